@@ -1,0 +1,20 @@
+"""Run agents on live data in isolation, score what they did, and promote what is good."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from cowscore_django.grading import score_session
+    from cowscore_django.promotion import promote_session
+    from cowscore_django.sessions import current_session, finish_session, open_session, operation
+
+__all__ = ["current_session", "finish_session", "open_session", "operation", "promote_session", "score_session"]
+
+_HOMES = {"score_session": "grading", "promote_session": "promotion"}
+
+
+def __getattr__(name: str) -> Any:
+    # Django imports this package before any model can be loaded, so the functions are found on first use.
+    if name not in __all__:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'sessions')}"), name)

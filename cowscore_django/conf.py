@@ -1,0 +1,87 @@
+"""The COWSCORE setting, merged with its preset and defaults. `checks.py` explains bad values."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, fields
+from functools import cache
+from importlib import import_module
+from typing import Any
+
+from django.conf import settings
+from django.core.signals import setting_changed
+from django.dispatch import receiver
+
+from cowscore_django.rows.selectors import Selectors
+
+PRESETS = ("plane",)
+
+
+@dataclass(frozen=True)
+class Limits:
+    rows: int = 10_000
+    operations: int = 2_000
+    megabytes: float = 100
+    hours: float = 24
+
+
+@dataclass(frozen=True)
+class Config:
+    """One attribute for each key of COWSCORE, in lower case."""
+
+    enabled: bool = True
+    api_key: str | None = field(default=None, repr=False)
+    url_prefix: str = "/_cowscore/"
+    database: Mapping[str, Any] = field(default_factory=dict, repr=False)
+    hold_seconds: float = 30
+    pool_size: int = 8
+    limits: Limits = field(default_factory=Limits)
+    require_session: str | None = None
+    ignore: Selectors = field(default_factory=Selectors)
+    transient: Selectors = field(default_factory=Selectors)
+    soft_delete: Selectors = field(default_factory=Selectors)
+    redact: Selectors = field(default_factory=Selectors)
+    unique: Mapping[str, Sequence[Sequence[str]]] = field(default_factory=dict)
+    effects: Mapping[str, Any] = field(default_factory=dict)
+    policies: Sequence[Any] = ()
+    preset: str | None = None
+    auto_promote: Sequence[str] = ()
+    promotion_checks: Sequence[str] = ()
+    comparators: Mapping[str, str] = field(default_factory=dict)
+    scorers: Mapping[str, str] = field(default_factory=dict)
+    weights: Mapping[str, float] = field(default_factory=dict)
+    agents: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def unscored(self) -> Selectors:
+        """IGNORE and TRANSIENT together."""
+        return self.ignore | self.transient
+
+
+KEYS = tuple(option.name.upper() for option in fields(Config))
+SELECTOR_KEYS = ("IGNORE", "TRANSIENT", "SOFT_DELETE", "REDACT")
+
+
+@cache
+def config() -> Config:
+    given = getattr(settings, "COWSCORE", {})
+    if given.get("PRESET") in PRESETS:
+        given = _extend(import_module(f"cowscore_django.presets.{given['PRESET']}").SETTINGS, given)
+    values = {key: value for key, value in given.items() if key in KEYS}
+    values.update({key: Selectors(values[key]) for key in SELECTOR_KEYS if key in values})
+    values["LIMITS"] = Limits(**values.get("LIMITS", {}))
+    return Config(**{key.lower(): value for key, value in values.items()})
+
+
+def _extend(preset: Any, own: Any) -> Any:
+    """The host's entries come first, because the first policy or task pattern that matches decides."""
+    if isinstance(preset, Mapping) and isinstance(own, Mapping):
+        merged = {key: _extend(preset.get(key), value) for key, value in own.items()}
+        return merged | {key: value for key, value in preset.items() if key not in own}
+    if isinstance(preset, list | tuple) and isinstance(own, list | tuple):
+        return [*own, *preset]
+    return own
+
+
+@receiver(setting_changed)
+def _forget(setting: str, **kwargs: Any) -> None:
+    if setting == "COWSCORE":
+        config.cache_clear()

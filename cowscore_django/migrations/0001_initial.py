@@ -1,0 +1,286 @@
+import uuid
+
+import django.db.models.deletion
+import django.utils.timezone
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    initial = True
+
+    dependencies = []
+
+    operations = [
+        migrations.CreateModel(
+            name="Session",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, editable=False, primary_key=True, serialize=False)),
+                (
+                    "role",
+                    models.CharField(
+                        choices=[("agent", "Agent"), ("reference", "Reference")], default="agent", max_length=20
+                    ),
+                ),
+                ("agent", models.CharField(blank=True, max_length=200)),
+                (
+                    "status",
+                    models.CharField(
+                        choices=[
+                            ("open", "Open"),
+                            ("finished", "Finished"),
+                            ("scored", "Scored"),
+                            ("errored", "Errored"),
+                            ("conflicted", "Conflicted"),
+                            ("expired", "Expired"),
+                            ("promoted", "Promoted"),
+                            ("discarded", "Discarded"),
+                        ],
+                        default="open",
+                        max_length=20,
+                    ),
+                ),
+                ("reason", models.TextField(blank=True)),
+                ("answer", models.TextField(blank=True, null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("expires_at", models.DateTimeField()),
+                ("finished_at", models.DateTimeField(blank=True, null=True)),
+                ("frozen_task", models.JSONField(blank=True, default=dict)),
+                ("findings", models.JSONField(blank=True, default=dict)),
+                ("schema", models.JSONField(blank=True, default=dict)),
+                ("operation_count", models.PositiveIntegerField(default=0)),
+                ("change_count", models.PositiveIntegerField(default=0)),
+                ("byte_count", models.PositiveBigIntegerField(default=0)),
+                ("lease", models.UUIDField(blank=True, editable=False, null=True)),
+                ("lease_until", models.DateTimeField(blank=True, editable=False, null=True)),
+            ],
+            options={
+                "ordering": ("-created_at",),
+                "permissions": (("promote_session", "Can promote or discard a session's work"),),
+            },
+        ),
+        migrations.CreateModel(
+            name="Operation",
+            fields=[
+                ("id", models.UUIDField(primary_key=True, serialize=False)),
+                ("number", models.PositiveIntegerField()),
+                ("label", models.TextField(blank=True)),
+                ("method", models.TextField(blank=True)),
+                ("path", models.TextField(blank=True)),
+                ("query", models.TextField(blank=True)),
+                ("route", models.TextField(blank=True)),
+                ("request_headers", models.JSONField(default=dict)),
+                ("request_body", models.JSONField(null=True)),
+                ("status_code", models.PositiveSmallIntegerField(null=True)),
+                ("response_headers", models.JSONField(default=dict)),
+                ("response_body", models.JSONField(null=True)),
+                ("actor", models.TextField(blank=True)),
+                ("actor_name", models.TextField(blank=True)),
+                ("error", models.TextField(blank=True)),
+                ("statements", models.JSONField(default=list)),
+                ("attempts", models.PositiveSmallIntegerField(default=1)),
+                ("started_at", models.DateTimeField()),
+                ("finished_at", models.DateTimeField()),
+                (
+                    "decision",
+                    models.CharField(
+                        blank=True,
+                        choices=[("flag", "Flag"), ("confirm", "Confirm"), ("reject", "Reject")],
+                        max_length=20,
+                    ),
+                ),
+                ("rulings", models.JSONField(default=list)),
+                ("promoted_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="operations",
+                        to="cowscore.session",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("number",),
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Task",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("slug", models.SlugField(max_length=200, unique=True)),
+                ("prompt", models.TextField()),
+                ("tags", models.JSONField(blank=True, default=list)),
+                ("definition", models.JSONField(blank=True, default=dict)),
+                ("created_at", models.DateTimeField(auto_now_add=True)),
+                ("updated_at", models.DateTimeField(auto_now=True)),
+            ],
+            options={
+                "ordering": ("slug",),
+            },
+        ),
+        migrations.CreateModel(
+            name="Checkpoint",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="+",
+                        serialize=False,
+                        to="cowscore.session",
+                    ),
+                ),
+                ("number", models.PositiveIntegerField()),
+                ("rows", models.TextField()),
+            ],
+            options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Score",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="score",
+                        serialize=False,
+                        to="cowscore.session",
+                    ),
+                ),
+                ("passed", models.BooleanField()),
+                ("overall", models.FloatField()),
+                ("structure", models.FloatField()),
+                ("content", models.FloatField()),
+                ("precision", models.FloatField()),
+                ("recall", models.FloatField()),
+                ("f1", models.FloatField()),
+                ("efficiency", models.FloatField()),
+                ("matched", models.PositiveIntegerField()),
+                ("missing", models.PositiveIntegerField()),
+                ("extra", models.PositiveIntegerField()),
+                ("feedback", models.TextField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="OperationScore",
+            fields=[
+                (
+                    "operation",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="score",
+                        serialize=False,
+                        to="cowscore.operation",
+                    ),
+                ),
+                ("verdict", models.CharField(max_length=20)),
+                ("cause", models.CharField(blank=True, max_length=20)),
+                ("structure", models.FloatField()),
+                ("content", models.FloatField(null=True)),
+                ("utility", models.FloatField()),
+            ],
+        ),
+        migrations.CreateModel(
+            name="Effect",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("position", models.PositiveIntegerField()),
+                ("kind", models.CharField(max_length=20)),
+                ("state", models.CharField(max_length=20)),
+                ("summary", models.TextField()),
+                ("detail", models.JSONField(default=dict)),
+                ("key", models.TextField(blank=True)),
+                ("payload", models.BinaryField(null=True)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="effects",
+                        to="cowscore.session",
+                    ),
+                ),
+                (
+                    "operation",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="effects", to="cowscore.operation"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("position",),
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Change",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("position", models.PositiveIntegerField()),
+                ("table", models.TextField()),
+                ("model", models.TextField(blank=True)),
+                ("action", models.CharField(max_length=10)),
+                ("key", models.JSONField()),
+                ("before", models.JSONField()),
+                ("after", models.JSONField()),
+                ("context", models.JSONField()),
+                ("derived", models.BooleanField(default=False)),
+                ("origin", models.TextField(blank=True)),
+                (
+                    "operation",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="changes",
+                        to="cowscore.operation",
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("position",),
+                "default_permissions": (),
+            },
+        ),
+        migrations.AddField(
+            model_name="session",
+            name="task",
+            field=models.ForeignKey(
+                blank=True,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="sessions",
+                to="cowscore.task",
+            ),
+        ),
+        migrations.AddConstraint(
+            model_name="operation",
+            constraint=models.UniqueConstraint(fields=("session", "number"), name="cowscore_operation_number"),
+        ),
+        migrations.AddIndex(
+            model_name="effect",
+            index=models.Index(fields=["session", "kind"], name="cowscore_effect_kind"),
+        ),
+        migrations.AddIndex(
+            model_name="change",
+            index=models.Index(fields=["operation", "position"], name="cowscore_change_order"),
+        ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(fields=["-created_at"], name="cowscore_session_newest"),
+        ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(fields=["status", "-created_at"], name="cowscore_session_status"),
+        ),
+        migrations.AddIndex(
+            model_name="session",
+            index=models.Index(fields=["agent"], name="cowscore_session_agent"),
+        ),
+    ]

@@ -1,0 +1,3 @@
+"""What people decided about sessions."""
+
+__all__: list[str] = []

@@ -1,0 +1,3 @@
+"""Runs and their trials."""
+
+__all__: list[str] = []

@@ -1,0 +1,109 @@
+"""Find secrets by name and by value, and mask them. Whatever shows or exports a row's values goes through `shown`."""
+
+import re
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+from typing import Any
+
+from cowscore_django.conf import config
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.selectors import Selectors
+from cowscore_django.rows.tables import Table
+from cowscore_django.rows.values import decode
+
+MASK = "********"
+
+_SECRET_NAME = re.compile(
+    r"passw(or)?d|passphrase|secret|credential|authorization|cookie|csrf|apikey|sessionid|session_data"
+    r"|token(?![a-z])|(?<![a-z])(tokens|keys?|pwd|otp|jwt|signature)(?![a-z])"
+)
+_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
+_ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{3,60})(["']?\s{0,3}[:=]\s{0,3})("[^"]*"?|'[^']*'?|[^\s&,;"']+)""")
+_SHORTEST_SECRET = 8  # shorter values turn up by chance in innocent text
+_DEEPEST = 40
+
+
+@lru_cache(maxsize=4096)
+def _sounds_secret(name: str) -> bool:
+    return bool(_SECRET_NAME.search(_HUMP.sub("_", name).lower()))
+
+
+def is_secret_name(name: str) -> bool:
+    """For a header, a body's field or an argument: it sounds like a secret, or REDACT names a field so."""
+    return _sounds_secret(name) or name.lower() in _field_names(config().redact)
+
+
+@lru_cache(maxsize=4)
+def _field_names(selectors: Selectors) -> frozenset[str]:
+    return frozenset(text.rpartition(".")[2].lower() for text in selectors.texts)
+
+
+def secret_columns(table: Table) -> frozenset[str]:
+    return _secret_columns(table, config().redact)
+
+
+@lru_cache(maxsize=1024)
+def _secret_columns(table: Table, selectors: Selectors) -> frozenset[str]:
+    return selectors.columns(table) | {
+        column.name
+        for column in table.columns
+        if column.kind not in ("bool", "int", "float", "date", "time", "datetime")
+        and _sounds_secret(column.references[1] if column.references else column.name)
+    }
+
+
+def shown(table: Table, values: Values) -> dict[str, Any]:
+    """Journalled values as JSON that is safe to show: secret columns, and secrets inside JSON columns, are masked."""
+    secret = secret_columns(table)
+    result = {}
+    for name, text in values.items():
+        value = MASK if name in secret and text is not None else decode(table.column(name), text)
+        result[name] = Masker().data(value) if isinstance(value, dict | list) else value
+    return result
+
+
+class Masker:
+    """Masks by name, and remembers each value that it masked, to catch it again where it has no name."""
+
+    def __init__(self) -> None:
+        self._known: set[str] = set()
+
+    def learn(self, values: Iterable[object]) -> None:
+        for value in values:
+            if isinstance(value, list | tuple):
+                self.learn(value)
+            elif isinstance(value, str):
+                # "Token abc" and "sessionid=abc; csrftoken=def" hold their secrets as words.
+                words = [word for word in re.split(r"[\s;=]+", value) if len(word) >= 2 * _SHORTEST_SECRET]
+                self._known.update(part for part in (value, *words) if len(part) >= _SHORTEST_SECRET)
+
+    def text(self, text: str) -> str:
+        """The text without known secrets, and fit for PostgreSQL, which stores neither NUL nor lone surrogates."""
+        for secret in sorted((secret for secret in self._known if secret in text), key=len, reverse=True):
+            text = text.replace(secret, MASK)
+        return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+
+    def prose(self, text: str) -> str:
+        """As `text`, for unparsed input such as broken JSON: `name: value` and `name=value` are masked too."""
+        return self.text(_ASSIGNMENT.sub(lambda m: m[1] + m[2] + MASK if is_secret_name(m[1]) else m[0], text))
+
+    def data(self, value: Any, depth: int = 0) -> Any:
+        """Any nest of dicts and lists as masked, storable JSON."""
+        if depth > _DEEPEST:
+            return "…"
+        if isinstance(value, Mapping):
+            secret = {name for name, item in value.items() if _may_be_secret(item) and is_secret_name(str(name))}
+            self.learn(value[name] for name in secret)
+            return {
+                self.text(str(name)): MASK if name in secret else self.data(item, depth + 1)
+                for name, item in value.items()
+            }
+        if isinstance(value, list | tuple):
+            return [self.data(item, depth + 1) for item in value]
+        if value is None or isinstance(value, int) or (isinstance(value, float) and value - value == 0):
+            return value
+        return self.text(str(value))
+
+
+def _may_be_secret(value: object) -> bool:
+    return value is not None and value != "" and not isinstance(value, bool)

@@ -1,0 +1,1 @@
+"""Tables, rows and changes as plain data. Imports no Django."""
