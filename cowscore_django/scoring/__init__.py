@@ -1,0 +1,1 @@
+"""Compare outcomes, and judge operations. Plain Python over plain data: imports no Django."""
