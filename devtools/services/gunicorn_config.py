@@ -1,0 +1,9 @@
+from typing import Any
+
+timeout = 120
+control_socket_disable = True  # or every server would share one socket file in the user's home
+
+
+def post_worker_init(worker: Any) -> None:
+    """gunicorn accepts connections before any worker has loaded the application, so say when one has."""
+    worker.log.info("Worker ready: %s", worker.pid)

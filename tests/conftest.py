@@ -1,0 +1,40 @@
+"""The harness. tests/support/README.md lists the fixtures."""
+
+import os
+import signal
+
+import django
+import pytest
+
+from devtools.services import Services
+from tests.support import SERVICES
+
+pytest_plugins = ["tests.support.fixtures", "tests.support.browser", "pytester"]
+
+
+def pytest_configure(config):
+    """Point this process's Django at the shared database, which exists only once a test asks for it."""
+    services = config.stash[SERVICES] = Services()
+    config.add_cleanup(services.close)
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    environ = services.site(services.postgres.database("shared")).environ
+    os.environ.clear()
+    os.environ.update(environ)
+    django.setup()
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_makereport(item, call):
+    """Show what the servers logged during a test that failed."""
+    report = yield
+    for process in item.config.stash[SERVICES].workspace.processes:
+        seen = _log_sizes.get(process.log_path, 0)
+        if report.failed and (text := process.log_path.read_bytes()[seen:]):
+            report.sections.append((f"Log of {process.log_path.stem}", text[-6000:].decode(errors="replace")))
+        if call.when != "setup":
+            _log_sizes[process.log_path] = process.log_path.stat().st_size
+    return report
+
+
+_log_sizes = {}

@@ -1,0 +1,5 @@
+import pytest
+
+from devtools.services import Services
+
+SERVICES = pytest.StashKey[Services]()
