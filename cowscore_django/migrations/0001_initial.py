@@ -131,6 +131,7 @@ class Migration(migrations.Migration):
                 ("prompt", models.TextField()),
                 ("tags", models.JSONField(blank=True, default=list)),
                 ("definition", models.JSONField(blank=True, default=dict)),
+                ("source", models.TextField(blank=True)),
                 ("created_at", models.DateTimeField(auto_now_add=True)),
                 ("updated_at", models.DateTimeField(auto_now=True)),
             ],
@@ -308,6 +309,42 @@ class Migration(migrations.Migration):
                 related_name="sessions",
                 to="cowscore.task",
             ),
+        ),
+        migrations.CreateModel(
+            name="Reference",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                (
+                    "kind",
+                    models.CharField(
+                        choices=[("recorded", "Recorded"), ("replayed", "Replayed"), ("adopted", "Adopted")],
+                        max_length=20,
+                    ),
+                ),
+                ("script", models.CharField(blank=True, max_length=64)),
+                ("failure", models.TextField(blank=True)),
+                ("decided_by", models.TextField(blank=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("retired_at", models.DateTimeField(blank=True, null=True)),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="references", to="cowscore.session"
+                    ),
+                ),
+                (
+                    "task",
+                    models.ForeignKey(
+                        db_index=False,
+                        on_delete=django.db.models.deletion.CASCADE,
+                        related_name="+",
+                        to="cowscore.task",
+                    ),
+                ),
+            ],
+            options={
+                "default_permissions": (),
+            },
         ),
         migrations.CreateModel(
             name="Trial",
@@ -488,6 +525,10 @@ class Migration(migrations.Migration):
         migrations.AddIndex(
             model_name="session",
             index=models.Index(fields=["agent"], name="cowscore_session_agent"),
+        ),
+        migrations.AddConstraint(
+            model_name="reference",
+            constraint=models.UniqueConstraint(fields=("task", "session"), name="cowscore_reference_once"),
         ),
         migrations.AddConstraint(
             model_name="trial",
