@@ -1,0 +1,1 @@
+"""Our pages in the host's admin. Django's autodiscovery imports this; each module registers its own models."""

@@ -1,0 +1,113 @@
+"""The parts that our admin pages are made of. Their looks are in static/cowscore/admin.css."""
+
+import json
+from collections.abc import Sequence
+from typing import Any
+
+import django
+from django import template
+from django.core.paginator import Page
+from django.template import RequestContext
+from django.utils.html import format_html
+from django.utils.safestring import SafeString
+
+from cowscore_django.admin import charts
+
+register = template.Library()
+
+_TONES = {
+    "good": ("passed", "helpful", "promoted", "right", "met", "matched", "recovered", "insert", "sent"),
+    "bad": ("failed", "harmful", "rejected", "reject", "wrong", "extra", "delete", "conflicted", "gave up"),
+    "warn": ("wasted", "errored", "stale", "flagged", "flag", "confirm", "missing", "repeated", "held"),
+    "info": ("open", "reference", "update"),
+}
+_TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
+_LONGEST_VALUE = 400
+
+
+@register.filter
+def tone(word: object) -> str:
+    """The colour of a verdict, status, action or decision: good, bad, warn, info or quiet."""
+    return _TONE_OF.get(words(word), "quiet")
+
+
+@register.filter
+def words(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+@register.simple_tag
+def badge(word: object, colour: str = "") -> SafeString:
+    return format_html('<span class="cow-badge cow-{}">{}</span>', colour or tone(word), words(word))
+
+
+@register.filter
+def figure(number: float | None) -> str:
+    """Two decimals. Only a perfect score reads 1.00."""
+    if not isinstance(number, int | float):
+        return "–"
+    return "0.99" if 0.99 < number < 1 - 1e-9 else f"{number:.2f}"
+
+
+@register.filter
+def signed(number: float | None) -> str:
+    if not isinstance(number, int | float):
+        return "–"
+    return f"{number:+.2f}".replace("-", "−") if round(number, 2) else "0.00"
+
+
+@register.filter
+def heat(number: float | None) -> str:
+    """The class of a heat-map cell, for a figure from 0 to 1."""
+    if not isinstance(number, int | float):
+        return "cow-heat cow-quiet"
+    return f"cow-heat cow-heat-{0 if number <= 0 else 4 if number >= 1 else 1 + int(number * 3)}"
+
+
+@register.filter
+def value(item: object) -> SafeString:
+    """One value of a row, already masked, so that null, empty and long ones read unmistakably."""
+    if item is None or item == "":
+        return format_html('<span class="cow-null">{}</span>', "null" if item is None else "empty")
+    text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False, default=str)
+    if len(text) <= _LONGEST_VALUE:
+        return format_html('<span class="cow-value">{}</span>', text)
+    return format_html(
+        '<details class="cow-long"><summary>{}…</summary><span class="cow-value">{}</span></details>', text[:120], text
+    )
+
+
+@register.filter
+def pretty(item: object) -> str:
+    """Text as it is, anything else as indented JSON. For a <pre>."""
+    return item if isinstance(item, str) else json.dumps(item, ensure_ascii=False, indent=2, default=str)
+
+
+@register.inclusion_tag("cowscore/admin/parts/tile.html")
+def tile(label: str, shown: object, note: str = "", colour: str = "", bar: float | None = None) -> dict[str, Any]:
+    """A big figure, inside <div class="cow-tiles">. `bar`, from 0 to 1, draws a gauge under it."""
+    width = f"{100 * min(max(bar, 0), 1):.1f}" if isinstance(bar, int | float) else None
+    return {"label": label, "shown": shown, "note": note, "colour": colour, "width": width}
+
+
+@register.inclusion_tag("cowscore/admin/parts/chart.html")
+def chart(points: Sequence[charts.Point], description: str) -> dict[str, Any]:
+    return {"description": description, **charts.lay_out(points)}
+
+
+@register.inclusion_tag("cowscore/admin/parts/pager.html", takes_context=True)
+def pager(context: RequestContext, page: "Page[Any]", name: str = "page", anchor: str = "") -> dict[str, Any]:
+    """Links to the other pages, keeping the rest of the query."""
+    query = context.request.GET.copy()
+    links = []
+    for number in page.paginator.get_elided_page_range(page.number, on_each_side=2, on_ends=1):
+        query[name] = str(number)
+        linked = isinstance(number, int) and number != page.number
+        links.append((number, f"?{query.urlencode()}#{anchor}" if linked else ""))
+    return {"page": page, "links": links}
+
+
+@register.simple_tag
+def crumbs_are_a_list() -> bool:
+    """Django 6.1 made the admin's breadcrumbs an <ol>, and styles nothing else."""
+    return django.VERSION >= (6, 1)
