@@ -140,6 +140,48 @@ class Migration(migrations.Migration):
             },
         ),
         migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+                (
+                    "event",
+                    models.CharField(
+                        choices=[
+                            ("did", "Did"),
+                            ("attempted", "Attempted"),
+                            ("promoted", "Promoted"),
+                            ("refused", "Refused"),
+                            ("discarded", "Discarded"),
+                        ],
+                        max_length=20,
+                    ),
+                ),
+                ("session_id", models.UUIDField(db_index=True)),
+                ("agent", models.CharField(blank=True, max_length=200)),
+                ("task", models.TextField(blank=True)),
+                ("number", models.PositiveIntegerField(blank=True, null=True)),
+                ("request", models.TextField(blank=True)),
+                ("actor", models.TextField(blank=True)),
+                ("reviewer", models.TextField(blank=True)),
+                ("reviewer_key", models.TextField(blank=True)),
+                ("comment", models.TextField(blank=True)),
+                ("summary", models.TextField(blank=True)),
+                ("labels", models.JSONField(blank=True, default=list)),
+                ("rulings", models.JSONField(blank=True, default=list)),
+                ("changes", models.JSONField(blank=True, default=list)),
+            ],
+            options={
+                "verbose_name_plural": "audit",
+                "ordering": ("-at", "-id"),
+                "default_permissions": ("view",),
+                "indexes": [
+                    models.Index(fields=["-at", "-id"], name="cowscore_audit_newest"),
+                    models.Index(fields=["agent"], name="cowscore_audit_agent"),
+                ],
+            },
+        ),
+        migrations.CreateModel(
             name="Checkpoint",
             fields=[
                 (
@@ -156,6 +198,31 @@ class Migration(migrations.Migration):
                 ("rows", models.TextField()),
             ],
             options={
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Review",
+            fields=[
+                (
+                    "session",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE,
+                        primary_key=True,
+                        related_name="review",
+                        serialize=False,
+                        to="cowscore.session",
+                    ),
+                ),
+                ("audited", models.PositiveIntegerField(default=0)),
+                ("waiting", models.PositiveIntegerField(default=0)),
+                ("to_confirm", models.PositiveIntegerField(default=0)),
+                ("flagged", models.PositiveIntegerField(default=0)),
+                ("rejected", models.PositiveIntegerField(default=0)),
+                ("summary", models.TextField(blank=True)),
+            ],
+            options={
+                "verbose_name_plural": "review queue",
                 "default_permissions": (),
             },
         ),
@@ -296,6 +363,29 @@ class Migration(migrations.Migration):
             ],
             options={
                 "ordering": ("position",),
+                "default_permissions": (),
+            },
+        ),
+        migrations.CreateModel(
+            name="Release",
+            fields=[
+                ("id", models.BigAutoField(primary_key=True, serialize=False)),
+                ("error", models.TextField(blank=True)),
+                (
+                    "effect",
+                    models.OneToOneField(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="+", to="cowscore.effect"
+                    ),
+                ),
+                (
+                    "session",
+                    models.ForeignKey(
+                        on_delete=django.db.models.deletion.CASCADE, related_name="releases", to="cowscore.session"
+                    ),
+                ),
+            ],
+            options={
+                "ordering": ("id",),
                 "default_permissions": (),
             },
         ),
