@@ -49,21 +49,25 @@ def postgres() -> Path | None:
     else:
         places = [Path(on_path).resolve().parent] if (on_path := shutil.which("initdb")) else []
         places += [Path(place) for pattern in POSTGRES_PLACES for place in sorted(glob.glob(pattern), reverse=True)]
-        places += _installed_by_us("postgresql")
+        places += installed_by_us("postgresql")
     return next((place for place in places if postgres_version(place) >= OLDEST_POSTGRES), None)
 
 
 def redis() -> Path | None:
-    return _first("redis-server", "valkey-server", *(f"{to}/redis-server" for to in _installed_by_us("redis-server")))
+    return _first("redis-server", "valkey-server", *(f"{to}/redis-server" for to in installed_by_us("redis-server")))
 
 
 def chromium() -> Path | None:
     """The browser for the tests. CHROMIUM chooses one."""
     chosen = os.environ.get("CHROMIUM")
-    return _first(chosen) if chosen else _first(*BROWSERS, *(f"{to}/chromium" for to in _installed_by_us("chromium")))
+    return _first(chosen) if chosen else _first(*BROWSERS)
 
 
-def _installed_by_us(name: str) -> list[Path]:
+def pgbouncer() -> Path | None:
+    return _first("pgbouncer", "/usr/sbin/pgbouncer")
+
+
+def installed_by_us(name: str) -> list[Path]:
     # Anyone can make a directory in /var/tmp, so run nothing from one that is not ours.
     return [TOOLS / name / "bin"] if TOOLS.exists() and TOOLS.lstat().st_uid == os.geteuid() else []
 

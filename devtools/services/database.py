@@ -7,7 +7,6 @@ from urllib.parse import urlsplit
 
 import psycopg
 from psycopg import sql
-from psycopg.abc import Query
 
 HOST_TABLES = r"""
     SELECT n.nspname, c.relname FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
@@ -33,7 +32,7 @@ class Database:
         """A plain psycopg connection, in autocommit unless told otherwise."""
         return psycopg.connect(self.url, **{"autocommit": True, **options})
 
-    def query(self, statement: Query, params: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
+    def query(self, statement: str | sql.Composed, params: Sequence[Any] | None = None) -> list[tuple[Any, ...]]:
         """Run and commit one statement."""
         with self.connect() as connection:
             cursor = connection.execute(statement, params)

@@ -127,7 +127,7 @@ class PrivatePostgres(Postgres):
         for path in (self._home, self._home / "password") if account else ():
             os.chown(path, account["user"], account["group"])
         options = ["-Ddata", "-Upostgres", "-EUTF8", "--pwfile=password", "-Ascram-sha-256", "--no-locale", "--no-sync"]
-        command = [self.bin / "initdb", *options]
+        command = [str(self.bin / "initdb"), *options]
         done = subprocess.run(command, cwd=self._home, capture_output=True, text=True, **account)
         if done.returncode:
             raise SetupError(f"initdb failed:\n{done.stderr}")

@@ -93,7 +93,7 @@ class Issue(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
-    objects: ClassVar[LiveManager["Issue"]] = LiveManager()
+    objects: ClassVar[LiveManager[Any]] = LiveManager()
     with_deleted: ClassVar[models.Manager["Issue"]] = models.Manager()
 
     class Meta:
@@ -129,7 +129,7 @@ class Comment(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
-    objects: ClassVar[LiveManager["Comment"]] = LiveManager()
+    objects: ClassVar[LiveManager[Any]] = LiveManager()
     with_deleted: ClassVar[models.Manager["Comment"]] = models.Manager()
 
     class Meta:

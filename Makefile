@@ -1,0 +1,35 @@
+PYTHON ?= python3
+BIN := .venv/bin
+
+.PHONY: help demo test lint matrix bench setup lock clean
+
+help: ## list these commands
+	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-12s %s\n", $$1, $$2 }'
+
+demo: ## run scripted agents against evalsite, then browse their sessions in the admin
+	@$(PYTHON) -m devtools.setup demo
+	@$(BIN)/python -m devtools.demo
+
+test: lint ## ruff, mypy and the tests; ARGS go to pytest
+	$(BIN)/python -m pytest $(ARGS)
+
+lint: setup ## ruff and mypy alone
+	$(BIN)/ruff check
+	$(BIN)/ruff format --check
+	$(BIN)/mypy
+
+matrix: setup ## the tests on each supported Django and PostgreSQL; CELLS choose some, ARGS go to pytest
+	$(BIN)/python -m devtools.matrix $(CELLS) -- $(ARGS)
+
+bench: setup ## measure against plain Django and the peers; ARGS go to the benchmarks
+	$(BIN)/python -m benchmarks $(ARGS)
+
+setup: ## make .venv, and find or install PostgreSQL, Redis and Chromium
+	@$(PYTHON) -m devtools.setup test
+
+lock: setup ## bring requirements-dev.txt in line with pyproject.toml; ARGS=--upgrade for newer versions
+	$(BIN)/uv pip compile pyproject.toml --all-extras --group dev --universal --python-version 3.10 \
+		--no-header --no-annotate --quiet --output-file requirements-dev.txt $(ARGS)
+
+clean: ## remove the environments and caches in this folder
+	rm -rf .venv .local .hypothesis .mypy_cache .pytest_cache .ruff_cache dist
