@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import django
 from django import template
@@ -11,7 +11,8 @@ from django.template import RequestContext
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from cowscore_django.admin import charts
+if TYPE_CHECKING:
+    from cowscore_django.admin.charts import Point
 
 register = template.Library()
 
@@ -91,8 +92,11 @@ def tile(label: str, shown: object, note: str = "", colour: str = "", bar: float
 
 
 @register.inclusion_tag("cowscore/admin/parts/chart.html")
-def chart(points: Sequence[charts.Point], description: str) -> dict[str, Any]:
-    return {"description": description, **charts.lay_out(points)}
+def chart(points: Sequence["Point"], description: str) -> dict[str, Any]:
+    # Django imports every app's tags on every host, and importing our admin package needs the admin installed.
+    from cowscore_django.admin.charts import lay_out
+
+    return {"description": description, **lay_out(points)}
 
 
 @register.inclusion_tag("cowscore/admin/parts/pager.html", takes_context=True)
