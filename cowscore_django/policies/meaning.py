@@ -1,0 +1,31 @@
+"""What a change means under SOFT_DELETE, and how to count changes in words."""
+
+from collections import Counter
+from collections.abc import Iterable
+
+from cowscore_django.conf import config
+from cowscore_django.rows.changes import Action, RowChange, Values
+from cowscore_django.rows.net import NetRow
+from cowscore_django.rows.tables import Table
+
+_VERBS = {"insert": "creates", "update": "changes", "delete": "deletes"}
+_MOST_NAMED = 5
+
+
+def marked_deleted(table: Table, values: Values) -> bool:
+    """Whether one of the values is a SOFT_DELETE field that is set."""
+    return any(values.get(name) not in (None, "", "f", "0") for name in config().soft_delete.columns(table))
+
+
+def action_of(table: Table, change: RowChange | NetRow) -> Action:
+    """The change's action, with a soft delete as a delete."""
+    if change.action == "update" and marked_deleted(table, change.after) and not marked_deleted(table, change.before):
+        return "delete"
+    return change.action
+
+
+def in_words(rows: Iterable[tuple[Action, str]]) -> str:
+    """From an action and a model's label for each row: "deletes 2 tracker.Issue rows, creates 1 tracker.Label row"."""
+    counts = Counter(rows)
+    parts = [f"{_VERBS[action]} {n} {label} row{'s' * (n != 1)}" for (action, label), n in counts.most_common()]
+    return ", ".join(parts[:_MOST_NAMED]) + (", and more" if len(parts) > _MOST_NAMED else "")
