@@ -1,0 +1,58 @@
+"""
+Estimates with 95% intervals. Trials of one task resemble each other, so the task is the unit: each function takes one
+figure for each task.
+
+An interval is Student's, after adding two imaginary tasks, as Agresti and Coull (1998) do for a proportion and Agresti
+and Min (2005) for a paired one. Without them, three tasks that all pass would claim certainty.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from math import comb, sqrt
+from statistics import fmean
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float
+    high: float
+
+    @property
+    def interval(self) -> list[float]:
+        return [self.low, self.high]
+
+
+def mean(by_task: Sequence[float]) -> Estimate:
+    """Of figures from 0 to 1."""
+    return _estimate(by_task, imaginary=[(0, 1), (1, 1)], floor=0)
+
+
+def difference(by_task: Sequence[float]) -> Estimate:
+    """Of paired differences, from −1 to 1. The imaginary tasks move as far as the furthest real one did."""
+    if len(by_task) == 1:
+        return Estimate(by_task[0], -1.0, 1.0)
+    reach = max(map(abs, by_task)) or 1
+    return _estimate(by_task, imaginary=[(-reach, 0.5), (0, 1), (reach, 0.5)], floor=-1)
+
+
+def _estimate(values: Sequence[float], imaginary: list[tuple[float, float]], floor: float) -> Estimate:
+    from scipy.special import stdtrit
+
+    weighted = [(value, 1.0) for value in values] + imaginary
+    count = sum(weight for _, weight in weighted)
+    centre = sum(value * weight for value, weight in weighted) / count
+    variance = sum(weight * (value - centre) ** 2 for value, weight in weighted) / count
+    margin = float(stdtrit(count - 1, 0.975)) * sqrt(variance / count)
+    value = fmean(values)
+    return Estimate(value, max(float(floor), min(centre - margin, value)), min(1.0, max(centre + margin, value)))
+
+
+def pass_at(k: int, passed: int, trials: int) -> float:
+    """pass@k: the chance that at least one of k trials, drawn from these, passed."""
+    return 1 - comb(trials - passed, k) / comb(trials, k)
+
+
+def pass_all(k: int, passed: int, trials: int) -> float:
+    """pass^k: the chance that all of k trials, drawn from these, passed."""
+    return comb(passed, k) / comb(trials, k)
