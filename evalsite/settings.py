@@ -3,6 +3,7 @@
 from pathlib import Path
 from typing import Any
 
+import django
 import environ
 
 env = environ.Env()
@@ -88,7 +89,12 @@ if broker := env.str("EVALSITE_BROKER_URL", REDIS_URL):
     CELERY_TASK_ACKS_LATE = True
 CELERY_TASK_ALWAYS_EAGER = env.bool("EVALSITE_EAGER_TASKS", not broker)
 
-globals().update(env.email_url("EVALSITE_EMAIL_URL", "dummymail://"))
+mail = env.email_url("EVALSITE_EMAIL_URL", "dummymail://")
+if django.VERSION < (6, 1):
+    EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = mail["EMAIL_BACKEND"], mail["EMAIL_HOST"], mail["EMAIL_PORT"]
+else:
+    address = {"host": mail["EMAIL_HOST"], "port": mail["EMAIL_PORT"]} if mail["EMAIL_HOST"] else {}
+    MAILERS = {"default": {"BACKEND": mail["EMAIL_BACKEND"], "OPTIONS": address}}
 DEFAULT_FROM_EMAIL = "tracker@example.com"
 
 REST_FRAMEWORK = {
