@@ -1,4 +1,10 @@
+from importlib import import_module
+
 from django.apps import AppConfig
+from django.db.models.signals import post_migrate, pre_save
+
+# These register system checks, signal receivers and Celery tasks as they are imported.
+_REGISTERING = ("checks", "policies.checks")
 
 
 class CowscoreConfig(AppConfig):
@@ -9,5 +15,12 @@ class CowscoreConfig(AppConfig):
 
     def ready(self) -> None:
         from cowscore_django import effects
+        from cowscore_django.capture import statements, triggers
+        from cowscore_django.isolation import hooks
 
+        hooks.install()
         effects.install()
+        pre_save.connect(statements.note_save)
+        post_migrate.connect(triggers.after_migrate, sender=self)
+        for module in _REGISTERING:
+            import_module(f"{self.name}.{module}")

@@ -56,6 +56,11 @@ class Draft:
     effects: list[EffectDraft] = field(default_factory=list)
     masker: Masker = field(default_factory=Masker)
 
+    def fail(self, error: BaseException) -> None:
+        """Note an exception that the host did not catch. A database error's later lines quote the row."""
+        self.status_code = max(self.status_code or 0, 500)
+        self.error = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"[:2000]
+
 
 class Database(Protocol):
     """The session's view of the database, as `isolation` provides it."""

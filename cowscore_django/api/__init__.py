@@ -1,0 +1,1 @@
+"""The HTTP side: joining a session, and the control API."""

@@ -1,0 +1,100 @@
+"""What the journal keeps of a request and its response."""
+
+import html
+import json
+import re
+import zlib
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+from urllib.parse import unquote_plus
+
+from django.http import HttpRequest, HttpResponse, QueryDict
+from django.http.response import HttpResponseBase
+from django.utils.functional import LazyObject, empty
+
+from cowscore_django.context import Draft
+from cowscore_django.redaction import Masker
+
+PARSED_REQUEST = 256 * 2**10
+_PARSED_RESPONSE = 8 * 2**10
+_EXCERPT = 2000
+_RESPONSE_HEADERS = ("Content-Type", "Location", "Retry-After", "Allow")
+_GROUP = re.compile(r"\(\?P<(\w+)>(?:[^()]|\((?:[^()]|\([^()]*\))*\))*\)|<(?:\w+:)?(\w+)>")
+
+
+def note_request(draft: Draft, request: HttpRequest, body: bytes, size: int) -> None:
+    """`body` is at most the first PARSED_REQUEST bytes."""
+    draft.method, draft.path = (request.method or "")[:20], request.path[:_EXCERPT]
+    draft.query = request.META.get("QUERY_STRING", "")[:_EXCERPT]
+    draft.label = request.META.get("HTTP_X_OPERATION_ID", "")[:200]
+    draft.request_headers = {name: str(value)[:_EXCERPT] for name, value in request.headers.items() if value}
+    if draft.query:
+        draft.masker.data(dict(map(unquote_plus, pair.partition("=")[::2]) for pair in draft.query.split("&")))
+    if not size:
+        return
+    kind = request.content_type or ""
+    if kind == "application/x-www-form-urlencoded" and size == len(body) and body.lstrip()[:1] not in (b"{", b"["):
+        with suppress(Exception):  # too many fields
+            draft.request_body = _form(QueryDict(body))
+    elif not kind.startswith("multipart/"):
+        draft.request_body = _parsed(body, size, draft.masker)
+
+
+def note_response(draft: Draft, request: HttpRequest, response: HttpResponseBase) -> None:
+    draft.status_code = response.status_code
+    draft.route = _route(request.resolver_match.route) if request.resolver_match else ""
+    draft.masker.learn(morsel.value for morsel in response.cookies.values())
+    draft.response_headers = {
+        name: draft.masker.prose(response[name]) for name in _RESPONSE_HEADERS if name in response
+    }
+    _note_actor(draft, request)
+    if draft.request_body is None and isinstance(form := request.__dict__.get("_post"), QueryDict) and request.POST:
+        draft.request_body = _form(form)  # multipart, as far as the host read it
+    if isinstance(response, HttpResponse) and response.content:
+        draft.response_body = _response_body(response, draft.masker)
+
+
+def _note_actor(draft: Draft, request: HttpRequest) -> None:
+    """Only a user whom the host has looked up itself: we add no query to its request."""
+    user: Any = request.__dict__.get("user")
+    if type(user).__mro__[-2] is LazyObject:  # isinstance() would evaluate it
+        user = user._wrapped if user._wrapped is not empty else request.__dict__.get("_acached_user")
+    if getattr(user, "pk", None) is not None:
+        draft.actor = str(user.pk)
+        draft.actor_name = str(user.get_username()) if hasattr(user, "get_username") else ""
+
+
+def _form(form: QueryDict) -> dict[str, Any]:
+    lists = {name: [str(value)[:PARSED_REQUEST] for value in values] for name, values in form.lists()}
+    return {name: values[0] if len(values) == 1 else values for name, values in lists.items()}
+
+
+def _response_body(response: HttpResponse, masker: Masker) -> Any:
+    content, kind = response.content, response.get("Content-Type", "")
+    if encoding := response.get("Content-Encoding"):
+        try:
+            content = zlib.decompressobj(wbits=47).decompress(content, _PARSED_RESPONSE + 1)
+        except zlib.error:
+            return f"<{len(content)} bytes, {encoding}>"
+    if "html" in kind and b"<html" in content[:1000].lower():  # the title only: a debug page lists the settings
+        title = re.search(rb"<title>([^<]{0,500})", content[:_PARSED_RESPONSE])
+        return masker.prose(" ".join(html.unescape(title[1].decode(errors="replace")).split())) if title else None
+    if response.status_code >= 500 and "json" not in kind:
+        content = content.partition(b"\n")[0]  # the same page, as plain text
+    return _parsed(content[:_PARSED_RESPONSE], len(content), masker)
+
+
+def _parsed(head: bytes, size: int, masker: Masker) -> Any:
+    if size == len(head):
+        with suppress(ValueError, RecursionError):
+            return json.loads(head)
+    if b"\0" in head[:_EXCERPT]:
+        return f"<{size} bytes>"
+    return masker.prose(head[:_EXCERPT].decode(errors="replace")) + ("…" if size > _EXCERPT else "")
+
+
+@lru_cache(maxsize=1024)
+def _route(pattern: str) -> str:
+    named = _GROUP.sub(lambda group: f"{{{group[1] or group[2]}}}", pattern)
+    return "/" + re.sub(r"\\Z|[\^$\\]|(?<=/)\?", "", named)

@@ -1,0 +1,151 @@
+"""Describe tables as they are today, from PostgreSQL's catalog and the host's models."""
+
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cache
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Field, ForeignKey, Model
+
+from cowscore_django.database import Driver, execute, queries
+from cowscore_django.rows.tables import Column, Kind, Table
+
+_SQL = queries(__file__)
+SHAPES = _SQL["shapes"]
+
+_KINDS: dict[str, Kind] = {
+    **dict.fromkeys(("int2", "int4", "int8"), "int"),
+    **dict.fromkeys(("float4", "float8"), "float"),
+    **dict.fromkeys(("json", "jsonb"), "json"),
+    **dict.fromkeys(("time", "timetz"), "time"),
+    **dict.fromkeys(("timestamp", "timestamptz"), "datetime"),
+    "bool": "bool",
+    "numeric": "decimal",
+    "uuid": "uuid",
+    "bytea": "bytes",
+    "date": "date",
+}
+_CATEGORIES: dict[str, Kind] = {"A": "array", "S": "text", "E": "text"}
+
+
+@dataclass(frozen=True)
+class Relation:
+    """A table, or one partition of it."""
+
+    table: Table
+    order: tuple[str, ...]  # a partition's columns need not be in its root's order
+    shape: str
+    triggered: bool = False  # the host has triggers on it
+    rewritten: bool = False  # one of them runs before each update, and can overrule what is written
+
+
+_relations: dict[int, Relation] = {}
+_oids: dict[str, int] = {}
+
+
+def from_shapes(driver: Driver, shapes: Iterable[tuple[Any, ...]]) -> dict[int, Relation]:
+    """Relations for the result of SHAPES. Only one that is new or has changed costs a query."""
+    found = {}
+    for oid, shape, before_update in shapes:
+        relation = _relations.get(oid)
+        if relation is None or relation.shape != shape:
+            relation = _describe(driver, oid, shape)
+        flags = (before_update is not None, bool(before_update))
+        if flags != (relation.triggered, relation.rewritten):
+            relation = replace(relation, triggered=flags[0], rewritten=flags[1])
+        found[oid] = _relations[oid] = relation
+    return found
+
+
+def by_oid(driver: Driver, oids: Iterable[int]) -> dict[int, Relation]:
+    return from_shapes(driver, execute(driver, SHAPES, [list(oids)]).fetchall())
+
+
+def relations(driver: Driver, names: Iterable[str]) -> dict[str, Relation]:
+    """By the journal's name for them. One that no longer exists is left out."""
+    wanted = set(names)
+    found: dict[str, Relation] = {}
+    for search in (False, True):
+        missing = wanted - found.keys()
+        if search and missing:
+            _oids.update({name: oid for oid, name in execute(driver, _SQL["find"], [list(missing)])})
+        if oids := [_oids[name] for name in missing if name in _oids]:
+            found.update({r.table.name: r for r in by_oid(driver, oids).values() if r.table.name in wanted})
+    return found
+
+
+def tables(driver: Driver, names: Iterable[str]) -> dict[str, Table]:
+    return {name: relation.table for name, relation in relations(driver, names).items()}
+
+
+def model_of(table: Table) -> type[Model] | None:
+    return model_named(table.name) or model_named(table.relname)
+
+
+def model_named(table_name: str) -> type[Model] | None:
+    return _models().get(table_name)
+
+
+@cache
+def _models() -> Mapping[str, type[Model]]:
+    concrete = (model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy)
+    # Managed models come last, to win over an unmanaged model of the same table.
+    return {_table_name(model): model for model in sorted(concrete, key=lambda model: model._meta.managed)}
+
+
+def _table_name(model: type[Model]) -> str:
+    return model._meta.db_table.replace('"', "")  # '"audit"."entry"' is the usual way to name another schema
+
+
+def _describe(driver: Driver, oid: int, shape: str) -> Relation:
+    [(text,)] = execute(driver, _SQL["describe"], [oid])
+    found = json.loads(text)
+    model = model_named(found["name"]) or model_named(found["relname"])
+    fields = {field.column: field for field in model._meta.local_fields if field.column} if model else {}
+    key = found["key"]
+    if model and not key:
+        key = [field.column for field in getattr(model._meta, "pk_fields", [model._meta.pk])]
+    table = Table(
+        name=found["name"],
+        schema=found["schema"],
+        relname=found["relname"],
+        columns=tuple(_column(column, fields.get(column["name"])) for column in found["columns"]),
+        key=tuple(key) if set(key) <= set(found["order"]) else (),
+        model=model._meta.label if model else None,
+        aliases=(*(_aliases(model) if model else ()), *({found["relname"]} - {found["name"]})),
+    )
+    return Relation(table, tuple(found["order"]), shape)
+
+
+def _column(found: dict[str, Any], field: "Field[Any, Any] | None") -> Column:
+    references = found["references"] and tuple(found["references"])
+    if not references and isinstance(field, ForeignKey):  # db_constraint=False
+        references = (_table_name(field.target_field.model), field.target_field.column)
+    kind = _kind(found["base"], found["category"])
+    return Column(
+        name=found["name"],
+        type=found["type"],
+        kind=kind,
+        item_kind=_kind(*found["item"]) if kind == "array" and found["item"] else None,
+        field=field.name if field else None,
+        default=found["default"],
+        generated=found["generated"],
+        references=references,
+    )
+
+
+def _kind(type_name: str, category: str) -> Kind:
+    return _KINDS.get(type_name) or _CATEGORIES.get(category, "other")
+
+
+def _aliases(model: type[Model]) -> list[str]:
+    names = []
+    for other in apps.get_models():
+        if other._meta.proxy and other._meta.concrete_model is model:
+            names.append(other._meta.label)
+        for field in other._meta.local_many_to_many:
+            if field.remote_field.through is model:
+                names += [f"{other._meta.label}.{field.name}", f"*.{field.name}"]
+    return names

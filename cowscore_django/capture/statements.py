@@ -1,0 +1,163 @@
+"""The statement log: which SQL ran, for which model, from which line of the host, and what the database said."""
+
+import re
+import sys
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
+from functools import lru_cache
+from itertools import cycle, islice
+from types import FrameType
+from typing import Any
+
+from django.db.models import Model
+
+from cowscore_django.capture.catalog import model_named
+from cowscore_django.context import current
+from cowscore_django.redaction import MASK, Masker, is_secret_name
+
+_MOST, _MOST_WITH_ERRORS = 300, 400
+_LONGEST_SQL, _MOST_PARAMS, _LONGEST_PARAM = 4000, 60, 200
+_FRAMEWORKS = frozenset(
+    {"django", "cowscore_django", "rest_framework", "asgiref", "psycopg", "contextlib", "functools", "threading"}
+)
+_TABLE = re.compile(r'\b(?:INTO|UPDATE|FROM|COPY)\s+"?(\w+)', re.IGNORECASE)
+_INSERT = re.compile(r"\s*INSERT\s+INTO\s+\S+\s*\(([^)]*)\)", re.IGNORECASE)
+_TOKEN = re.compile(r"""%s|'(?:[^']|'')*'|"(\w+)"|::\w+|\b([a-z_]\w*)\b(?!\s*\()""")
+
+
+class StatementLog:
+    """An `execute_wrapper`. Values stay as they are until `masked`, by when the operation's secrets are known."""
+
+    def __init__(self, scratch: dict[str, Any]) -> None:
+        self._scratch = scratch
+        self._entries: list[dict[str, Any]] = []
+        self._unlogged = 0
+
+    def __call__(self, execute: Callable[..., Any], sql: Any, params: Any, many: bool, context: dict[str, Any]) -> Any:
+        with self.record(sql if isinstance(sql, str) else None, None if many else params) as entry:
+            cursor = context["cursor"].cursor
+            if entry["sql"] is None:
+                entry["sql"] = text_of(sql, cursor)
+            result = execute(sql, params, many, context)
+            entry["rows"] = cursor.rowcount
+            return result
+
+    @contextmanager
+    def record(self, sql: str | None, params: Any = None) -> Iterator[dict[str, Any]]:
+        entry = {"sql": sql, "params": params, "rows": -1, "model": self._scratch.pop("saving", "")}
+        started = time.perf_counter()
+        try:
+            yield entry
+        except Exception as error:
+            entry.update(_describe(error))
+            raise
+        finally:
+            if len(self._entries) < (_MOST_WITH_ERRORS if "error" in entry else _MOST):
+                entry["ms"] = round((time.perf_counter() - started) * 1000, 2)
+                entry["caller"], entry["origin"] = _caller(), self._scratch.get("origin", "")
+                self._entries.append(entry)
+            else:
+                self._unlogged += 1
+
+    def masked(self, masker: Masker) -> list[dict[str, Any]]:
+        entries = [_masked(entry, masker) for entry in self._entries]
+        if self._unlogged:
+            entries.append({**entries[0], **_BLANK, "sql": f"-- and {self._unlogged} more statements"})
+        return entries
+
+
+_BLANK = {"params": [], "rows": -1, "model": "", "ms": 0, "caller": "", "origin": ""}
+
+
+def text_of(query: Any, cursor: Any) -> str:
+    if isinstance(query, str):
+        return query
+    if isinstance(query, bytes):
+        return query.decode(errors="replace")
+    from psycopg import sql
+
+    return sql.as_string(query, cursor)
+
+
+def note_save(sender: type[Model], **kwargs: Any) -> None:
+    """
+    A `pre_save` receiver: it knows the proxy or child model, where SQL only knows a table. We listen to no delete or
+    m2m signal, because any listener turns off Django's fast deletes and adds, in production too.
+    """
+    if active := current():
+        active.scratch["saving"] = sender._meta.label
+
+
+def _describe(error: Exception) -> dict[str, str]:
+    diagnostic = getattr(error, "diag", None) or getattr(error.__cause__, "diag", None)
+    if diagnostic is None or not diagnostic.sqlstate:
+        return {"error": str(error), "sqlstate": "", "constraint": ""}
+    # Not the DETAIL line, which quotes the row.
+    return {
+        "error": diagnostic.message_primary or "",
+        "sqlstate": diagnostic.sqlstate,
+        "constraint": diagnostic.constraint_name or "",
+    }
+
+
+def _caller() -> str:
+    frame: FrameType | None = sys._getframe(2)
+    while frame:
+        module = frame.f_globals.get("__name__", "")
+        if module == "cowscore_django.middleware":  # further out there is only the web server
+            break
+        if module.partition(".")[0] not in _FRAMEWORKS:
+            return f"{module}:{frame.f_lineno} in {frame.f_code.co_name}"
+        frame = frame.f_back
+    return ""
+
+
+def _masked(entry: dict[str, Any], masker: Masker) -> dict[str, Any]:
+    sql, model, secret = _study((entry["sql"] or "")[: _LONGEST_SQL * 8])
+    params = entry["params"] or ()
+    if not isinstance(params, Mapping):
+        params = [
+            MASK if hide and isinstance(value, str | bytes | list) else _param(value, masker)
+            for value, hide in islice(zip(params, cycle(secret or (False,))), _MOST_PARAMS)
+        ]
+    else:
+        params = [_param(masker.data(params), masker)]
+    shown = {**entry, "sql": masker.text(sql)[:_LONGEST_SQL], "params": params, "model": entry["model"] or model}
+    return shown | ({"error": masker.text(entry["error"])[:500]} if "error" in entry else {})
+
+
+def _param(value: Any, masker: Masker) -> Any:
+    if value is None or isinstance(value, int):
+        return value
+    value = getattr(value, "obj", value)  # psycopg's Jsonb and Binary
+    if isinstance(value, bytes | memoryview):
+        return f"<{len(value)} bytes>"
+    return masker.text(str(masker.data(value) if isinstance(value, dict | list) else value))[:_LONGEST_PARAM]
+
+
+@lru_cache(maxsize=256)
+def _study(sql: str) -> tuple[str, str, tuple[bool, ...]]:
+    """The SQL with secret literals masked, its model, and for each placeholder whether it is a secret's."""
+    table = _TABLE.search(sql)
+    model = table and model_named(table[1])
+    insert = _INSERT.match(sql)
+    columns = [is_secret_name(name.strip(' "\n')) for name in insert[1].split(",")] if insert else []
+    secret: list[bool] = []
+    after_secret = False
+
+    def visit(token: re.Match[str]) -> str:
+        nonlocal after_secret
+        if name := token[1] or token[2]:
+            if name not in ("in", "like", "ilike", "is", "not", "any"):
+                after_secret = is_secret_name(name)
+        elif token[0] == "%s":
+            secret.append(after_secret)
+        elif token[0][0] == "'" and (after_secret or any(columns)):
+            return f"'{MASK}'"
+        return token[0]
+
+    sql = _TOKEN.sub(visit, sql)
+    if any(columns):  # by position where every value is a placeholder; otherwise there is no telling
+        secret = columns if len(secret) % len(columns) == 0 else [True]
+    return sql, model._meta.label if model else "", tuple(secret)

@@ -1,0 +1,158 @@
+"""System checks for the COWSCORE setting and the host's set-up. None of them queries the database."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import fields
+from difflib import get_close_matches
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.core.checks import CheckMessage, Error, Warning, register
+from django.db import DEFAULT_DB_ALIAS, connections
+from django.db.models import Model
+from django.utils.module_loading import import_string
+
+from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, Limits
+
+MIDDLEWARE = "cowscore_django.middleware.AgentSessionMiddleware"
+_LIMITS = [limit.name for limit in fields(Limits)]
+_DATABASE = ("HOST", "PORT", "NAME", "USER", "PASSWORD", "OPTIONS", "DIRECT")
+
+
+def _number(value: Any, least: float = 0) -> bool:
+    return isinstance(value, int | float) and not isinstance(value, bool) and least <= value < float("inf")
+
+
+def _texts(value: Any) -> bool:
+    return isinstance(value, list | tuple) and all(isinstance(item, str) and item for item in value)
+
+
+def _dict_of(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
+    return lambda value: isinstance(value, Mapping) and all(isinstance(k, str) and test(v) for k, v in value.items())
+
+
+_SELECTORS = (_texts, 'a list of selectors, such as ["shop.Log", "shop.Item.rank", "*.updated_at"]')
+_PATHS = (_dict_of(lambda path: isinstance(path, str)), "a dict whose values are dotted paths of functions")
+_SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
+    "ENABLED": (lambda value: isinstance(value, bool), "True or False"),
+    "API_KEY": (lambda value: isinstance(value, str | None), "a long random string, or None"),
+    "URL_PREFIX": (
+        lambda value: isinstance(value, str) and len(value) > 2 and value[0] == value[-1] == "/",
+        'a path that starts and ends with a slash, such as "/_cowscore/"',
+    ),
+    "DATABASE": (_dict_of(lambda _: True), 'a dict such as {"HOST": "db.internal", "PORT": 5432}'),
+    "HOLD_SECONDS": (_number, "a number of seconds, 0 or more"),
+    "POOL_SIZE": (lambda value: isinstance(value, int) and _number(value, 1), "a whole number, 1 or more"),
+    "LIMITS": (_dict_of(lambda value: _number(value) and value > 0), 'a dict of positive numbers: {"rows": 10000}'),
+    "REQUIRE_SESSION": (lambda value: isinstance(value, str | None), "the dotted path of a function, or None"),
+    **dict.fromkeys(SELECTOR_KEYS, _SELECTORS),
+    "UNIQUE": (
+        _dict_of(lambda keys: isinstance(keys, list | tuple) and all(key and _texts(key) for key in keys)),
+        'a dict of lists of keys, such as {"app.Model": [["project", "number"]]}',
+    ),
+    "EFFECTS": (_dict_of(lambda _: True), 'a dict with "tasks" and "http_allow"'),
+    "POLICIES": (lambda value: isinstance(value, list | tuple), "a list of rules"),
+    "PRESET": (lambda value: value is None or value in PRESETS, f"None or one of: {', '.join(PRESETS)}"),
+    "AUTO_PROMOTE": (_texts, "a list of agents' labels"),
+    "PROMOTION_CHECKS": (_texts, "a list of dotted paths of functions"),
+    "COMPARATORS": _PATHS,
+    "SCORERS": _PATHS,
+    "WEIGHTS": (_dict_of(_number), 'a dict such as {"shop.Order": 10}'),
+    "AGENTS": (_dict_of(lambda _: True), "a dict of agents by name"),
+}
+
+
+@register("cowscore")
+def check_setting(**kwargs: Any) -> list[CheckMessage]:
+    given = getattr(settings, "COWSCORE", {})
+    if not isinstance(given, Mapping):
+        return [Error("COWSCORE is not a dict.", hint="Write COWSCORE = {...}, or leave it out.", id="cowscore.E001")]
+    problems = list(_unknown("COWSCORE", given, KEYS))
+    for key, (fits, shape) in _SHAPES.items():
+        if key in given and not fits(given[key]):  # the value is not repeated: it may be a secret
+            problems.append(Error(f'COWSCORE["{key}"] has a bad value.', hint=f"Use {shape}.", id="cowscore.E003"))
+        elif given.get(key):
+            problems += _contents(key, given[key])
+    return problems
+
+
+@register("cowscore")
+def check_host(**kwargs: Any) -> Iterable[CheckMessage]:
+    problems: list[CheckMessage] = []
+    install = f'Put MIDDLEWARE.insert(0, "{MIDDLEWARE}") at the end of your settings.'
+    middleware = list(settings.MIDDLEWARE or ())
+    if MIDDLEWARE not in middleware:
+        message = "The middleware is missing, so a request that names a session would change the real data."
+        problems.append(Error(message, hint=install, id="cowscore.E006"))
+    elif middleware[0] != MIDDLEWARE:
+        message = (
+            f"{middleware[0]} comes before cowscore's middleware, so what it reads and writes is outside sessions."
+        )
+        problems.append(Warning(message, hint=install, id="cowscore.W001"))
+    if connections[DEFAULT_DB_ALIAS].vendor != "postgresql":
+        hint = "Sessions need PostgreSQL 15 or later. All else works, so a test suite on SQLite can silence this."
+        problems.append(Warning("The default database is not PostgreSQL.", hint=hint, id="cowscore.W002"))
+    return problems
+
+
+def _contents(key: str, value: Any) -> Iterator[CheckMessage]:
+    where = f'COWSCORE["{key}"]'
+    if key == "LIMITS":
+        yield from _unknown(where, value, _LIMITS)
+    if key == "DATABASE":
+        yield from _unknown(where, [name.upper() for name in value], _DATABASE)
+    if key in (*SELECTOR_KEYS, "COMPARATORS", "WEIGHTS"):
+        for selector in value:
+            yield from _selector(where, selector, needs_field=key == "SOFT_DELETE")
+    if key == "UNIQUE":
+        for selector in (f"{model}.{name}" for model, keys in value.items() for names in keys for name in names):
+            yield from _selector(where, selector, needs_field=True)
+    if key in ("REQUIRE_SESSION", "PROMOTION_CHECKS", "COMPARATORS", "SCORERS"):
+        for path in [value] if isinstance(value, str) else value.values() if isinstance(value, Mapping) else value:
+            try:
+                problem = "" if callable(import_string(path)) else "it is not a function"
+            except ImportError as error:
+                problem = str(error)
+            if problem:
+                hint = 'Give the dotted path of a function, such as "myapp.agents.is_agent".'
+                yield Error(f"{where} names {path!r}, but {problem}.", hint=hint, id="cowscore.E005")
+
+
+def _unknown(where: str, names: Iterable[Any], known: Iterable[str]) -> Iterator[CheckMessage]:
+    for name in names:
+        if name not in known:
+            yield Error(f"{where} has the unknown key {name!r}.", hint=_nearest(str(name), known), id="cowscore.E002")
+
+
+def _nearest(name: str, known: Iterable[str]) -> str:
+    by_folded = {option.lower(): option for option in known}
+    close = get_close_matches(name.lower(), by_folded, n=1)
+    return (
+        f"Did you mean {by_folded[close[0]]!r}?"
+        if close
+        else f"Use one of: {', '.join(list(by_folded.values())[:30])}."
+    )
+
+
+def _selector(where: str, selector: str, needs_field: bool) -> Iterator[CheckMessage]:
+    """A name that could be that of a table without a model passes; `cowscore doctor` looks for those."""
+    models = {model._meta.label.lower(): model for model in apps.get_models(include_auto_created=True)}
+    labels = [model._meta.label for model in models.values()]
+    parts = selector.split(".")
+    model, hint = models.get(".".join(parts[:2]).lower()), ""
+    of_an_app = parts[0].lower() in {label.partition(".")[0] for label in models}
+    if not all(parts) or len(parts) > 3 or (parts[0] == "*" and len(parts) != 2):
+        hint = 'A selector is "app.Model", "app.Model.field", "*.field" or the name of a table.'
+    elif model and len(parts) == 3 and parts[2].lower() not in (name.lower() for name in _field_names(model)):
+        hint = _nearest(parts[2], _field_names(model))
+    elif needs_field and (len(parts) == 1 or (model and len(parts) == 2)):
+        hint = f'Name a field, such as "{selector}.deleted_at".'
+    elif not model and len(parts) > 1 and parts[0] != "*" and (of_an_app or parts[1][0].isupper()):
+        hint = _nearest(".".join(parts[:2]), labels)
+    if hint:
+        yield Error(f"{where} has {selector!r}, which selects nothing.", hint=hint, id="cowscore.E004")
+
+
+def _field_names(model: type[Model]) -> list[str]:
+    names = [field.name for field in (*model._meta.fields, *model._meta.many_to_many)]
+    return list(dict.fromkeys(names + [field.column for field in model._meta.fields if field.column]))

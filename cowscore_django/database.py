@@ -1,0 +1,145 @@
+"""Connections of cowscore's own, beside the host's, and the named queries that run on them."""
+
+import atexit
+import os
+import re
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from functools import cache
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
+from django.db.backends.base.base import BaseDatabaseWrapper
+from django.db.utils import load_backend
+from psycopg import sql
+from psycopg.rows import tuple_row
+from psycopg_pool import ConnectionPool
+
+from cowscore_django.conf import config
+from cowscore_django.context import outside
+from cowscore_django.errors import Busy, Disabled
+
+Driver = psycopg.Connection[Any]
+_T = TypeVar("_T")
+
+JOURNAL_CONNECTIONS = 2
+_lock = threading.Lock()
+_pool: "ConnectionPool[Any] | None" = None
+_inherited: list[object] = []
+
+
+def queries(module_file: str) -> dict[str, str]:
+    """The queries in the .sql file beside a module, each under a line `-- name: …`."""
+    _, *parts = re.split(r"^-- name: (\w+)\n", Path(module_file).with_suffix(".sql").read_text(), flags=re.MULTILINE)
+    return {name: text.strip() for name, text in zip(parts[::2], parts[1::2], strict=True)}
+
+
+def execute(
+    driver: Driver, query: str | sql.Composable, params: Sequence[Any] | None = None
+) -> psycopg.RawCursor[tuple[Any, ...]]:
+    """Run SQL with $1 placeholders, past whatever cursor class the host or a session has put on the connection."""
+    text = query.encode() if isinstance(query, str) else query.as_bytes(driver)
+    return psycopg.RawCursor(driver, row_factory=tuple_row).execute(text, params)
+
+
+@cache
+def backend(alias: str = DEFAULT_DB_ALIAS) -> type[BaseDatabaseWrapper]:
+    return cast(type[BaseDatabaseWrapper], load_backend(connections.settings[alias]["ENGINE"]).DatabaseWrapper)
+
+
+def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
+    """A new connection in autocommit, set up by the host's own backend and `connection_created` receivers."""
+    host = connections.settings[DEFAULT_DB_ALIAS]
+    overrides = {key.upper(): value for key, value in config().database.items()}
+    options = {"connect_timeout": 5, **host["OPTIONS"], **overrides.get("OPTIONS", {}), "application_name": name}
+    for unwanted in ("pool",) if assume_role else ("pool", "assume_role"):
+        options.pop(unwanted, None)
+    wrapper = backend()({**host, **overrides, "OPTIONS": options, "AUTOCOMMIT": True}, DEFAULT_DB_ALIAS)
+    wrapper.inc_thread_sharing()
+    try:
+        with outside():
+            wrapper.ensure_connection()
+    except DatabaseError as error:
+        raise Busy("cowscore could not connect to the database. Try again, or run `cowscore doctor`.") from error
+    driver = wrapper.connection
+    # A pooler makes up the process id that it announces. Settings made through one would leak to production's requests.
+    if not overrides.get("DIRECT") and execute(driver, "SELECT pg_backend_pid()").fetchone() != (
+        driver.info.backend_pid,
+    ):
+        driver.close()
+        raise Disabled(
+            "The database is behind a connection pooler such as PgBouncer, and sessions need connections of their own. "
+            'Set COWSCORE["DATABASE"] to the HOST and PORT of PostgreSQL itself.'
+        )
+    return wrapper
+
+
+class _JournalConnection(psycopg.Connection[Any]):
+    @classmethod
+    def connect(cls, *args: Any, **kwargs: Any) -> Any:
+        driver = connect("cowscore-journal").connection
+        driver.prepare_threshold = 1
+        execute(driver, "SET lock_timeout = '5s'; SET jit = off; SET default_transaction_isolation = 'read committed'")
+        return driver
+
+
+@contextmanager
+def _journal_connection() -> Iterator[Driver]:
+    global _pool
+    with _lock:
+        if _pool is None:
+            connect(
+                "cowscore-journal"
+            ).close()  # the pool connects in the background, where no caller sees why it fails
+            with outside():
+                _pool = ConnectionPool(
+                    connection_class=_JournalConnection,
+                    min_size=0,
+                    max_size=JOURNAL_CONNECTIONS,
+                    max_idle=60,
+                    timeout=5,
+                    reconnect_timeout=2,
+                    num_workers=1,
+                    name="cowscore",
+                    open=True,
+                )
+        pool = _pool
+    driver = pool.getconn()
+    try:
+        yield driver
+    finally:
+        pool.putconn(driver)
+
+
+def on_journal(work: Callable[[Driver], _T]) -> _T:
+    """Call `work` on a pooled connection in autocommit, and again if that turns out dead: it must bear repeating."""
+    for remaining in reversed(range(JOURNAL_CONNECTIONS + 1)):
+        driver = None
+        try:
+            with _journal_connection() as driver:
+                return work(driver)
+        except psycopg.OperationalError as error:
+            if not (remaining and driver and driver.closed):
+                raise Busy("The database is not answering. Nothing of the request was kept.") from error
+    raise AssertionError("unreachable")
+
+
+@atexit.register
+def close() -> None:
+    global _pool
+    with _lock:
+        pool, _pool = _pool, None
+    if pool:
+        pool.close()
+
+
+def _after_fork() -> None:
+    global _lock, _pool
+    _inherited.append(_pool)  # still the parent's: neither used nor closed here
+    _lock, _pool = threading.Lock(), None
+
+
+os.register_at_fork(after_in_child=_after_fork)

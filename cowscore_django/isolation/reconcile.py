@@ -1,0 +1,111 @@
+"""
+Compare what writing a net really did, the host's triggers included, with what the journal says.
+
+What triggers do to rows that existed before is kept where production has moved those rows on, since a counter must
+include production's part. Rows that triggers create are replaced by the journal's, so their keys stay the same.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from decimal import Decimal, InvalidOperation
+
+from cowscore_django.capture.catalog import Relation
+from cowscore_django.capture.log import Entry
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.net import Identity, Net, NetRow, identity
+from cowscore_django.rows.tables import Table
+
+_CLOCK = ("datetime", "time")
+
+
+@dataclass
+class Gap:
+    owed: list[NetRow] = field(default_factory=list)  # the session's own writes that are not there yet
+    corrections: list[NetRow] = field(default_factory=list)  # to the triggers' work
+    miscounted: bool = False  # triggers fired another number of times than in the session, and it shows
+
+
+class Reconciler:
+    def __init__(self, relations: Mapping[str, Relation], wanted: list[NetRow]) -> None:
+        self.tables = {name: relation.table for name, relation in relations.items()}
+        self.unsure: set[str] = set()  # tables where a write was skipped, so a wrong value need not be a trigger's
+        self._rewritten = {name for name, relation in relations.items() if relation.rewritten}
+        self._wanted = wanted
+        self._net = Net()
+        self._done: dict[NetRow, None] = {}
+
+    def observe(self, entries: Iterable[Entry]) -> None:
+        for entry in entries:
+            self.tables.setdefault(entry.table.name, entry.table)
+            self._done[self._net.add(entry.whole())] = None
+
+    def gap(self) -> Gap:
+        done: dict[tuple[Identity, bool], list[NetRow]] = {}
+        for row in self._done:
+            if not row.gone:
+                done.setdefault((identity(row.table, row.key), row.action == "insert"), []).append(row)
+        gap = Gap()
+        for want in self._wanted:
+            found = done.get((identity(want.table, want.key), want.action == "insert"))
+            have = found.pop() if found else None
+            if want.action == "update":
+                self._compare_update(want, have, gap)
+            elif have is None or have.action != want.action:
+                row = replace(want, key=have.final_key) if have else want
+                (gap.corrections if want.derived else gap.owed).append(row)
+            elif want.action == "insert":
+                self._compare_insert(want, have, gap)
+        strays = [row for (_, created), rows in done.items() if created for row in rows]
+        gap.corrections += [NetRow(row.table, "delete", row.key, {}, {}) for row in strays]
+        return gap
+
+    def _compare_insert(self, want: NetRow, have: NetRow, gap: Gap) -> None:
+        if wrong := self._wrong(want, have.after):
+            gap.miscounted |= want.table in self._rewritten and want.updates > have.updates
+            gap.corrections.append(NetRow(want.table, "update", have.key, {}, wrong))
+
+    def _compare_update(self, want: NetRow, have: NetRow | None, gap: Gap) -> None:
+        if have is None or have.action == "delete":
+            gap.miscounted |= any(name not in want.direct for name in want.after)
+            gap.owed += [own_part(want)]
+            return
+        table, now, was = self.tables[want.table], have.context | have.after, have.context | have.before
+        owed, corrected = {}, {}
+        for name, value in self._wrong(want, now).items():
+            by_trigger = name not in want.direct
+            if not by_trigger and (want.table not in self._rewritten or want.table in self.unsure):
+                owed[name] = value
+            elif by_trigger and was.get(name) == want.before.get(name):
+                corrected[name] = value
+                gap.miscounted |= want.table in self._rewritten and want.updates > have.updates
+            else:
+                step = _step(table, name, was.get(name), now.get(name))
+                gap.miscounted |= step != _step(table, name, want.before.get(name), value) or (
+                    step is None and want.updates > have.updates
+                )
+        for rows, values in ((gap.owed, owed), (gap.corrections, corrected)):
+            rows += [NetRow(want.table, "update", have.final_key, {}, values)] if values else []
+
+    def _wrong(self, want: NetRow, now: Values) -> Values:
+        """A trigger that stamps each update with the time would only stamp our correction too."""
+        columns, stamped = self.tables[want.table].by_name, want.table in self._rewritten
+        return {
+            name: value
+            for name, value in want.after.items()
+            if now.get(name) != value and not columns[name].generated and not (stamped and columns[name].kind in _CLOCK)
+        }
+
+
+def own_part(row: NetRow) -> NetRow:
+    """An update without the columns that only triggers wrote."""
+    if row.action != "update" or (len(row.direct) == len(row.after) and all(n in row.after for n in row.direct)):
+        return row
+    return replace(row, after={name: value for name, value in row.after.items() if name in row.direct})
+
+
+def _step(table: Table, name: str, before: str | None, after: str | None) -> Decimal | None:
+    try:
+        numeric = table.by_name[name].kind in ("int", "decimal", "float")
+        return Decimal(after or 0) - Decimal(before or 0) if numeric else None
+    except InvalidOperation:
+        return None

@@ -1,0 +1,14 @@
+-- name: set_up
+-- pg_locks rather than pg_stat_activity, which hides what other roles' backends are waiting for.
+PREPARE cowscore_blockers AS
+SELECT blocker, bool_or(NOT ours),
+       coalesce(max(extract(epoch FROM clock_timestamp() - l.waitstart)) FILTER (WHERE NOT ours), 0)::float8
+FROM pg_locks l, unnest(pg_blocking_pids(l.pid)) blocker,
+     LATERAL (SELECT EXISTS (SELECT FROM pg_stat_get_activity(l.pid) WHERE application_name = 'cowscore-session')) w (ours)
+WHERE NOT l.granted
+  AND EXISTS (SELECT FROM pg_stat_get_activity(blocker) a JOIN pg_database d ON d.oid = a.datid
+              WHERE a.application_name = 'cowscore-session' AND d.datname = current_database())
+GROUP BY blocker;
+SET jit = off;
+LISTEN cowscore;
+SELECT setting::float8 / 1000 FROM pg_settings WHERE name = 'deadlock_timeout'

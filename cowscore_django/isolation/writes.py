@@ -1,0 +1,63 @@
+"""Write rows of a net with as few statements as their shapes allow."""
+
+import json
+from collections.abc import Iterable, Mapping
+from functools import lru_cache
+
+from psycopg import sql
+
+from cowscore_django.database import Driver, execute
+from cowscore_django.rows.net import NetRow
+from cowscore_django.rows.tables import Table
+
+_ORDER = {"delete": 0, "update": 1, "insert": 2}  # free unique values before anything takes them
+
+
+def write(driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow]) -> list[NetRow]:
+    """Returns the updates whose row is not there. A row that is to be deleted may well be gone already."""
+    groups: dict[tuple[str, str, tuple[str, ...], tuple[str, ...]], list[NetRow]] = {}
+    for row in rows:
+        columns = tuple(sorted(name for name in row.after if not tables[row.table].by_name[name].generated))
+        if columns or row.action != "update":
+            key = () if row.action == "insert" else tuple(sorted(row.key))
+            groups.setdefault((row.action, row.table, key, columns), []).append(row)
+    missing = []
+    for (action, name, key, columns), group in sorted(groups.items(), key=lambda item: _ORDER[item[0][0]]):
+        table = tables[name]
+        query = _statement(table, action, key, columns)
+        # Without a key, equal rows can only be told apart by taking them one at a time.
+        for batch in [group] if table.key or action == "insert" else ([row] for row in group):
+            values = [[*(row.key[name] for name in key), *(row.after[name] for name in columns)] for row in batch]
+            cursor = execute(driver, query, [json.dumps(values, ensure_ascii=False)])
+            if action == "update" and cursor.rowcount < len(batch):
+                found = {place for (place,) in cursor}
+                missing += [row for place, row in enumerate(batch, 1) if place not in found]
+    return missing
+
+
+@lru_cache(maxsize=256)
+def _statement(table: Table, action: str, key: tuple[str, ...], columns: tuple[str, ...]) -> str:
+    def value(place: int, name: str) -> sql.Composed:
+        # The type's name is the server's own format_type(), and so is quoted already.
+        return sql.SQL("(s.v ->> {})::{}").format(place, sql.SQL(table.by_name[name].type))
+
+    target = sql.Identifier(table.schema, table.relname)
+    source = sql.SQL("jsonb_array_elements($1::jsonb) WITH ORDINALITY AS s (v, place)")
+    values = [value(len(key) + place, name) for place, name in enumerate(columns)]
+    if action == "insert":
+        insert = sql.SQL("INSERT INTO {} ({}) OVERRIDING SYSTEM VALUE SELECT {} FROM {}")
+        names = sql.SQL(", ").join(map(sql.Identifier, columns))
+        return insert.format(target, names, sql.SQL(", ").join(values), source).as_string()
+
+    same = sql.SQL("t.{} = {}" if table.key else "u.{}::text IS NOT DISTINCT FROM {}::text")
+    where = sql.SQL(" AND ").join(same.format(sql.Identifier(n), value(place, n)) for place, n in enumerate(key))
+    if not table.key:
+        one = sql.SQL("(t.tableoid, t.ctid) = (SELECT u.tableoid, u.ctid FROM {} u WHERE {} LIMIT 1)")
+        where = one.format(target, where)
+    if action == "delete":
+        query = sql.SQL("DELETE FROM {} t USING {} WHERE {}").format(target, source, where)
+    else:
+        assignments = [sql.SQL("{} = {}").format(sql.Identifier(n), v) for n, v in zip(columns, values, strict=True)]
+        update = sql.SQL("UPDATE {} t SET {} FROM {} WHERE {} RETURNING s.place")
+        query = update.format(target, sql.SQL(", ").join(assignments), source, where)
+    return query.as_string()

@@ -1,0 +1,5 @@
+"""The journal is the truth: a session's operations, changes and effects, stored durably."""
+
+from cowscore_django.journal.reading import Entry, read
+
+__all__ = ["Entry", "read"]

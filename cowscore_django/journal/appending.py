@@ -1,0 +1,68 @@
+"""Mask an operation and commit it, on a connection of our own, before its response leaves."""
+
+import json
+from datetime import datetime, timezone
+from functools import lru_cache, partial
+
+from cowscore_django.conf import config
+from cowscore_django.context import Draft
+from cowscore_django.database import execute, on_journal, queries
+from cowscore_django.errors import Busy, OverLimit
+from cowscore_django.journal.lease import Lease
+from cowscore_django.rows.tables import Table
+
+_SQL = queries(__file__)
+_dumps = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
+_DATA = ("request_headers", "request_body", "response_headers", "response_body", "rulings")
+_PROSE = ("label", "query", "error")
+_TEXT = ("method", "path", "route", "actor", "actor_name", "decision")
+
+
+def learn_secrets(draft: Draft) -> None:
+    """Mask what has names first, which teaches the masker the values to look for in what has none."""
+    draft.masker.data([draft.request_headers, draft.request_body, draft.response_headers, draft.response_body])
+
+
+def append(lease: Lease, draft: Draft) -> None:
+    masker = draft.masker
+    operation = _dumps(
+        {
+            **{name: masker.data(getattr(draft, name)) for name in _DATA},
+            **{name: masker.prose(getattr(draft, name)) for name in _PROSE},
+            **{name: masker.text(getattr(draft, name)) for name in _TEXT},
+            "id": str(lease.token),
+            "session_id": str(lease.session_id),
+            "number": draft.number,
+            "status_code": draft.status_code,
+            "statements": draft.statements,
+            "attempts": draft.attempts,
+            "started_at": draft.started_at.isoformat(),
+            "finished_at": datetime.now(timezone.utc).isoformat(),
+        }
+    )
+    models = {name: table.model or "" for name, table in draft.tables.items()}
+    changes = _dumps(
+        [
+            (c.table, models[c.table], c.action, c.key, c.before, c.after, c.context, c.derived, c.origin)
+            for c in draft.changes
+        ]
+    )
+    effects = _dumps([(e.kind, e.state, masker.text(e.summary), masker.data(e.detail), e.key) for e in draft.effects])
+    payloads = [effect.payload for effect in draft.effects]
+    size = len(operation) + len(changes) + len(effects) + sum(len(payload or b"") for payload in payloads)
+    if (draft.changes or draft.effects) and lease.size + size > config().limits.megabytes * 2**20:
+        raise too_large()
+    schema = "{" + ",".join(_described(table) for table in draft.tables.values()) + "}"
+    params = [lease.session_id, lease.token, len(draft.changes), size, schema, operation, changes, effects, payloads]
+    if on_journal(lambda driver: execute(driver, _SQL["append"], params).fetchone()) != (True,):
+        raise Busy("The session was closed or taken over while this request ran. Nothing of it was kept.")
+    lease.spent = True
+
+
+def too_large() -> OverLimit:
+    return OverLimit(f'A session may hold {config().limits.megabytes:g} MB (LIMITS["megabytes"]), and this is more.')
+
+
+@lru_cache(maxsize=256)
+def _described(table: Table) -> str:
+    return _dumps({table.name: table.to_json()})[1:-1]

@@ -1,0 +1,35 @@
+"""A session's net for a rebuild, at a cost that follows the rows it changed and not the length of its history."""
+
+import json
+from uuid import UUID
+
+from cowscore_django.database import execute, on_journal, queries
+from cowscore_django.rows.changes import RowChange
+from cowscore_django.rows.net import Net, NetRow
+
+_SQL = queries(__file__)
+_CHECKPOINT_EVERY = 16  # operations
+
+
+def net(session_id: UUID, version: int) -> list[NetRow]:
+    """After operation number `version`. The rows have no context."""
+    number, rows, changes = _load(session_id, version, use_checkpoint=True)
+    result = list(Net(changes, rows)) if changes else rows
+    if version - number >= _CHECKPOINT_EVERY or len(changes) > 50 + len(result) // 4:
+        packed = [(r.table, r.action, r.key, r.before, r.after, r.derived, r.direct, r.updates) for r in result]
+        on_journal(lambda driver: execute(driver, _SQL["save_checkpoint"], [session_id, version, json.dumps(packed)]))
+    return result
+
+
+def history(session_id: UUID, version: int) -> list[RowChange]:
+    return _load(session_id, version, use_checkpoint=False)[2]
+
+
+def _load(session_id: UUID, version: int, use_checkpoint: bool) -> tuple[int, list[NetRow], list[RowChange]]:
+    params = [session_id, version, use_checkpoint]
+    [(number, rows, changes)] = on_journal(lambda driver: execute(driver, _SQL["since_checkpoint"], params).fetchall())
+    return (
+        number,
+        [NetRow(t, a, k, b, n, {}, d, direct, u) for t, a, k, b, n, d, direct, u in json.loads(rows or "[]")],
+        [RowChange(t, a, k, b, n, {}, d) for t, a, k, b, n, d in json.loads(changes or "[]")],
+    )

@@ -1,0 +1,58 @@
+"""The way in. A request that names a session runs inside it or is refused; any other passes straight through."""
+
+from collections.abc import Callable
+from typing import Any
+
+from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
+from django.http import HttpRequest
+from django.http.response import HttpResponseBase
+from django.utils.module_loading import import_string
+
+from cowscore_django.api import control, cookie, serving
+from cowscore_django.api.joining import concerns_us, joining
+from cowscore_django.api.refusals import refusal
+from cowscore_django.conf import config
+from cowscore_django.context import current
+from cowscore_django.errors import BadRequest, CowscoreError, SessionRequired
+
+
+class AgentSessionMiddleware:
+    sync_capable = True
+    async_capable = True
+
+    def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
+        self.get_response = get_response
+        self._is_async = iscoroutinefunction(get_response)
+        if self._is_async:
+            markcoroutinefunction(self)
+
+    def __call__(self, request: HttpRequest) -> Any:
+        if not (concerns_us(request) or config().require_session):
+            return self.get_response(request)
+        if self._is_async:
+            return self._call_async(request)
+        return self._handle(request, self.get_response) or self.get_response(request)
+
+    async def _call_async(self, request: HttpRequest) -> Any:
+        # The session is entered from sync code, on the thread where the host's sync views and ORM calls will run.
+        response = await sync_to_async(self._handle)(request, async_to_sync(self.get_response))
+        return response or await self.get_response(request)
+
+    def _handle(self, request: HttpRequest, get_response: serving.View) -> HttpResponseBase | None:
+        """None for a request of production's."""
+        try:
+            joined, active, prefix = joining(request), current(), config().url_prefix
+            if active and (joined is None or joined.session_id == active.draft.session_id):
+                return None  # a request made in-process by an operation, of which it is part
+            if joined:
+                return serving.serve(request, joined, get_response)
+            if request.path_info.startswith(prefix):
+                return control.serve(request, request.path_info.removeprefix(prefix))
+            if (required := config().require_session) and import_string(required)(request):
+                raise SessionRequired("This client must work inside a session. Send its id in X-Agent-Session-Id.")
+        except CowscoreError as error:
+            response = refusal(error)
+            if isinstance(error, BadRequest) and cookie.NAME in request.COOKIES and not cookie.session_id(request):
+                cookie.clear_cookie(response)
+            return response
+        return None

@@ -1,0 +1,181 @@
+"""A session's status: opening, finishing, expiring and discarding."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+from datetime import timedelta
+from functools import partial
+from typing import Any, TypeVar
+from uuid import UUID
+
+from django.db import transaction
+from django.utils import timezone
+
+from cowscore_django import effects, grading, suites
+from cowscore_django.conf import config
+from cowscore_django.context import current, outside, within
+from cowscore_django.errors import BadRequest, Busy, Conflict, Disabled, NotOpen, TaskError, UnknownSession
+from cowscore_django.isolation import pool
+from cowscore_django.isolation.effort import Effort
+from cowscore_django.journal import lease
+from cowscore_django.models import Checkpoint, Session, Task
+from cowscore_django.redaction import Masker
+from cowscore_django.sessions import events, operations
+
+SessionRef = Session | UUID | str
+Status = Session.Status
+_T = TypeVar("_T")
+
+_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
+_LONGEST_ANSWER = 1_000_000
+
+
+def session_id_of(session: SessionRef) -> UUID:
+    if isinstance(session, Session):
+        return session.pk
+    if not _ID.fullmatch(str(session).strip()):
+        raise BadRequest("That is not a session's id, which is a UUID such as `cowscore open` prints.")
+    return UUID(str(session).strip())
+
+
+def get_session(session: SessionRef) -> Session:
+    """Fresh from the database."""
+    session_id = session_id_of(session)
+    with outside():
+        found = Session.objects.select_related("task").filter(pk=session_id).first()
+        if found is None:
+            raise UnknownSession(f"There is no session {session_id}.")
+        if found.status == Status.OPEN and found.expires_at <= timezone.now():
+            expire_overdue()
+            found.refresh_from_db()
+    return found
+
+
+def current_session() -> Session | None:
+    """The session that the calling code runs in, or None, without a query, outside any."""
+    active = current()
+    if active is None:
+        return None
+    if "session" not in active.scratch:
+        active.scratch["session"] = get_session(active.draft.session_id)
+    return active.scratch["session"]  # type: ignore[no-any-return]
+
+
+def open_session(task: Task | str | None = None, role: str = "agent", agent: str = "") -> Session:
+    """If the task cannot be resolved on today's data, the session is `errored` from the start, with the reason."""
+    operations.require_enabled()
+    if current():
+        raise BadRequest("A session cannot be opened from inside an operation.")
+    if role not in Session.Role.values:
+        raise BadRequest('The role is "agent" or "reference".')
+    if not isinstance(agent := agent or "", str) or len(agent) > 200 or Masker().text(agent) != agent:
+        raise BadRequest("The agent's label is text of at most 200 characters.")
+    session = Session(role=role, agent=agent, expires_at=timezone.now() + timedelta(hours=config().limits.hours))
+    if task is not None:
+        session.task = suites.get_task(task) if hasattr(suites, "get_task") else Task.objects.get(slug=task)
+        try:
+            session.frozen_task = suites.freeze(session.task, role)
+        except TaskError as error:
+            session.status, session.reason, session.finished_at = Status.ERRORED, str(error), timezone.now()
+    session.save(force_insert=True)
+    return session
+
+
+def inspect(session: SessionRef, function: Callable[[], _T]) -> _T:
+    """Call `function` on the session's data, and journal nothing. It is called again if it has to give way."""
+    operations.require_enabled()
+    found = get_session(session)
+
+    def once(effort: Effort) -> _T:
+        with operations.entered(found.pk, found.operation_count, effort) as database, within(database.active):
+            result = function()
+            database.board.check()
+            return result
+
+    return operations.persist(once)
+
+
+def finish_session(session: SessionRef, answer: str | None = None, *, score: bool = True) -> Session:
+    """Waits for a request that is still running. Finishing again changes nothing."""
+    if answer is not None and not (isinstance(answer, str) and len(answer) <= _LONGEST_ANSWER):
+        raise BadRequest(f"The answer is text of at most {_LONGEST_ANSWER:,} characters.")
+    found = get_session(session)
+    if found.status == Status.DISCARDED:
+        raise NotOpen(f"Session {found.pk} was discarded, so it cannot be finished.")
+    if found.status == Status.OPEN:
+        with suppress(NotOpen), operations.exclusive(found.pk) as turn:  # NotOpen: someone else was quicker
+            _finish(get_session(found), turn, answer and Masker().text(answer), score)
+    return _reloaded(session)
+
+
+def _finish(session: Session, turn: lease.Lease, answer: str | None, score: bool) -> None:
+    session.answer, session.status = answer, Status.FINISHED
+    observed = _look_inside(session)
+    values = {name: getattr(session, name) for name in ("answer", "status", "reason", "findings")}
+    session.finished_at = timezone.now()
+    with transaction.atomic():
+        mine = Session.objects.filter(pk=session.pk, status=Status.OPEN, lease=turn.token)
+        if not mine.update(**values, finished_at=session.finished_at, lease=None, lease_until=None):
+            if get_session(session).status == Status.OPEN:
+                raise Busy("The session took another request while it was being finished. Finish it again.")
+            return
+        turn.spent = True
+        grading.keep(session, observed)
+        Checkpoint.objects.filter(session=session).delete()
+        if score and session.task_id and session.status == Status.FINISHED:
+            transaction.on_commit(partial(grading.request_score, session.pk))
+        transaction.on_commit(partial(events.session_finished.send_robust, Session, session=session))
+
+
+def _look_inside(session: Session) -> Any:
+    def look() -> Any:
+        if session.task_id:
+            try:
+                session.findings = suites.evaluate(session)
+            except TaskError as error:
+                session.status, session.reason = Status.ERRORED, str(error)
+        return grading.observe(session)
+
+    try:
+        return inspect(session, look)
+    except (Conflict, Busy, Disabled) as error:
+        if not session.frozen_task.get("expect"):
+            return look()  # the journal is enough for a verdict; only the names of new rows are lost
+        if not isinstance(error, Conflict):
+            raise
+        session.status, session.reason = Status.CONFLICTED, str(error)
+        return None
+
+
+def discard_session(session: SessionRef, reason: str = "") -> Session:
+    """Its journal and score stay. What it kept aside goes, and what is left of it can no longer be promoted."""
+    found = get_session(session)
+    with transaction.atomic():
+        found = Session.objects.select_for_update(no_key=True).get(pk=found.pk)
+        if found.status == Status.PROMOTED:
+            raise NotOpen(f"Session {found.pk} was promoted, so there is nothing left to discard.")
+        if found.status != Status.DISCARDED:
+            found.status, found.reason = Status.DISCARDED, Masker().text(reason) or found.reason
+            found.finished_at = found.finished_at or timezone.now()
+            found.save(update_fields=["status", "reason", "finished_at"])
+            Checkpoint.objects.filter(session=found).delete()
+            effects.forget(found.pk)
+            transaction.on_commit(partial(events.session_discarded.send_robust, Session, session=found))
+    pool.get().drop_session(found.pk)
+    lease.tell_holders(found.pk)
+    return _reloaded(session)
+
+
+def expire_overdue() -> int:
+    now = timezone.now()
+    overdue = Session.objects.filter(status=Status.OPEN, expires_at__lte=now)
+    return overdue.update(status=Status.EXPIRED, reason=lease.EXPIRED, finished_at=now)
+
+
+def _reloaded(session: SessionRef) -> Session:
+    """The caller's own object is brought up to date too."""
+    if not isinstance(session, Session):
+        return get_session(session)
+    session.refresh_from_db()
+    session.__dict__.pop("tables", None)
+    return session

@@ -1,0 +1,182 @@
+"""Run one operation: in the session's transaction, then past the limits and policies, then into the journal."""
+
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from datetime import datetime, timezone
+from typing import TypeVar
+from uuid import UUID
+
+from cowscore_django import effects, policies
+from cowscore_django.conf import config
+from cowscore_django.context import Active, Draft, current, within
+from cowscore_django.errors import BadRequest, Busy, Conflict, CowscoreError, Disabled, OverLimit, Rejected, Unsupported
+from cowscore_django.isolation import pool, rebuild, threads
+from cowscore_django.isolation.autocommit import too_many_rows
+from cowscore_django.isolation.effort import Effort
+from cowscore_django.isolation.wrapper import SessionDatabase
+from cowscore_django.journal import appending, lease
+from cowscore_django.journal.lease import Lease
+
+_T = TypeVar("_T")
+
+
+class _GaveWay(Busy):
+    def __init__(self, why: str) -> None:
+        super().__init__("The session had to give way to other work on the same rows. Nothing of this was kept.")
+        self.why = why
+
+
+def run(session_id: UUID, work: Callable[[Active], _T]) -> _T:
+    """Call `work` as the session's next operation, and again from the start whenever it has to give way."""
+    with next_turn(session_id) as turn:
+
+        def once(effort: Effort) -> _T:
+            with attempt(turn, effort) as active:
+                return work(active)
+
+        return persist(once)
+
+
+def persist(once: Callable[[Effort], _T]) -> _T:
+    effort = Effort(repeatable=True)
+    while True:
+        try:
+            return once(effort)
+        except _GaveWay as loss:
+            if not effort.lost(loss.why):
+                raise
+
+
+def require_enabled() -> None:
+    if not config().enabled:
+        raise Disabled('Sessions are switched off here (COWSCORE["ENABLED"]).')
+
+
+@contextmanager
+def exclusive(session_id: UUID) -> Iterator[Lease]:
+    if current():
+        raise BadRequest("This cannot be done from inside an operation.")
+    connections = pool.get()
+    with lease.take(session_id, connections.version_held(session_id), connections.watcher.name) as turn:
+        yield turn
+
+
+@contextmanager
+def next_turn(session_id: UUID) -> Iterator[Lease]:
+    require_enabled()
+    limits = config().limits
+    with exclusive(session_id) as turn:
+        if turn.operations >= limits.operations:
+            raise OverLimit(f'A session may have {limits.operations:,} operations (LIMITS["operations"]). Finish it.')
+        if turn.size >= limits.megabytes * 2**20:
+            raise appending.too_large()
+        try:
+            yield turn
+        except _Clash as clash:
+            lease.close_session(session_id, "conflicted", str(clash))
+            raise Conflict(str(clash)) from clash
+
+
+class _Clash(Conflict):
+    """Of this session's rebuild, unlike a Conflict that the operation's own code lets out."""
+
+
+@contextmanager
+def entered(session_id: UUID, version: int, effort: Effort) -> Iterator[SessionDatabase]:
+    """The session's data as of operation number `version`. The caller decides when its code is `within` it."""
+    database, why = None, ""
+    try:
+        with rebuild.transaction(session_id, version, effort) as held:
+            draft = Draft(session_id, version + 1, datetime.now(timezone.utc), attempts=effort.attempt)
+            database = SessionDatabase(held, draft, effort.retries_nowait)
+            try:
+                yield database
+            except Exception:
+                # Once it has ended, the append may have gone through, and the work must not be done twice.
+                why = "" if database.active.ended else held.lost
+                raise
+            finally:
+                database.end()
+    except Exception as error:
+        if why:
+            raise _GaveWay(why) from error
+        if database is None and isinstance(error, Conflict):
+            raise _Clash(str(error)) from error
+        raise
+
+
+@contextmanager
+def attempt(turn: Lease, effort: Effort) -> Iterator[Active]:
+    """Journals the operation on the way out. One that we refuse is journalled as undone, and then raises."""
+    with entered(turn.session_id, turn.operations, effort) as database:
+        draft, held = database.active.draft, database.held
+        with within(database.active):
+            try:
+                yield database.active
+                refusal = _conclude(database, turn)
+            except (OverLimit, Unsupported) as error:
+                database.board.check()
+                refusal = error
+        database.end()
+        if not refusal:
+            transient = config().transient
+            held.has_changes |= bool(draft.changes)
+            # Production writes these rows all the time, so their locks are not kept between requests.
+            held.in_the_way |= any(transient.covers(draft.tables[c.table], c) for c in draft.changes if transient)
+        if refusal or not pool.get().worth_holding(held):
+            held.release()  # before the journal's wait for the disk
+        refusal = _journal(database, turn, refusal)
+        if held.session_id:
+            held.version = draft.number
+    if refusal:
+        raise refusal
+
+
+def _conclude(database: SessionDatabase, turn: Lease) -> CowscoreError | None:
+    active, draft = database.active, database.active.draft
+    threads.wait(active)
+    database.abandon_transactions()
+    refused = database.board.refusal or active.scratch.get("refusal")
+    if isinstance(refused, OverLimit) or (refused and (draft.status_code or 0) >= 500):
+        raise refused
+    effects.run_pending(active)
+    threads.wait(active)
+    database.abandon_transactions()
+    database.collect()
+    if turn.changes + len(draft.changes) > config().limits.rows or isinstance(database.board.refusal, OverLimit):
+        raise too_many_rows()
+
+    judged = len(draft.changes)
+    policies.judge(draft)
+    database.collect()
+    if len(draft.changes) > judged:
+        raise Unsupported("A policy's rule wrote to the database. Rules may only read.")
+    if draft.decision != "reject":
+        return None
+    reasons = (f"{ruling['rule']}: {ruling['reason']}" for ruling in draft.rulings if ruling["decision"] == "reject")
+    return Rejected(draft.masker.text(f"A policy rejected this operation, and it was undone. {' '.join(reasons)}"))
+
+
+def _journal(database: SessionDatabase, turn: Lease, refusal: CowscoreError | None) -> CowscoreError | None:
+    draft = database.active.draft
+    appending.learn_secrets(draft)
+    draft.statements = database.statements.masked(draft.masker)
+    if refusal:
+        _mark_refused(draft, refusal)
+    try:
+        appending.append(turn, draft)
+    except OverLimit as too_large:
+        database.held.release()
+        _mark_refused(draft, refusal := too_large)
+        appending.append(turn, draft)
+    return refusal
+
+
+def _mark_refused(draft: Draft, refusal: CowscoreError) -> None:
+    draft.status_code, draft.response_body = refusal.status, {"error": refusal.code, "detail": str(refusal)}
+    draft.response_headers = {"X-Cowscore-Error": refusal.code}
+    if isinstance(refusal, Rejected):  # the attempt stays on record
+        for effect in draft.effects:
+            effect.state, effect.key, effect.payload = "undone", "", None
+    else:
+        draft.changes, draft.effects, draft.error = [], [], str(refusal)
