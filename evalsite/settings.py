@@ -116,8 +116,7 @@ TRACKER_IGNORED_FIELDS = env.list("EVALSITE_IGNORED_FIELDS", default=[])
 
 if not env.bool("EVALSITE_WITHOUT_COWSCORE", False):
     INSTALLED_APPS += ["cowscore_django"]
-    if (BASE_DIR / "cowscore_django" / "middleware.py").exists():
-        MIDDLEWARE.insert(0, "cowscore_django.middleware.AgentSessionMiddleware")
+    MIDDLEWARE.insert(0, "cowscore_django.middleware.AgentSessionMiddleware")
 
     COWSCORE: dict[str, Any] = {
         "API_KEY": env.str("COWSCORE_API_KEY", None),
