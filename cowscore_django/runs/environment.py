@@ -48,7 +48,8 @@ def _reveals(name: str, value: str, values: set[str]) -> bool:
     if _WITHHELD_NAME.search(name.upper()) or _ADDRESS.search(value):
         return True
     text = unquote(value)
-    if any(len(item) >= _DISTINCTIVE and item[0] != "/" and (item in value or item in text) for item in values):
+    distinctive = (item for item in values if len(item) >= _DISTINCTIVE and item[0] != "/")
+    if any(re.search(re.escape(item) + r"(?!\d)", f"{value} {text}") for item in distinctive):  # 5432 is not 54321
         return True
     return name not in _ESSENTIAL and not values.isdisjoint([value, *re.split(r"""[\s=@,;&"']+""", text)])
 

@@ -96,7 +96,9 @@ class ModelAgent:
         if choice.message.content:
             self._note({"kind": "message", "text": choice.message.content})
         if choice.message.refusal or choice.finish_reason == "content_filter":
-            self._note({"kind": "refusal", "text": choice.message.refusal or "The provider's filter stopped the reply."})
+            self._note(
+                {"kind": "refusal", "text": choice.message.refusal or "The provider's filter stopped the reply."}
+            )
         return choice.message
 
     def _call(self, function: dict[str, str]) -> str:

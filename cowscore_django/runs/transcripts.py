@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
+from cowscore_django.models import Operation
 from cowscore_django.redaction import Masker
 
 FILE_BYTES = 8 * 1024 * 1024
@@ -46,3 +47,18 @@ def _step(step: dict[str, Any], masker: Masker) -> dict[str, Any]:
     if isinstance(step.get("results"), list):
         kept["results"] = [str(result)[:200] for result in step["results"][:20]]
     return kept
+
+
+def interleave(steps: list[dict[str, Any]], operations: list[Operation]) -> list[dict[str, Any] | Operation]:
+    """The agent's steps, with each request's operation in its place. Operations that no step names keep their order."""
+    merged: list[dict[str, Any] | Operation] = []
+    rest = list(operations)
+    for step in steps:
+        labels = [operation.label for operation in rest] if step["kind"] == "request" and step.get("label") else []
+        if step.get("label") in labels:
+            count = labels.index(step["label"]) + 1
+            merged += rest[:count]
+            del rest[:count]
+        else:
+            merged.append(step)
+    return merged + list(rest)

@@ -1,0 +1,24 @@
+"""The `cowscore_run` fixture. pytest imports this in every project that has us installed, so it imports nothing."""
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import pytest
+
+if TYPE_CHECKING:
+    from cowscore_django.runs.summary import Summary
+
+
+@pytest.fixture
+def cowscore_run(live_server: Any, transactional_db: None) -> Callable[..., "Summary"]:
+    """
+    Run an agent against pytest-django's live server, and return the run's summary:
+
+        run = cowscore_run(my_agent, "close-stale-bugs", load="tasks.yaml", headers={"Authorization": "Token abc"})
+        assert run.pass_rate == 1, run
+    """
+    from functools import partial
+
+    from cowscore_django.runs.testing import run_agent
+
+    return partial(run_agent, base_url=live_server.url)

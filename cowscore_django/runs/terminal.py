@@ -1,0 +1,160 @@
+"""Runs and comparisons, for a person at a terminal."""
+
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from rich import progress
+
+from cowscore_django.management.output import Output, plain
+from cowscore_django.models import Run, Task
+from cowscore_django.runs.comparison import Comparison
+from cowscore_django.runs.pages import percent
+from cowscore_django.runs.results import results_of
+from cowscore_django.runs.statistics import Estimate
+from cowscore_django.runs.summary import Summary
+from cowscore_django.runs.surface import Endpoint, Surface
+from cowscore_django.templatetags.cowscore_admin import figure, signed, words
+
+_STYLES = {"regressed": "red", "improved": "green"}
+_SHOWN = 10
+
+
+class Meter:
+    """Progress on stderr: a bar on a terminal, and otherwise a line for each trial."""
+
+    def __init__(self, run: Run, out: Output, bar: progress.Progress) -> None:
+        self._run, self._out, self._bar = run, out, bar
+        self._outcomes: Counter[str] = Counter()
+        self._id = bar.add_task("", total=run.trials.count())
+
+    def replaying(self, task: Task) -> None:
+        self._bar.update(self._id, description=f"Preparing {task.slug}")
+
+    def begin(self) -> None:
+        self._outcomes.update(result.outcome for result in results_of(self._run.trials.all()))
+        del self._outcomes["pending"]
+        self.ended([])
+
+    def ended(self, trial_ids: list[int]) -> None:
+        for result in results_of(self._run.trials.filter(pk__in=trial_ids)):
+            self._outcomes[result.outcome] += 1
+            if self._bar.disable and not self._out.as_json:
+                self._out.errors.print(plain(f"{result.trial}: {words(result.outcome)}"), soft_wrap=True)
+        tally = ", ".join(f"{count} {words(outcome)}" for outcome, count in self._outcomes.most_common())
+        self._bar.update(self._id, completed=self._outcomes.total(), description=tally or "Running")
+
+
+@contextmanager
+def metered(run: Run, out: Output) -> Iterator[Meter]:
+    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
+    text = progress.TextColumn("{task.description}", markup=False)
+    bar = progress.Progress(
+        *columns, text, console=out.errors, transient=True, redirect_stdout=False, disable=not out.errors.is_terminal
+    )
+    if bar.disable:  # some versions of rich print an empty line on leaving, even so
+        yield Meter(run, out, bar)
+    else:
+        with bar:
+            yield Meter(run, out, bar)
+
+
+def show_summary(summary: Summary, out: Output) -> None:
+    rows = []
+    for task in summary.tasks:
+        style = "green" if task.passed == len(task.results) else "red" if task.mean() is not None else "yellow"
+        passed = plain(f"{task.passed}/{len(task.results)}", style)
+        rows.append([task.slug, passed, figure(task.mean()), _short(task.reason)])
+    out.table(["task", "passed", "overall", "why not"], rows)
+    out.line()
+    rate = summary.rate
+    out.line(
+        f"{summary.run.label}: {summary.passed} of {summary.trials} passed, {percent(rate.value)} "
+        f"(95% interval {percent(rate.low)} to {percent(rate.high)})",
+        "bold",
+    )
+    others = {"crashed": summary.crashed, "timed out": summary.timed_out, "not run yet": summary.pending}
+    if any(others.values()):
+        out.line("Of the rest: " + ", ".join(f"{count} {name}" for name, count in others.items() if count))
+    if summary.means:
+        means = (f"{name} {_ranged(summary.means[name])}" for name in ("overall", "structure", "content", "efficiency"))
+        out.line("Mean " + ", ".join(means))
+    for k, at_least_one, every in summary.reliability[1:]:
+        out.line(f"pass@{k} {_ranged(at_least_one)}, pass^{k} {_ranged(every)}")
+    if (tokens := summary.usage["input_tokens"]) is not None:
+        out.line(f"Tokens: {tokens:,} in, {summary.usage['output_tokens'] or 0:,} out")
+    if summary.errors:
+        out.line()
+        out.line(f"Errors, which are not the agent's fault: {summary.errors}. Try again with --retry-errors.", "yellow")
+        for reason, results in summary.error_reasons[:_SHOWN]:
+            more = f" and {len(results) - 1} more" if len(results) > 1 else ""
+            out.line(f"  {results[0].trial}{more}: {reason}")
+
+
+def show_surface(surface: Surface, out: Output, most: int = _SHOWN) -> None:
+    if surface.troubled:
+        out.line()
+        out.line("Tool surface, by impact", "bold")
+    for place, endpoint in enumerate(surface.troubled[:most], 1):
+        _show_endpoint(place, endpoint, out)
+    if (more := len(surface.troubled) - most) > 0:
+        out.line(f"… and {more} more, in `cowscore report` with --json or --format html.", "dim")
+    if surface.empty_discoveries:
+        out.line()
+        out.line(f"Searches of the API's schema that found nothing: {_counted(surface.empty_discoveries)}")
+
+
+def _show_endpoint(place: int, endpoint: Endpoint, out: Output) -> None:
+    common = endpoint.commonest
+    out.line(f"{place}. {endpoint}", "bold")
+    causes = f" ({words(_counted(common['causes']))})" if endpoint.causes else ""
+    out.line(
+        f"   impact {endpoint.impact:.2f}; {len(endpoint.faults)} of {endpoint.calls} calls went wrong{causes}; "
+        f"trials lost: {endpoint.trials_lost}"
+    )
+    if endpoint.ignored:
+        out.line(f"   silently ignored: {_counted(common['ignored_fields'])}", "red")
+    for text, count in common["errors"]:
+        out.line(f"   {count} × {_short(text, 160)}")
+    if endpoint.searches:
+        out.line(f"   found nothing: {_counted(common['empty_searches'])}")
+    for example in endpoint.examples[:1]:
+        out.line(f"   example: cowscore show {example.session} (operation {example.operation})", "dim")
+
+
+def show_comparison(comparison: Comparison, out: Output) -> None:
+    if changed := [task for task in comparison.tasks if task.change != "same"]:
+        rows = []
+        for task in changed:
+            sides = (f"{figure(side.overall)} ({side.passed}/{len(side.results)})" for side in (task.a, task.b))
+            rows.append([task.task, *sides, signed(task.difference), plain(task.change, _STYLES[task.change])])
+        out.table(["task", comparison.a.label, comparison.b.label, "difference", ""], rows)
+        out.line()
+    tally = ", ".join(f"{len(comparison.changed(change))} {change}" for change in ("regressed", "improved", "same"))
+    out.line(f"Pairs of trials compared: {comparison.pairs}. Tasks: {tally}.")
+    if comparison.left_out:
+        out.line(f"Left out: {len(comparison.left_out)}", "yellow")
+        for trial in comparison.left_out[:_SHOWN]:
+            out.line(f"  {trial.task} #{trial.trial}: {_short(trial.reason, 160)}")
+        if len(comparison.left_out) > _SHOWN:
+            out.line("  … and more, which --json lists.")
+    overall, passes = comparison.difference, comparison.pass_difference
+    out.line(
+        f"Mean overall {figure(comparison.overall_a)} → {figure(comparison.overall_b)}: {signed(overall.value)} "
+        f"(95% interval {signed(overall.low)} to {signed(overall.high)})"
+    )
+    out.line(f"Pass rate: {signed(passes.value)} (95% interval {signed(passes.low)} to {signed(passes.high)})")
+    out.line(comparison.sentence, "bold")
+
+
+def _ranged(estimate: Estimate) -> str:
+    return f"{figure(estimate.value)} ({figure(estimate.low)} to {figure(estimate.high)})"
+
+
+def _counted(counts: list[tuple[str, int]]) -> str:
+    return ", ".join(f"{_short(text)} ×{count}" for text, count in counts)
+
+
+def _short(text: str, length: int = 110) -> str:
+    line = " ".join(text.split())
+    return line if len(line) <= length else line[: length - 1] + "…"
