@@ -46,7 +46,7 @@ class Translation:
     def __init__(self, target: Target, port: int, session_id: str) -> None:
         self._target = target
         self._url = f"http://127.0.0.1:{port}"
-        self._added = [*target.headers.items(), (SESSION_HEADER, session_id)]
+        self._added = [*target.sent_headers.items(), (SESSION_HEADER, session_id)]
         self._own = _origin_pattern([f"127.0.0.1:{port}", f"localhost:{port}"])
         self._hosts = _origin_pattern([target.netloc, *(v for k, v in target.headers.items() if k.lower() == "host")])
 

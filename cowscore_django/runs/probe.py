@@ -27,7 +27,7 @@ def proven(target: Target) -> Iterator[Callable[[str], Message]]:
     """Raises NotIsolated, or gives a function that GETs a path inside the probe's session."""
     session = open_session(agent="probe")
     label = uuid4().hex
-    headers = [*target.headers.items(), (SESSION_HEADER, str(session.pk)), ("X-Operation-Id", label)]
+    headers = [*target.sent_headers.items(), (SESSION_HEADER, str(session.pk)), ("X-Operation-Id", label)]
 
     def get(path: str) -> Message:
         deadline = time.monotonic() + _SECONDS

@@ -36,7 +36,7 @@ def replay_references(run: Run, target: Target, begin: Callable[[Task], None] = 
     for task in Task.objects.filter(pk__in=run.trials.filter(status__in=_UNFINISHED).values("task")):
         begin(task)
         try:
-            replay(task, target.url, target.headers)
+            replay(task, target.url, target.sent_headers)
         except CowscoreError as error:
             run.trials.filter(task=task, status=Trial.Status.PENDING).update(
                 status=Trial.Status.ERRORED, reason=masker_for(target).text(str(error)), claim=None, finished_at=Now()

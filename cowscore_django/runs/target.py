@@ -14,6 +14,7 @@ from cowscore_django.redaction import is_secret_name
 
 SESSION_HEADER = "X-Agent-Session-Id"
 ERROR_HEADER = "X-Cowscore-Error"
+MASK_HEADER = "X-Cowscore-Mask"  # names the headers whose values the journal must not keep
 
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _VARIABLE = re.compile(r"(?<![^\s=])\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})(?![^\s;])")
@@ -56,6 +57,10 @@ class Target:
     @property
     def url(self) -> str:
         return self.origin + self.path
+
+    @property
+    def sent_headers(self) -> dict[str, str]:
+        return {**self.headers, MASK_HEADER: ", ".join(self.headers)} if self.headers else {}
 
     def connection(self, timeout: float) -> HTTPConnection:
         """Not yet connected. http.client sends a request as given: no proxy, cookie jar, redirect or decoding."""
