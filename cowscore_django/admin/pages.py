@@ -1,12 +1,16 @@
 """What all of our admin pages share: the frame, paging, and a ModelAdmin that edits nothing."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial, update_wrapper
 from typing import TYPE_CHECKING, Any
 
-from django.contrib import admin
+from django.contrib import admin, messages
+from django.contrib.admin.utils import unquote
+from django.core.exceptions import PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import Model
-from django.http import HttpRequest
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import redirect
 from django.template.response import TemplateResponse
 from django.urls import reverse
 from django.utils.text import capfirst
@@ -46,6 +50,39 @@ class ReadOnlyAdmin(_ModelAdmin):
         ]
         frame = {"opts": opts, "title": title, "subtitle": None, "crumbs": trail}
         return TemplateResponse(request, template, self.admin_site.each_context(request) | frame | context)
+
+
+class BrowsingAdmin(ReadOnlyAdmin):
+    """A list that stays quick on a large table, and a `page` of our own in place of the change form."""
+
+    list_per_page = 50
+    show_full_result_count = False
+    if hasattr(admin, "ShowFacets"):  # Django 5.0
+        show_facets = admin.ShowFacets.NEVER
+
+    def page(self, request: HttpRequest, obj: Any) -> HttpResponse:
+        raise NotImplementedError
+
+    def change_view(self, request: HttpRequest, object_id: str, *args: Any, **kwargs: Any) -> HttpResponse:
+        if request.method not in ("GET", "HEAD") or not self.has_view_permission(request):
+            raise PermissionDenied
+        if obj := self.get_object(request, unquote(object_id)):
+            return self.page(request, obj)
+        self.message_user(request, f"There is no such {self.opts.verbose_name}. Was it deleted?", messages.WARNING)
+        return redirect(self.url(f"cowscore_{self.opts.model_name}_changelist"))
+
+    def changelist_view(self, request: HttpRequest, extra_context: dict[str, Any] | None = None) -> HttpResponse:
+        title = capfirst(str(self.opts.verbose_name_plural))
+        return super().changelist_view(request, {"title": title, **(extra_context or {})})
+
+    def lookup_allowed(self, lookup: str, *args: Any, **kwargs: Any) -> bool:
+        """Only the list's own filters: `?definition__icontains=` would spell out a value that the pages mask."""
+        own = [getattr(entry, "parameter_name", None) for entry in self.list_filter]
+        return lookup in own or lookup.partition("__")[0] in self.list_filter
+
+    def view(self, function: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
+        """A view for staff, from a function of this ModelAdmin and the request. It checks its own permissions."""
+        return self.admin_site.admin_view(update_wrapper(partial(function, self), function))
 
 
 def page_of(request: HttpRequest, items: Any, name: str = "page", size: int = 50) -> "Page[Any]":

@@ -8,19 +8,20 @@ import django
 from django import template
 from django.core.paginator import Page
 from django.template import RequestContext
-from django.utils.html import format_html
+from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 if TYPE_CHECKING:
     from cowscore_django.admin.charts import Point
+    from cowscore_django.models import Session
 
 register = template.Library()
 
 _TONES = {
-    "good": ("passed", "helpful", "promoted", "right", "met", "matched", "recovered", "insert", "sent"),
-    "bad": ("failed", "harmful", "rejected", "reject", "wrong", "extra", "delete", "conflicted", "gave up"),
+    "good": ("passed", "helpful", "promoted", "right", "met", "matched", "recovered", "insert", "created", "sent"),
+    "bad": ("failed", "harmful", "rejected", "reject", "wrong", "extra", "delete", "deleted", "conflicted", "gave up"),
     "warn": ("wasted", "errored", "stale", "flagged", "flag", "confirm", "missing", "repeated", "held"),
-    "info": ("open", "reference", "update"),
+    "info": ("open", "reference", "update", "updated"),
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
 _LONGEST_VALUE = 400
@@ -40,6 +41,28 @@ def words(name: object) -> str:
 @register.simple_tag
 def badge(word: object, colour: str = "") -> SafeString:
     return format_html('<span class="cow-badge cow-{}">{}</span>', colour or tone(word), words(word))
+
+
+@register.simple_tag
+def result(session: "Session") -> SafeString:
+    """Badges for how a session stands. Select its score with it."""
+    score = getattr(session, "score", None)
+    marks = ["passed" if score.passed else "failed"] if score else []
+    if session.status != "scored" or not score:
+        marks.append(session.status)
+    if score and score.stale:
+        marks.append("stale")
+    return format_html_join(" ", "{}", ((badge(mark),) for mark in marks))
+
+
+@register.filter
+def short_id(session_id: object) -> str:
+    return str(session_id)[:8]
+
+
+@register.filter
+def past(action: str) -> str:
+    return {"insert": "created", "update": "updated", "delete": "deleted"}.get(action, action)
 
 
 @register.filter
@@ -115,3 +138,9 @@ def pager(context: RequestContext, page: "Page[Any]", name: str = "page", anchor
 def crumbs_are_a_list() -> bool:
     """Django 6.1 made the admin's breadcrumbs an <ol>, and styles nothing else."""
     return django.VERSION >= (6, 1)
+
+
+@register.filter
+def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
+    """In a template, `mapping.items` would find a header or a column that is itself called "items"."""
+    return list(mapping.items())

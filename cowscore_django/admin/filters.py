@@ -1,0 +1,61 @@
+"""Filters for the lists. Their choices come from recent sessions, so they cost the same however many there are."""
+
+from typing import Any
+
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+
+from cowscore_django.models import Session, Task
+
+_RECENT = 2000
+_MOST_CHOICES = 30
+
+
+class _Recent(admin.SimpleListFilter):
+    field: str
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        seen = dict.fromkeys(filter(None, [self.value(), *Session.objects.values_list(self.field, flat=True)[:_RECENT]]))
+        return [(name, name) for name in sorted(list(seen)[:_MOST_CHOICES])]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        name = self.value()
+        return queryset.filter(**{self.field: name.replace("\0", "")}) if name else queryset
+
+
+class AgentFilter(_Recent):
+    title = parameter_name = field = "agent"
+
+
+class TaskFilter(_Recent):
+    title = parameter_name = "task"
+    field = "task__slug"
+
+
+class ResultFilter(admin.SimpleListFilter):
+    title = parameter_name = "result"
+    _conditions = {
+        "passed": {"score__passed": True},
+        "failed": {"score__passed": False},
+        "stale": {"score__stale": True},
+        "unscored": {"score__isnull": True},
+    }
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [("passed", "Passed"), ("failed", "Failed"), ("stale", "Stale reference"), ("unscored", "Not scored")]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(**self._conditions.get(self.value() or "", {}))
+
+
+class TagFilter(admin.SimpleListFilter):
+    title = parameter_name = "tag"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        tag_lists = Task.objects.order_by().values_list("tags", flat=True).distinct()
+        return [(tag, tag) for tag in sorted({tag for tags in tag_lists for tag in tags})]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        tag = self.value()
+        return queryset.filter(tags__contains=[tag.replace("\0", "")]) if tag else queryset

@@ -1,0 +1,74 @@
+"""What an operation's page shows: its changes with names in place of keys, its effects and its SQL."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.http import HttpRequest
+
+from cowscore_django import grading, redaction
+from cowscore_django.admin import timeline
+from cowscore_django.admin.pages import page_of
+from cowscore_django.conf import config
+from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.names import Names
+
+_PER_PAGE = 25
+_NAME_COLUMNS = ("name", "title", "slug", "username")
+
+
+@dataclass(frozen=True)
+class Cell:
+    value: Any
+    name: str | None  # of the row that a foreign key points at
+
+
+def context(request: HttpRequest, session: Session, operation: Operation) -> dict[str, Any]:
+    names = grading.names_for(session)
+    changes = page_of(request, Change.objects.filter(operation=operation), "changes", _PER_PAGE)
+    mistakes = ComparedRow.objects.filter(score=session.pk, operation=operation.number).exclude(state="matched")
+    return {
+        "session": session,
+        "operation": operation,
+        "score": getattr(operation, "score", None),
+        "milliseconds": (operation.finished_at - operation.started_at).total_seconds() * 1000,
+        "timeline_page": timeline.page_number(operation.number),
+        "mistakes": page_of(request, mistakes, "rows", _PER_PAGE),
+        "changes": changes,
+        "described": [_describe(change, session.tables[change.table], names) for change in changes],
+        "effects": page_of(request, Effect.objects.filter(operation=operation).defer("key", "payload"), "effects"),
+        "statements": page_of(request, operation.statements, "sql"),
+    }
+
+
+def _describe(change: Change, table: Table, names: Names) -> dict[str, Any]:
+    before, after = _cells(table, change.before, names), _cells(table, change.after, names)
+    key = redaction.shown(table, change.key) if table.key else {}
+    return {
+        "change": change,
+        "noun": timeline.noun(table),
+        "name": names.row(table.name, change.key) or _own_name(table, change),
+        "key": ", ".join(f"{column} {value}" for column, value in key.items()),
+        "unscored": config().unscored.covers(table, change.as_row_change()),
+        # JSON columns forget the order of their keys; the table remembers it.
+        "fields": [
+            (table.column(column).field or column, before.get(column), after.get(column))
+            for column in {**table.by_name, **before, **after}
+            if column in before or column in after
+        ],
+    }
+
+
+def _cells(table: Table, values: Values, names: Names) -> dict[str, Cell]:
+    return {
+        column: Cell(value, None if value == redaction.MASK else names.target(table, column, values[column]))
+        for column, value in redaction.shown(table, values).items()
+    }
+
+
+def _own_name(table: Table, change: Change) -> str:
+    """Names are gathered at finishing. Until then, a row goes by a column of its own."""
+    row = change.context | change.before | change.after
+    values = redaction.shown(table, {column: row[column] for column in _NAME_COLUMNS if row.get(column)})
+    return str(next(iter(values.values()), ""))

@@ -1,0 +1,93 @@
+"""What a session's page shows. It answers one question first: which operation went wrong, and why."""
+
+from typing import Any
+from uuid import UUID
+
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.shortcuts import get_object_or_404
+from django.urls import reverse
+
+from cowscore_django.admin import access, timeline
+from cowscore_django.admin.charts import Point
+from cowscore_django.admin.pages import page_of
+from cowscore_django.models import ComparedRow, OperationScore, Score, Session, Trial
+from cowscore_django.templatetags.cowscore_admin import figure, short_id, tone
+
+ADOPTABLE = (Session.Status.FINISHED, Session.Status.SCORED, Session.Status.PROMOTED)
+
+_ROWS_PER_PAGE = 25
+_WORST = 5
+
+
+def listed(sessions: QuerySet[Session]) -> QuerySet[Session]:
+    """Only what a row of a list shows: sessions, tasks and scores all have large JSON columns."""
+    return sessions.select_related("task", "score").only(
+        *("role", "agent", "status", "created_at", "operation_count", "change_count", "task__slug"),
+        *("score__passed", "score__overall", "score__first_wrong", "score__stale"),
+    )
+
+
+def load(pk: UUID) -> Session:
+    sessions = Session.objects.select_related("task", "score").defer("findings", "task__definition")
+    return get_object_or_404(sessions, pk=pk)
+
+
+def title(session: Session) -> str:
+    who = session.agent or f"Session {short_id(session.pk)}"
+    return f"{who} on {session.task.slug}" if session.task else who
+
+
+def context(request: HttpRequest, session: Session) -> dict[str, Any]:
+    score: Score | None = getattr(session, "score", None)
+    shown = {
+        "session": session,
+        "score": score,
+        "may": access.abilities(request),
+        "prompt": session.frozen_task.get("prompt") or (session.task.prompt if session.task else ""),
+        "adoptable": session.status in ADOPTABLE or (session.status == "errored" and bool(session.operation_count)),
+        "trial": Trial.objects.filter(session=session).select_related("run").first(),
+        "timeline": timeline.build(request, session),
+    }
+    if score is None:
+        return shown
+    operations = OperationScore.objects.filter(operation__session=session)
+    worst = score.diagnosis.get("impact", {}).get("worst", [])[:_WORST]
+    return shown | {
+        "feedback": score.feedback.splitlines(),
+        "culprit": operations.filter(operation__number=score.first_wrong or 0)
+        .values("findings", "cause", "operation__method", "operation__path", "operation__label")
+        .first(),
+        "points": _running_score(request, session, operations),
+        "worst": operations.filter(operation__number__in=[0, *worst])
+        .order_by("-harm", "operation__number")
+        .values("operation__number", "rows", "users"),
+        **_comparison(request, score),
+    }
+
+
+def _running_score(request: HttpRequest, session: Session, operations: QuerySet[OperationScore]) -> list[Point]:
+    steps = list(operations.order_by("operation__number").values_list("operation__number", "verdict", "running", "utility"))
+    if not steps:
+        return []
+    # One `reverse` for up to 2,000 points.
+    site = request.resolver_match.namespace if request.resolver_match else None
+    base = reverse("admin:cowscore_operation", args=[session.pk, 0], current_app=site).removesuffix("0/")
+    start = steps[0][2] - steps[0][3]
+    return [Point(start, "start", "quiet", f"Before any operation: {figure(start)}")] + [
+        Point(running, str(number), tone(verdict), f"Operation {number}, {verdict}: {figure(running)}", f"{base}{number}/")
+        for number, verdict, running, _ in steps
+    ]
+
+
+def _comparison(request: HttpRequest, score: Score) -> dict[str, Any]:
+    counts = {"wrong": score.wrong, "missing": score.missing, "extra": score.extra, "matched": score.matched - score.wrong}
+    rows = ComparedRow.objects.filter(score=score)
+    chosen = request.GET.get("state", "")
+    if chosen in counts:
+        rows = rows.filter(state=chosen)
+    return {
+        "states": [(state, count, state == chosen) for state, count in counts.items() if count],
+        "all_states": chosen not in counts,
+        "rows": page_of(request, rows, "rows", _ROWS_PER_PAGE),
+    }

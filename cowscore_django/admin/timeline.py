@@ -1,0 +1,103 @@
+"""One page of a session's operations, each with a digest of what it did. The queries do not grow with the session."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from typing import Any
+
+from django.apps import apps
+from django.db.models import Count, F, Q, QuerySet, TextField, Window
+from django.db.models.functions import Cast, Left, RowNumber
+from django.http import HttpRequest
+
+from cowscore_django.admin.pages import page_of
+from cowscore_django.conf import config
+from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
+from cowscore_django.rows.tables import Table
+from cowscore_django.templatetags.cowscore_admin import past
+
+_PER_PAGE = 50
+_DIFFS_EACH = 2
+_WENT_WRONG = (
+    Q(score__verdict__in=["harmful", "failed", "rejected", "wasted"])
+    | Q(score__cause__gt="")
+    | Q(score__isnull=True, status_code__gte=400)
+)
+
+
+@dataclass
+class Step:
+    operation: Operation
+    wrote: list[str] = field(default_factory=list)  # "updated 3 issues"
+    effects: list[tuple[str, int]] = field(default_factory=list)
+    mistakes: list[ComparedRow] = field(default_factory=list)  # the first few rows that it is to blame for
+    more_mistakes: int = 0
+
+
+def build(request: HttpRequest, session: Session) -> dict[str, Any]:
+    operations = Operation.objects.filter(session=session)
+    only_wrong = request.GET.get("show") == "wrong"
+    page = page_of(request, _slim(operations.filter(_WENT_WRONG) if only_wrong else operations), "page", _PER_PAGE)
+    steps = {operation.number: Step(operation) for operation in page}
+    if steps:
+        on_page = Q(operation__in=[step.operation.pk for step in steps.values()])
+        for number, phrase in _writes(session, Change.objects.filter(on_page)):
+            steps[number].wrote.append(phrase)
+        effects = Effect.objects.filter(on_page).order_by("kind").values_list("operation__number", "kind")
+        for number, kind, count in effects.annotate(Count("pk")):
+            steps[number].effects.append((kind, count))
+        for row in _mistakes(session, list(steps)):
+            steps[row.operation].mistakes.append(row)
+            steps[row.operation].more_mistakes = max(0, row.total - _DIFFS_EACH)
+    return {
+        "page": page,
+        "steps": list(steps.values()),
+        "only_wrong": only_wrong,
+        "went_wrong": operations.filter(_WENT_WRONG).count(),
+    }
+
+
+def page_number(operation: int) -> int:
+    return (operation - 1) // _PER_PAGE + 1
+
+
+def noun(table: Table, count: int = 1) -> str:
+    try:
+        opts = apps.get_model(table.model or "")._meta
+    except (LookupError, ValueError):
+        return f"{table.label} row{'' if count == 1 else 's'}"
+    name = str(opts.verbose_name if count == 1 else opts.verbose_name_plural)
+    return name.replace("relationship", "link") if opts.auto_created else name
+
+
+def _slim(operations: QuerySet[Operation]) -> QuerySet[Operation]:
+    large = ("request_headers", "request_body", "response_headers", "response_body", "statements", "error")
+    return operations.select_related("score").defer(*large).annotate(body=Left(Cast("request_body", TextField()), 200))
+
+
+def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, str]]:
+    """Leaves out the tables that are never scored: a log row beside every request says nothing."""
+    soft = Q(pk__isnull=True)
+    for table in session.tables.values():
+        for column in config().soft_delete.columns(table):
+            soft |= Q(table=table.name, action="update", after__has_key=column) & (
+                Q(before__contains={column: None}) | Q(after__contains={column: "t"})
+            )
+    groups = changes.order_by("table", "action").values_list("operation__number", "table", "action")
+    for number, name, action, total, deleted in groups.annotate(total=Count("pk"), deleted=Count("pk", filter=soft)):
+        table = session.tables[name]
+        if not config().unscored.table(table):
+            for verb, count in ((past(action), total - deleted), ("deleted", deleted)):
+                if count:
+                    yield number, f"{verb} {count:,} {noun(table, count)}"
+
+
+def _mistakes(session: Session, numbers: list[int]) -> Any:
+    return (
+        ComparedRow.objects.filter(score=session.pk, operation__in=numbers)
+        .exclude(state=ComparedRow.State.MATCHED)
+        .annotate(
+            rank=Window(RowNumber(), partition_by=F("operation"), order_by="position"),
+            total=Window(Count("pk"), partition_by=F("operation")),
+        )
+        .filter(rank__lte=_DIFFS_EACH)
+    )
