@@ -33,5 +33,3 @@ def abilities(request: HttpRequest) -> dict[str, bool]:
 
 def username(request: HttpRequest) -> str:
     return str(request.user.get_username())
-
-

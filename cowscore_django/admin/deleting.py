@@ -51,6 +51,9 @@ def preview_tasks(chosen: Any) -> Preview:
     obstacles = [
         f"{count:,} {model._meta.verbose_name if count == 1 else model._meta.verbose_name_plural} of {slug}"
         for model in (Session, Trial)
-        for slug, count in model.objects.filter(task__in=tasks).order_by().values_list("task__slug").annotate(Count("pk"))
+        for slug, count in model.objects.filter(task__in=tasks)
+        .order_by()
+        .values_list("task__slug")
+        .annotate(Count("pk"))
     ]
     return [f"Task {task}" for task in tasks], {"tasks": len(tasks)}, set(), obstacles

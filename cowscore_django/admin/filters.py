@@ -16,7 +16,9 @@ class _Recent(admin.SimpleListFilter):
     field: str
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        seen = dict.fromkeys(filter(None, [self.value(), *Session.objects.values_list(self.field, flat=True)[:_RECENT]]))
+        seen = dict.fromkeys(
+            filter(None, [self.value(), *Session.objects.values_list(self.field, flat=True)[:_RECENT]])
+        )
         return [(name, name) for name in sorted(list(seen)[:_MOST_CHOICES])]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:

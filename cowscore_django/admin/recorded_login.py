@@ -27,7 +27,9 @@ def swap_in(request: HttpRequest, session_id: UUID | str) -> None:
 
 def swap_out(response: HttpResponseBase, session_id: UUID | str) -> None:
     if (login := response.cookies.pop(settings.SESSION_COOKIE_NAME, None)) is not None:
-        response.set_cookie(_NAME, f"{session_id}:{login.value}", secure=bool(login["secure"]), httponly=True, samesite="Lax")
+        response.set_cookie(
+            _NAME, f"{session_id}:{login.value}", secure=bool(login["secure"]), httponly=True, samesite="Lax"
+        )
 
 
 def forget(response: HttpResponseBase) -> None:

@@ -20,10 +20,7 @@ from cowscore_django.models import Session, Task
 
 def in_progress(request: HttpRequest) -> dict[str, Any] | None:
     """This browser's recording, as the banner shows it."""
-    try:
-        session_id = cookie.session_id(request)
-    except CowscoreError:
-        return None
+    session_id = cookie.session_id(request)
     return banner.describe(session_id) if session_id else None
 
 

@@ -67,7 +67,9 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
 
 
 def _running_score(request: HttpRequest, session: Session, operations: QuerySet[OperationScore]) -> list[Point]:
-    steps = list(operations.order_by("operation__number").values_list("operation__number", "verdict", "running", "utility"))
+    steps = list(
+        operations.order_by("operation__number").values_list("operation__number", "verdict", "running", "utility")
+    )
     if not steps:
         return []
     # One `reverse` for up to 2,000 points.
@@ -75,13 +77,20 @@ def _running_score(request: HttpRequest, session: Session, operations: QuerySet[
     base = reverse("admin:cowscore_operation", args=[session.pk, 0], current_app=site).removesuffix("0/")
     start = steps[0][2] - steps[0][3]
     return [Point(start, "start", "quiet", f"Before any operation: {figure(start)}")] + [
-        Point(running, str(number), tone(verdict), f"Operation {number}, {verdict}: {figure(running)}", f"{base}{number}/")
+        Point(
+            running, str(number), tone(verdict), f"Operation {number}, {verdict}: {figure(running)}", f"{base}{number}/"
+        )
         for number, verdict, running, _ in steps
     ]
 
 
 def _comparison(request: HttpRequest, score: Score) -> dict[str, Any]:
-    counts = {"wrong": score.wrong, "missing": score.missing, "extra": score.extra, "matched": score.matched - score.wrong}
+    counts = {
+        "wrong": score.wrong,
+        "missing": score.missing,
+        "extra": score.extra,
+        "matched": score.matched - score.wrong,
+    }
     rows = ComparedRow.objects.filter(score=score)
     chosen = request.GET.get("state", "")
     if chosen in counts:

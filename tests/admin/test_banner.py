@@ -24,7 +24,9 @@ def session(staff):
 
 @pytest.fixture
 def bannered(session):
-    return lambda response, **headers: banner.add_banner(RequestFactory().get("/", headers=headers), response, session.pk)
+    return lambda response, **headers: banner.add_banner(
+        RequestFactory().get("/", headers=headers), response, session.pk
+    )
 
 
 def test_it_goes_at_the_end_of_the_body_in_any_charset(bannered):

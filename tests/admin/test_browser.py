@@ -16,7 +16,9 @@ def test_from_the_list_to_the_step_that_went_wrong(story, page):
     expect(page.locator(".cow-verdict")).to_contain_text(re.compile(r"Operation 4 went wrong\s+PATCH /api/issues/14/"))
     expect(page.locator(".cow-timeline .cow-judged")).to_have_text(["read", "helpful", "helpful", "harmful", "helpful"])
     expect(page.locator(".cow-chart .cow-dot")).to_have_count(6)
-    expect(page.locator("#operation-4 tbody tr > *")).to_have_text(["state", re.compile("Todo"), re.compile("Cancelled"), re.compile("Done")])
+    expect(page.locator("#operation-4 tbody tr > *")).to_have_text(
+        ["state", re.compile("Todo"), re.compile("Cancelled"), re.compile("Done")]
+    )
 
     page.locator(".cow-chart .cow-bad .cow-dot").click()
     expect(page.get_by_role("heading", level=1).last).to_contain_text("Operation 4 of 5")

@@ -17,7 +17,9 @@ django.setup()
 
 
 def run(apps, code):
-    done = subprocess.run([sys.executable, "-c", SET_UP.format(apps=apps) + code], cwd=ROOT, capture_output=True, text=True)
+    done = subprocess.run(
+        [sys.executable, "-c", SET_UP.format(apps=apps) + code], cwd=ROOT, capture_output=True, text=True
+    )
     assert done.returncode == 0, done.stderr
     return done.stdout.split()
 

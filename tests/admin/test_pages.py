@@ -104,7 +104,12 @@ def test_agents_text_stays_text(story, staff):
     ComparedRow.objects.filter(score=session).update(name=MARKUP, fields=[{"field": MARKUP, "actual": MARKUP}])
     client = staff()
     under = [f"{SESSIONS}{session}/{name}/" for name in ("change", "operations/4", "adopt", "draft")]
-    for address in (f"{SESSIONS}?task={story.task.slug}", f"{TASKS}?q={story.task.slug}", f"{TASKS}{story.task.pk}/change/", *under):
+    for address in (
+        f"{SESSIONS}?task={story.task.slug}",
+        f"{TASKS}?q={story.task.slug}",
+        f"{TASKS}{story.task.pk}/change/",
+        *under,
+    ):
         page = text(client.get(address))
         assert "<img src=x" not in page
         assert "&lt;img src=x" in page
@@ -118,7 +123,9 @@ def test_secrets_are_masked(staff):
     session = Session.objects.create(task=task, expires_at=now, operation_count=1, schema={"account": table.to_json()})
     operation = Operation.objects.create(id=uuid.uuid4(), session=session, number=1, started_at=now, finished_at=now)
     row = {"key": "hush-key", "password": "hush-hash", "extra": '{"api_token": "hush-token", "plain": "visible"}'}
-    operation.changes.create(position=0, table="account", action="insert", key={"key": "hush-key"}, before={}, after=row, context={})
+    operation.changes.create(
+        position=0, table="account", action="insert", key={"key": "hush-key"}, before={}, after=row, context={}
+    )
     operation.effects.create(session=session, position=0, kind="cache", state="held", key="hush-key", payload=b"hush")
     page = text(staff().get(f"{SESSIONS}{session.pk}/operations/1/"))
     assert "visible" in page

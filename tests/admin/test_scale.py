@@ -46,7 +46,9 @@ def test_lists_with_100_000_sessions(story, staff):
 
 def test_a_session_of_2_000_operations_and_10_000_rows(story, staff):
     client = staff()
-    addresses = [f"{SESSIONS}{story.sloppy}/{name}" for name in ("change/", "change/?page=30&rows=9", "operations/4/", "delete/")]
+    addresses = [
+        f"{SESSIONS}{story.sloppy}/{name}" for name in ("change/", "change/?page=30&rows=9", "operations/4/", "delete/")
+    ]
     few = [load(client, address) for address in addresses]
     operation = Operation.objects.get(session=story.sloppy, number=4)
     multiply(operation, 6, 2000, id="md5(n::text)::uuid", number="n", statements="'[]'")
