@@ -1,0 +1,62 @@
+"""Turn a stored session into the scorer's plain data."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from cowscore_django import journal
+from cowscore_django.grading.snapshots import observe
+from cowscore_django.models import Effect, Operation, Session, Snapshot
+from cowscore_django.redaction import Masker, secret_columns, shown
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.attempt import Attempt, Step
+from cowscore_django.scoring.names import Names
+from cowscore_django.scoring.traits import Traits
+from cowscore_django.scoring.wording import Show
+
+
+def snapshot_of(session: Session) -> Snapshot:
+    return Snapshot.objects.filter(session=session).first() or observe(session)
+
+
+def attempt_of(session: Session, snapshot: Snapshot) -> Attempt:
+    effects: dict[int, list[str]] = {}
+    for number, kind in Effect.objects.filter(session=session).values_list("operation__number", "kind"):
+        effects.setdefault(number, []).append(kind)
+    return Attempt(
+        steps=[_step(entry, effects.get(entry.operation.number, ())) for entry in journal.read(session)],
+        tables=session.tables,
+        traits={name: Traits(**traits) for name, traits in snapshot.traits.items()},
+        names=Names(snapshot.names),
+    )
+
+
+def masking(attempts: Sequence[Attempt]) -> Show:
+    """As `redaction.shown`, and a secret that was copied into another column is masked there too."""
+    masker = Masker()
+    for attempt in attempts:
+        secret = {name: secret_columns(table) for name, table in attempt.tables.items()}
+        for change in (change for step in attempt.steps for change in step.changes):
+            masker.learn(values.get(name) for name in secret[change.table] for values in (change.before, change.after))
+
+    def show(table: Table, values: Values) -> dict[str, Any]:
+        return {name: masker.data(value) for name, value in shown(table, values).items()}
+
+    return show
+
+
+def _step(entry: journal.Entry, effects: Sequence[str]) -> Step:
+    operation = entry.operation
+    rules = [ruling["rule"] for ruling in operation.rulings if ruling["decision"] == Operation.Decision.REJECT]
+    same = ("number", "started_at", "finished_at", "label", "method", "path", "query", "route", "actor", "actor_name")
+    return Step(
+        **{name: getattr(operation, name) for name in same},
+        changes=entry.changes,
+        body=operation.request_body,
+        status=operation.status_code or 200,
+        response=operation.response_body,
+        location=next((value for name, value in operation.response_headers.items() if name.lower() == "location"), ""),
+        statements=operation.statements,
+        effects=effects,
+        rejected_by=rules if operation.decision == Operation.Decision.REJECT else None,
+    )

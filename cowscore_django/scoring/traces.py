@@ -1,0 +1,131 @@
+"""Find the request fields that the host accepted and wrote nowhere."""
+
+import json
+import re
+from collections.abc import Iterator
+from decimal import Decimal, InvalidOperation
+from functools import cached_property
+from typing import Any
+
+from cowscore_django.scoring.attempt import Step, leaves, words
+from cowscore_django.scoring.origins import UUID
+from cowscore_django.scoring.rules import Layout, Layouts
+
+# Fields that steer a request rather than carry data, and the files that only their names stand for.
+_CONTROL = re.compile(
+    r"_.*|csrf.*|.*-(TOTAL|INITIAL|MIN_NUM|MAX_NUM)_FORMS|.*[-_](count|ORDER|DELETE|order|deleted)|initial-.*"
+    r"|(action|submit|confirm|notify|send)([-_].*)?|next|post|index|select_across|format|force|query|operationName"
+)
+_TRUTH = {"true": "t", "on": "t", "false": "f"}
+_MOST_CHANGES = 200  # a bulk write repeats itself
+
+
+def ignored_fields(step: Step, layouts: Layouts) -> list[str]:
+    """
+    A field left a trace if its value was written, or is what its column holds already, or was used to look something
+    up, or if the column of its name changed to something that may be that value in another form.
+    """
+    body = step.body
+    while isinstance(body, dict) and len(body) == 1 and isinstance(inner := next(iter(body.values())), dict):
+        body = inner
+    if not isinstance(body, dict):
+        return []
+    traces = _Traces(step, layouts)
+    ignored = []
+    for name, value in body.items():
+        given = [] if _CONTROL.fullmatch(name) else list(_given(value))
+        if given and not any(traces.of(name, text) for text in given[:50]):
+            ignored.append(name)
+    return ignored
+
+
+def _given(value: Any) -> Iterator[str]:
+    for _, leaf in leaves(value):
+        text = str(leaf).strip().lower()
+        if leaf is None or not text.strip("*") or leaf is False:
+            continue
+        if text[0] in "{[":  # a document inside a form field
+            try:
+                yield from _given(json.loads(leaf))
+                continue
+            except (ValueError, RecursionError):
+                pass
+        yield text
+
+
+class _Traces:
+    def __init__(self, step: Step, layouts: Layouts) -> None:
+        self.step, self.layouts = step, layouts
+
+    def of(self, name: str, text: str) -> bool:
+        plain, about = _plain(text), words(name)
+        number = _number(text) is not None
+        if plain in self._written or (not number and len(text) > 2 and text in self._prose):
+            return True
+        for column_words, layout, column, value, changed in self._cells:
+            if about and about.isdisjoint(column_words):
+                continue
+            if _plain(value) == plain:
+                return True
+            pointer = column in layout.pointers
+            if changed and not (number or UUID.fullmatch(text)) and (about <= column_words or pointer):
+                return True
+        if text not in self._looked_up:
+            return False
+        # An id that was looked up and then dropped was not accepted, unless the response shows it in place.
+        response = self.step.response
+        if (number or UUID.fullmatch(text)) and isinstance(response, dict) and name in response:
+            return text in str(response[name]).lower()
+        return not number or not about or any(about & words(str(s.get("sql"))) for s in self.step.statements)
+
+    @cached_property
+    def _cells(self) -> list[tuple[frozenset[str], Layout, str, str, bool]]:
+        cells: dict[tuple[Layout, str, str, bool], None] = {}
+        for change in self.step.changes[:_MOST_CHANGES]:
+            layout = self.layouts[change.table]
+            if not layout.ignored:  # a log of requests repeats every field
+                for name, value in (change.key | change.context | change.before | change.after).items():
+                    changed = name in change.after and not layout.at_default(name, value)
+                    if value:
+                        cells[layout, name, value.lower(), changed] = None
+        about = {(layout, name): _about(layout, name) for layout, name, _, _ in cells}
+        return [(about[layout, name], layout, name, value, changed) for layout, name, value, changed in cells]
+
+    @cached_property
+    def _written(self) -> set[str]:
+        """Small keys are equal by chance, so they count only under a fitting name."""
+        return {
+            _plain(value)
+            for _, layout, name, value, changed in self._cells
+            if changed and not (value.isdigit() and (name in layout.pointers or name in layout.table.key))
+        }
+
+    @cached_property
+    def _prose(self) -> str:
+        cells = self._cells
+        return "\n".join(v for _, layout, n, v, new in cells if new and layout.table.column(n).kind != "datetime")
+
+    @cached_property
+    def _looked_up(self) -> set[str]:
+        reads = [s for s in self.step.statements if not str(s.get("sql")).lstrip().upper().startswith("INSERT")]
+        return {str(leaf).strip("%").lower() for statement in reads for _, leaf in leaves(statement.get("params"))}
+
+
+def _about(layout: Layout, column: str) -> frozenset[str]:
+    named = words(column)
+    if column in layout.table.key or (layout.link and column in layout.pointers):
+        named |= words(layout.table.label.rpartition(".")[2])
+    return named
+
+
+def _number(text: str) -> Decimal | None:
+    try:
+        number = Decimal(text) if len(text) < 30 else None
+    except InvalidOperation:
+        return None
+    return number if number is not None and number.is_finite() and abs(number.adjusted()) < 30 else None
+
+
+def _plain(text: str) -> str:
+    number = None if text.isdigit() else _number(text)
+    return _TRUTH.get(text, text) if number is None else f"{number.normalize():f}"

@@ -1,0 +1,23 @@
+"""What a model says about its table that the table itself does not. Stored, so that a score outlives the model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+
+@dataclass(frozen=True)
+class Traits:
+    """Every name in here is a column's."""
+
+    noun: str = ""  # "issue"
+    automatic: Sequence[str] = ()  # auto_now and auto_now_add
+    computed: Sequence[str] = ()  # the default is a function
+    random: Mapping[str, int] = field(default_factory=dict)  # to the length of the default's values; 0 if it varies
+    clocks: Mapping[str, float] = field(default_factory=dict)  # the default is now, plus so many seconds
+    defaults: Mapping[str, str] = field(default_factory=dict)  # constant ones, as PostgreSQL's text
+    choices: Sequence[str] = ()
+    locked: Sequence[str] = ()  # not editable: the host fills them in
+    users: Sequence[str] = ()  # they hold a user's key
+    secret: Sequence[str] = ()
+    generic: Mapping[str, str] = field(default_factory=dict)  # a generic foreign key's object id, to its content type
+    content_types: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by id: the table and its key
+    paths: Mapping[str, int] = field(default_factory=dict)  # a tree's materialised path, to the length of one step

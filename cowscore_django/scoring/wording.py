@@ -1,0 +1,123 @@
+"""Rows and values as people read them: masked, cut short, and with names in place of keys."""
+
+import json
+from collections.abc import Callable
+from typing import Any
+
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.tables import Table
+from cowscore_django.rows.values import decode_all
+from cowscore_django.scoring.equality import WHOLE_ROW
+from cowscore_django.scoring.items import Item
+from cowscore_django.scoring.names import Names, key_text
+from cowscore_django.scoring.outcome import Row, Version
+from cowscore_django.scoring.rules import Layout
+
+Show = Callable[[Table, Values], dict[str, Any]]
+MASK = "********"
+TITLES = ("title", "name", "label", "subject", "summary", "username", "slug", "body", "text")
+_LONGEST_VALUE = 500
+_LONGEST_NAME = 80
+
+
+class Wording:
+    def __init__(self, names: Names, show: Show = decode_all) -> None:
+        self.names, self.show = names, show
+
+    def row(self, item: Item) -> dict[str, Any]:
+        """The fields of a `models.ComparedRow`."""
+        layout = item.layout
+        return {
+            "state": item.state,
+            "action": item.action,
+            "table": layout.name,
+            "model": layout.table.model or "",
+            "key": self._shown(layout, item.key),
+            "name": self.name(item),
+            "operation": item.operation,
+            "expectation": item.expectation.name if item.expectation else "",
+            "similarity": item.similarity if item.state in ("matched", "wrong") else None,
+            "fields": self.fields(item),
+        }
+
+    def name(self, item: Item) -> str:
+        layout = item.layout
+        version = item.rows[0].image if item.rows and item.state != "missing" else item.wanted
+        values = version.values if version else {}
+        key = item.key or {name: values.get(name) for name in layout.table.key}
+        name = item.name or self.names.row(layout.name, key)
+        if not name and layout.link and all(column in layout.pointers for column in layout.link) and values:
+            return f"the link between {' and '.join(map(str, self._values(layout, values, list(layout.link)).values()))}"
+        titles = [column for column in TITLES if values.get(column) and column not in layout.traits.secret]
+        name = name or next(iter(self._values(layout, values, titles[:1]).values()), None)
+        if name:
+            return f'{layout.noun} "{cut(name, _LONGEST_NAME)}"'
+        return f"{layout.noun} {key_text(self._shown(layout, item.key))}".strip()
+
+    def fields(self, item: Item) -> list[dict[str, Any]]:
+        fields = self._lookups(item)
+        if item.state == "missing":
+            return fields + (self._plain(item.layout, item.wanted, "expected") if item.wanted else [])
+        if item.state == "extra" and not item.marks:
+            return self._plain(item.layout, item.rows[0].image, "actual") if item.rows else []
+        for row in item.rows:
+            fields += self._compared(item, row)
+        return sorted(fields, key=lambda entry: entry["ok"])
+
+    def _lookups(self, item: Item) -> list[dict[str, Any]]:
+        if item.checks or not item.expectation:
+            return [
+                {"field": check.lookup, "ok": check.ok, "expected": _text(check.expected), "actual": _text(check.actual)}
+                for check in item.checks
+            ]
+        return [{"field": name, "ok": False, "expected": _text(value)} for name, value in item.expectation.wanted.items()]
+
+    def _compared(self, item: Item, row: Row) -> list[dict[str, Any]]:
+        layout, last, wanted = row.layout, row.versions[-1], item.wanted
+        marks = {name: mark for name, mark in item.marks.items() if wanted or name in last.changed}
+        if wanted and WHOLE_ROW in marks:
+            differing = [name for name in layout.compared if wanted.values.get(name) != last.values.get(name)]
+            marks = dict.fromkeys(differing, marks[WHOLE_ROW])
+        old = last.values | last.changed
+        sides = {
+            "before": self._values(layout, old, list(marks)) if row.existed else {},
+            "expected": self._values(layout, old | wanted.values if wanted else old, list(marks)),
+            "actual": self._values(layout, (wanted.changed if wanted else {}) | last.values, list(marks)),
+        }
+        return [
+            {"field": layout.field(name), "ok": mark == 1}
+            | {side: values[name] for side, values in sides.items() if name in values}
+            | ({"operation": step.number} if (step := row.writer(last, name)) else {})
+            for name, mark in marks.items()
+        ]
+
+    def _plain(self, layout: Layout, version: Version, side: str) -> list[dict[str, Any]]:
+        names = list(version.changed)
+        if version.action == "insert":
+            telling = [name for name in layout.compared if not layout.at_default(name, version.values.get(name))]
+            names = [name for name in telling if name not in layout.random and name not in layout.stamps]
+        before = self._values(layout, version.changed, names)
+        return [
+            {"field": layout.field(name), "ok": False, side: value} | ({"before": before[name]} if before else {})
+            for name, value in self._values(layout, version.values, names).items()
+        ]
+
+    def _values(self, layout: Layout, values: Values, names: list[str]) -> dict[str, str | None]:
+        shown = self._shown(layout, {name: values[name] for name in names if name in values})
+        for name in layout.pointers.keys() & shown.keys():
+            shown[name] = self.names.target(layout.table, name, values[name]) or shown[name]
+        return {name: _text(value) for name, value in shown.items()}
+
+    def _shown(self, layout: Layout, values: Values) -> dict[str, Any]:
+        shown = self.show(layout.table, values) if values else {}
+        return shown | {name: MASK for name in layout.traits.secret if values.get(name)}
+
+
+def cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    return cut(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str), _LONGEST_VALUE)
