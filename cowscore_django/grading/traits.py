@@ -83,7 +83,11 @@ def _text(value: Any) -> str:
         return f"{value:.15g}"
     if isinstance(value, str | int | Decimal | uuid.UUID):
         return str(getattr(value, "value", value))
-    return "" if value is None or isinstance(value, time | Model) or not isinstance(value, dict | list | bytes) else str(value)
+    return (
+        ""
+        if value is None or isinstance(value, time | Model) or not isinstance(value, dict | list | bytes)
+        else str(value)
+    )
 
 
 def _length(texts: set[str]) -> int:

@@ -1,8 +1,7 @@
 """A score in plain sentences: what went wrong, at which operation, and what would have been right."""
 
 from collections.abc import Iterator
-from itertools import islice
-from os.path import commonprefix
+from itertools import zip_longest
 from typing import Any
 
 from cowscore_django.scoring.by_expectation import Reckoning
@@ -87,7 +86,8 @@ def _fault(entry: dict[str, Any]) -> str:
     name, expected, actual = entry["field"], entry.get("expected"), entry.get("actual")
     if MASK in (expected, actual):
         return f"{name} is not the expected value (a secret, so not shown)"
-    if expected and actual and (shared := len(commonprefix([expected, actual]))) > _LONGEST // 2:
+    shared = next((index for index, (a, b) in enumerate(zip_longest(expected or "", actual or "")) if a != b), 0)
+    if expected and actual and shared > _LONGEST // 2:
         expected, actual = ("…" + text[shared - 20 :] for text in (expected, actual))
     if expected == actual:
         return f"{name} is not the expected one, though both read {_quote(actual)}"
@@ -106,7 +106,7 @@ def _operations(judgements: dict[int, Judgement], steps: dict[int, str], passed:
 
 def _listed(parts: list[str], joint: str = ", ") -> str:
     more = [f"and {len(parts) - _MOST_FIELDS} more"] if len(parts) > _MOST_FIELDS else []
-    return joint.join([*islice(parts, _MOST_FIELDS), *more])
+    return joint.join([*parts[:_MOST_FIELDS], *more])
 
 
 def _quote(text: str | None) -> str:

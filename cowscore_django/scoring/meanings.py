@@ -47,7 +47,7 @@ class Loose:
     rows: tuple[Row, ...] = ()
 
 
-Meaning: TypeAlias = "str | None | Pointer | Loose | tuple[Meaning, ...]"
+Meaning: TypeAlias = "str | Pointer | Loose | tuple[Meaning, ...] | None"
 
 
 class Reader:

@@ -37,7 +37,9 @@ def from_default(layout: Layout, column: str, text: str, step: Step) -> bool:
     if length and len(text) != length:
         return False
     if step.method:
-        return not step.names(column) if len(text) < 8 or column in layout.traits.secret else text.lower() not in step.text
+        return (
+            not step.names(column) if len(text) < 8 or column in layout.traits.secret else text.lower() not in step.text
+        )
     return not UUID.fullmatch(text) or text[14] in "147"
 
 

@@ -127,7 +127,9 @@ class Outcome:
             changed = {name: source.before.get(name) for name in names}
             version = Version(step, "update" if changed else None, values, changed)
             old = previous.changed if previous else {}
-            fresh = [name for name in changed if not previous or name not in old or previous.values[name] != values[name]]
+            fresh = [
+                name for name in changed if not previous or name not in old or previous.values[name] != values[name]
+            ]
             fresh += [name for name in old if name not in changed]
         else:
             row.key = source.key

@@ -130,7 +130,9 @@ class _NewRows:
     def _alike(self, left: list[Row], right: list[Row], apart: dict[Row, list[str]]) -> Iterable[tuple[int, int]]:
         """Rows that differ only in columns where different values can be equal."""
         layout = left[0].layout
-        loose = {name for row in left + right for name, value in self.values[row].items() if isinstance(value, Loose | tuple)}
+        loose = {
+            name for row in left + right for name, value in self.values[row].items() if isinstance(value, Loose | tuple)
+        }
         columns = [name for name in layout.compared if name not in {*loose, *layout.modes, *layout.comparators}]
         place = {row: index for rows in (left, right) for index, row in enumerate(rows)}
         for some, others in _groups(left, right, lambda row: self._digest(row, columns)):

@@ -83,7 +83,9 @@ def unasked_items(outcome: Outcome, claimed: dict[Row, set[str]], tolerance: Tol
     items = []
     for row in outcome.rows:
         actions = claimed.get(row, ())
-        extra = [v.action is not None and v.action not in actions and not tolerance.covers(row, v) for v in row.versions]
+        extra = [
+            v.action is not None and v.action not in actions and not tolerance.covers(row, v) for v in row.versions
+        ]
         if not any(extra):
             continue
         assert row.image.action

@@ -88,10 +88,11 @@ class Judge:
             self._waste(step, judgement, rows)
         if step.refused:  # it failed half-way, and the host kept that half
             judgement.cause = "tool_surface" if step.status >= 500 or blamed else "interface"
-        elif ignored := self._ignored(step, judgement):
-            # The host is to blame only if the agent wrote nothing wrong of its own accord.
-            if all(item.state == "wrong" and not _chosen(step, item, ignored) for item in blamed):
-                judgement.cause = "tool_surface"
+            return
+        ignored = self._ignored(step, judgement)
+        # The host is to blame only if the agent wrote nothing wrong of its own accord.
+        if ignored and all(item.state == "wrong" and not _chosen(step, item, ignored) for item in blamed):
+            judgement.cause = "tool_surface"
 
     def _waste(self, step: Step, judgement: Judgement, rows: list[Row]) -> None:
         later = [v.step.number for row in rows for v in row.versions if v.step.number > step.number]
@@ -148,7 +149,9 @@ class Judge:
 
     def _repeats(self) -> None:
         steps = self.outcome.attempt.steps
-        stumbled = {step.number for step in steps if step.refused or self.judgements[step.number].has("dropped_redirect")}
+        stumbled = {
+            step.number for step in steps if step.refused or self.judgements[step.number].has("dropped_redirect")
+        }
         for number, recovery in requests.recoveries(steps, stumbled).items():
             made_good = recovery == "gave_up" and self.comparison.passed
             self.judgements[number].recovery = "recovered" if made_good else recovery
@@ -199,6 +202,8 @@ def _mistakes(items: list[Item]) -> list[Finding]:
         else:
             alike = (item for item in items if item.layout is layout and item.state == state)
             fields = list(dict.fromkeys(name for item in alike for name in wrong_fields(item)))
-            text = f"It left {', '.join(fields)} wrong in {rows}." if fields else f"It undid {rows} that had been right."
+            text = (
+                f"It left {', '.join(fields)} wrong in {rows}." if fields else f"It undid {rows} that had been right."
+            )
             found.append(finding("wrong_value", text, model=model, fields=fields, rows=count))
     return found

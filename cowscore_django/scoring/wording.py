@@ -47,7 +47,9 @@ class Wording:
         key = item.key or {name: values.get(name) for name in layout.table.key}
         name = item.name or self.names.row(layout.name, key)
         if not name and layout.link and all(column in layout.pointers for column in layout.link) and values:
-            return f"the link between {' and '.join(map(str, self._values(layout, values, list(layout.link)).values()))}"
+            return (
+                f"the link between {' and '.join(map(str, self._values(layout, values, list(layout.link)).values()))}"
+            )
         titles = [column for column in TITLES if values.get(column) and column not in layout.traits.secret]
         name = name or next(iter(self._values(layout, values, titles[:1]).values()), None)
         if name:
@@ -67,10 +69,17 @@ class Wording:
     def _lookups(self, item: Item) -> list[dict[str, Any]]:
         if item.checks or not item.expectation:
             return [
-                {"field": check.lookup, "ok": check.ok, "expected": _text(check.expected), "actual": _text(check.actual)}
+                {
+                    "field": check.lookup,
+                    "ok": check.ok,
+                    "expected": _text(check.expected),
+                    "actual": _text(check.actual),
+                }
                 for check in item.checks
             ]
-        return [{"field": name, "ok": False, "expected": _text(value)} for name, value in item.expectation.wanted.items()]
+        return [
+            {"field": name, "ok": False, "expected": _text(value)} for name, value in item.expectation.wanted.items()
+        ]
 
     def _compared(self, item: Item, row: Row) -> list[dict[str, Any]]:
         layout, last, wanted = row.layout, row.versions[-1], item.wanted

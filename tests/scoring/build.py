@@ -16,11 +16,17 @@ LATER = START + timedelta(days=30)
 def table(label, key=("id",), generated=True, **columns):
     """A column is given by its kind, or as ">table" for a foreign key. The key comes for free."""
     name = label.rpartition(".")[2].lower()
-    described = [] if "id" in columns or key != ("id",) else [Column("id", "bigint", "int", default="identity" if generated else None)]
+    described = (
+        []
+        if "id" in columns or key != ("id",)
+        else [Column("id", "bigint", "int", default="identity" if generated else None)]
+    )
     for column, kind in columns.items():
         if kind.startswith(">"):
             target, _, to = kind[1:].partition(".")
-            described.append(Column(column, "bigint", "int", field=column.removesuffix("_id"), references=(target, to or "id")))
+            described.append(
+                Column(column, "bigint", "int", field=column.removesuffix("_id"), references=(target, to or "id"))
+            )
         else:
             described.append(Column(column, kind, kind, item_kind="text" if kind == "array" else None, field=column))
     return Table(name, "public", name, tuple(described), key, label)

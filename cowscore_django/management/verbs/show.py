@@ -73,9 +73,11 @@ def _diagnosis(score: dict[str, Any]) -> Iterator[str]:
     reads, errors, impact = diagnosis["reads"], diagnosis["errors"], diagnosis["impact"]
     if reads["total"]:
         gave_up = "; it gave up after an empty one" if reads["gave_up"] else ""
-        yield f"Reads: {reads['total']}, of which {len(reads['repeated'])} repeated, {len(reads['empty'])} empty{gave_up}."
+        yield f"Reads: {reads['total']}; {len(reads['repeated'])} repeated, {len(reads['empty'])} empty{gave_up}."
     if errors["failed"]:
-        yield "Errors: {failed} failed; {recovered} recovered, {repeated} repeated, {gave_up} given up.".format(**errors)
+        yield "Errors: {failed} failed; {recovered} recovered, {repeated} repeated, {gave_up} given up.".format(
+            **errors
+        )
     for broken in diagnosis["integrity"]:
         yield f"Integrity: operation {broken['operation']} ran into {broken['constraint'] or broken['sqlstate']}."
     for broken in diagnosis["order"]:
