@@ -2,12 +2,13 @@ from uuid import uuid4
 
 import pytest
 
-from cowscore_django import finish_session, open_session
-from cowscore_django.models import Task
+import cowscore_django
 
 
 @pytest.fixture
 def task(db):
+    from cowscore_django.models import Task  # Django is not set up yet when this file is loaded
+
     return Task.objects.create(slug=f"grading-{uuid4().hex[:12]}", prompt="Do as the reference does.")
 
 
@@ -16,7 +17,7 @@ def attempt(task, api):
     """Send (method, path, json) requests in a new session of `task`, and finish it without scoring."""
 
     def run(*requests, role="agent", user="agent"):
-        session = open_session(task, role=role)
+        session = cowscore_django.open_session(task, role=role)
         client = api(user, session=str(session.pk))
         saved = {}
         for method, path, *body in requests:
@@ -24,6 +25,6 @@ def attempt(task, api):
             response = client.request(method, path.format(**saved), json=given)
             if response.status_code == 201:
                 saved["new"] = response.json()["id"]
-        return finish_session(session, score=False)
+        return cowscore_django.finish_session(session, score=False)
 
     return run

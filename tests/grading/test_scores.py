@@ -33,7 +33,9 @@ def test_another_user_in_another_order_passes(attempt):
     reference = attempt(CREATE, COMMENT, CLOSE, role="reference", user="maintainer")
     session = attempt(("GET", "/api/issues/7/"), CLOSE, CREATE, COMMENT)
     score = score_session(session)
-    assert (score.passed, score.overall, score.efficiency, score.reference_id) == (True, 1, 1, reference.pk), score.feedback
+    assert (score.passed, score.overall, score.efficiency, score.reference_id) == (True, 1, 1, reference.pk), (
+        score.feedback
+    )
     assert session.status == "scored"
     assert [(one.verdict, one.cause, one.findings) for one in judged(session)] == [
         ("read", "", []),
@@ -176,7 +178,10 @@ def test_secrets_are_compared_and_never_stored_in_a_score(task):
     made = []
     with override_settings(COWSCORE={"REDACT": ["tracker.Label.description"]}):
         by_orm(task, work("first choice", "the usual words"), "reference")
-        right, unusable = by_orm(task, work("first choice", "the usual words")), by_orm(task, work(None, "the usual words"))
+        right, unusable = (
+            by_orm(task, work("first choice", "the usual words")),
+            by_orm(task, work(None, "the usual words")),
+        )
         wrong = by_orm(task, work("first choice", "some other words"))
         assert [score_session(session).passed for session in (right, unusable, wrong)] == [True, False, False]
     assert "description is not the expected value" in wrong.score.feedback
