@@ -1,0 +1,47 @@
+"""System checks of COWSCORE["EFFECTS"]."""
+
+import re
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from django.conf import settings
+from django.core.checks import Error, register
+
+_RULES = ("run", "hold", "drop")
+_HOST = re.compile(r"([\w*.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?")
+
+
+@register("cowscore")
+def check_effects(**kwargs: Any) -> list[Error]:
+    given = getattr(settings, "COWSCORE", {})
+    effects = given.get("EFFECTS", {}) if isinstance(given, Mapping) else {}
+    return list(_problems(effects)) if isinstance(effects, Mapping) else []
+
+
+def _problems(effects: Mapping[Any, Any]) -> Iterator[Error]:
+    for key in effects:
+        if key not in ("tasks", "http_allow"):
+            yield _error(201, f"has the unknown key {key!r}.", "Its keys are 'tasks' and 'http_allow'.")
+
+    rules, example = effects.get("tasks", {}), "For example: {'shop.tasks.charge_*': 'hold'}."
+    if not isinstance(rules, Mapping):
+        yield _error(202, "needs a dict under 'tasks'.", example)
+    else:
+        for pattern, rule in rules.items():
+            if not isinstance(pattern, str) or rule not in _RULES:
+                hint = f"Map a task's name, or a pattern, to 'run', 'hold' or 'drop'. {example}"
+                yield _error(202, f"has the task rule {pattern!r}: {rule!r}.", hint)
+
+    hosts, example = effects.get("http_allow", []), "For example: ['search.internal:9200', '*.example.com']."
+    if not isinstance(hosts, list | tuple):
+        yield _error(203, "needs a list under 'http_allow'.", example)
+    else:
+        for number, host in enumerate(hosts, 1):
+            if not isinstance(host, str) or not _HOST.fullmatch(host):
+                # Not quoted, because a URL pasted here may hold a password.
+                hint = f"Give a host name or address, with a port if you like, but no scheme or path. {example}"
+                yield _error(203, f"has an entry under 'http_allow' (number {number}) that is not a host.", hint)
+
+
+def _error(number: int, problem: str, hint: str) -> Error:
+    return Error(f"COWSCORE['EFFECTS'] {problem}", hint=hint, id=f"cowscore.E{number}")

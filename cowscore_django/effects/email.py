@@ -1,0 +1,102 @@
+"""E-mail through any of Django's backends is held, and the caller sees success."""
+
+import copy
+import pickle
+from collections.abc import Callable, Iterable
+from typing import Any
+
+from django.core import mail
+from django.core.mail.backends.base import BaseEmailBackend
+from django.utils.module_loading import import_string
+
+from cowscore_django.context import Active
+from cowscore_django.effects.hooks import divert, divert_family, on_import
+from cowscore_django.effects.record import HELD, PICKLE, class_path, record
+
+_SMTP_OPTIONS = ("host", "port", "username", "password", "use_tls", "use_ssl", "timeout", "ssl_keyfile", "ssl_certfile")
+_MESSAGE_FIELDS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to", "extra_headers", "attachments")
+_UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
+
+
+def install() -> None:
+    divert_family(BaseEmailBackend, {"__init__": _init, "open": _skip, "close": _skip, "send_messages": _hold})
+    on_import("smtplib", lambda smtplib: divert(smtplib.SMTP, "sendmail", _refuse))
+
+
+def _init(active: Active, init: Callable[..., None], backend: BaseEmailBackend, /, *args: Any, **kwargs: Any) -> None:
+    # A host may choose its server for each message, so the release needs the outermost call's arguments.
+    vars(backend).setdefault("_cowscore_arguments", (args, kwargs))
+    init(backend, *args, **kwargs)
+
+
+def _skip(*args: Any, **kwargs: Any) -> bool:
+    return False
+
+
+def _hold(
+    active: Active, send: object, backend: BaseEmailBackend, /, email_messages: Iterable[mail.EmailMessage]
+) -> int:
+    messages = [message for message in email_messages or () if message.recipients()]
+    for message in messages:
+        message.message()  # a bad header fails here, as it would on the way out
+        payload = pickle.dumps({"backend": _recipe(backend), "message": _pickled(message)}, PICKLE)
+        detail = {"from": message.from_email, "to": message.to, "cc": message.cc, "bcc": message.bcc}
+        detail |= {"subject": str(message.subject), "body": str(message.body)}
+        names = [part[0] if isinstance(part, tuple) else part.get_filename() for part in message.attachments]
+        summary = f"{message.subject} (to {', '.join(map(str, message.recipients()))})"
+        record(active, "email", HELD, summary, **detail, attachments=names).payload = payload
+    return len(messages)
+
+
+def _refuse(active: Active, sendmail: object, smtp: Any, /, from_addr: str, to_addrs: Any, *_: Any, **__: Any) -> None:
+    from smtplib import SMTPServerDisconnected
+
+    to = [to_addrs] if isinstance(to_addrs, str) else list(to_addrs)
+    record(active, "email", "blocked", f"smtplib (to {', '.join(to)})", **{"from": from_addr}, to=to)
+    raise SMTPServerDisconnected("cowscore holds e-mail back in a session, and can keep it only from Django's backends")
+
+
+def _recipe(backend: BaseEmailBackend) -> dict[str, Any]:
+    """How to make this backend again. What comes from the settings is left there."""
+    arguments = vars(backend).get("_cowscore_arguments")
+    if alias := getattr(backend, "alias", None):  # Django 6.1's MAILERS
+        return {"alias": alias}
+    if arguments is None:  # made before the operation began
+        defaults = type(backend)()
+        changed = [name for name in _SMTP_OPTIONS if getattr(backend, name, None) != getattr(defaults, name, None)]
+        arguments = (), {name: getattr(backend, name) for name in changed}
+    args, kwargs = arguments
+    # Without fail_silently, so that a release that failed is not taken for done.
+    kwargs = {name: value for name, value in kwargs.items() if name != "fail_silently" and _can_pickle(value)}
+    return {"path": class_path(backend), "args": args if _can_pickle(args) else (), "kwargs": kwargs}
+
+
+def _pickled(message: mail.EmailMessage) -> bytes:
+    """The whole message where possible: providers' backends read attributes of their own from it."""
+    message = copy.copy(message)
+    for name in vars(message).keys() & {"connection", "_connection"}:
+        vars(message)[name] = None
+    if not _can_pickle(message):
+        plain = mail.EmailMultiAlternatives(alternatives=getattr(message, "alternatives", None))
+        for name in (*_MESSAGE_FIELDS, "content_subtype", "encoding"):
+            setattr(plain, name, getattr(message, name))
+        message = plain
+    return pickle.dumps(message, PICKLE)
+
+
+def _can_pickle(value: object) -> bool:
+    try:
+        pickle.dumps(value, PICKLE)
+    except _UNPICKLABLE:
+        return False
+    return True
+
+
+def release(payload: bytes) -> None:
+    kept = pickle.loads(payload)
+    recipe = kept["backend"]
+    if "alias" in recipe:
+        backend = import_string("django.core.mail.mailers")[recipe["alias"]]
+    else:
+        backend = import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
+    backend.send_messages([pickle.loads(kept["message"])])

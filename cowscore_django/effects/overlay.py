@@ -1,0 +1,76 @@
+"""What a session has kept aside, by key: this attempt's effects on top of the journal's."""
+
+from dataclasses import dataclass
+from hashlib import sha256
+from itertools import count
+from threading import RLock
+from typing import Any
+
+from cowscore_django.context import Active, EffectDraft
+from cowscore_django.database import execute, on_journal, queries
+from cowscore_django.effects.record import refuse_if_ended, scratch
+
+_SQL = queries(__file__)
+
+
+@dataclass
+class Kept:
+    order: int  # a later write has a higher one
+    small: bytes | None  # the payload, unless it is still to be read
+    row: int | None = None  # in the journal
+    draft: EffectDraft | None = None  # or in this attempt
+
+    @property
+    def payload(self) -> bytes:
+        if self.small is None:
+            [(self.small,)] = _read("payload", self.row)
+        return self.small or b""
+
+
+class Overlay:
+    """A key is a shelf (one cache, one storage), a space, and a name on that shelf."""
+
+    def __init__(self, active: Active, kind: str) -> None:
+        self.active = active
+        self.lock = RLock()  # for read-then-write steps: the operation's threads share this
+        self._order = count()
+        self._shelves: dict[str, dict[str, Kept]] = {}
+        for key, row, small in _read("index", active.draft.session_id, kind) if active.draft.number > 1 else ():
+            shelf, _, name = key.partition(" ")
+            self.shelf(shelf)[name] = Kept(next(self._order), small, row)
+
+    @classmethod
+    def of(cls, active: Active, kind: str) -> "Overlay":
+        refuse_if_ended(active, kind)
+        return scratch(active, f"effects.overlay.{kind}", lambda: cls(active, kind))
+
+    def shelf(self, shelf: str) -> dict[str, Kept]:
+        return self._shelves.setdefault(shelf, {})
+
+    def put(self, shelf: str, name: str, payload: bytes, effect: EffectDraft) -> None:
+        """Keep `payload` with an effect. Of one operation's writes to a cache key or file, only the last is listed."""
+        with self.lock:
+            earlier = self.shelf(shelf).get(name)
+            if earlier and earlier.draft and earlier.draft is not effect:
+                earlier.draft.key, earlier.draft.payload = "", None
+                if effect.kind != "task":
+                    _remove(self.active.draft.effects, earlier.draft)
+            effect.key, effect.payload = f"{shelf} {name}", payload
+            self.shelf(shelf)[name] = Kept(next(self._order), payload, draft=effect)
+
+
+def digest(text: str) -> str:
+    """Keys often hold a token, and need only be compared."""
+    return sha256(text.encode(errors="surrogatepass")).hexdigest()[:32]
+
+
+def _remove(effects: list[EffectDraft], effect: EffectDraft) -> None:
+    for index in reversed(range(len(effects))):
+        if effects[index] is effect:
+            del effects[index]
+            return
+
+
+def _read(query: str, *params: Any) -> list[tuple[Any, ...]]:
+    # Not the ORM, which refuses to run where an async view calls `cache.get()` directly.
+    return on_journal(lambda driver: execute(driver, _SQL[query], params).fetchall())

@@ -1,0 +1,64 @@
+"""Write an effect into the operation in progress."""
+
+from collections.abc import Callable, Mapping
+from itertools import islice
+from typing import Any, TypeVar, cast
+
+from cowscore_django.context import Active, EffectDraft
+from cowscore_django.errors import Unsupported
+from cowscore_django.redaction import Masker
+
+HELD = "held"  # the one state that awaits release
+RELEASED = "released"
+PICKLE = 5  # a fixed protocol: another process, on another Python, may read the payload
+
+_LONGEST_TEXT = 4000
+_MOST_ITEMS = 100
+
+T = TypeVar("T")
+
+
+def record(active: Active, kind: str, state: str, summary: str, **detail: Any) -> EffectDraft:
+    refuse_if_ended(active, kind)
+    masker = active.draft.masker
+    if origin := active.scratch.get("origin"):
+        detail["origin"] = origin
+    effect = EffectDraft(kind, state, masker.text(summary)[:_LONGEST_TEXT], _brief(masker.data(detail), masker))
+    active.draft.effects.append(effect)
+    return effect
+
+
+def refuse_if_ended(active: Active, kind: str) -> None:
+    if active.ended:
+        raise Unsupported(
+            f"A thread outlived the operation that started it, so its {kind} effect was refused. "
+            "Wait for the thread in the view, or use a background task."
+        )
+
+
+def brief(active: Active, text: str) -> str:
+    """Free text, masked and short enough to show."""
+    return cast(str, _brief(text, active.draft.masker))
+
+
+def _brief(value: Any, masker: Masker) -> Any:
+    if isinstance(value, str):
+        # Mask beyond the cut, so that it cannot leave the first half of a secret.
+        text = masker.prose(value[: 2 * _LONGEST_TEXT])
+        return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+    if isinstance(value, Mapping):
+        return {name: _brief(item, masker) for name, item in islice(value.items(), _MOST_ITEMS)}
+    if isinstance(value, list):
+        return [_brief(item, masker) for item in value[:_MOST_ITEMS]] + ["…"] * (len(value) > _MOST_ITEMS)
+    return value
+
+
+def scratch(active: Active, name: str, make: Callable[[], T]) -> T:
+    """A hook's own state for this attempt, made on first use."""
+    if name not in active.scratch:
+        active.scratch.setdefault(name, make())
+    return cast(T, active.scratch[name])
+
+
+def class_path(instance: object) -> str:
+    return f"{type(instance).__module__}.{type(instance).__qualname__}"

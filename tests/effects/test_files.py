@@ -1,0 +1,81 @@
+import os
+from pathlib import Path
+
+import pytest
+from django.core.exceptions import SuspiciousFileOperation
+from django.core.files.base import ContentFile
+from django.core.files.storage import FileSystemStorage, InMemoryStorage, default_storage, storages
+from django.test import override_settings
+
+from cowscore_django import effects
+from cowscore_django.errors import Conflict, OverLimit
+
+
+@pytest.fixture(params=["default", "memory", "own"])
+def storage(request, tmp_path):
+    backends = {"default": FileSystemStorage, "memory": InMemoryStorage}
+    named = {name: {"BACKEND": f"django.core.files.storage.{cls.__name__}"} for name, cls in backends.items()}
+    with override_settings(MEDIA_ROOT=tmp_path / "media", STORAGES=named):
+        storage = FileSystemStorage(tmp_path / "own") if request.param == "own" else storages[request.param]
+        storage.save("docs/real.txt", ContentFile(b"real"))
+        storage.save("docs/old.txt", ContentFile(b"old"))
+        yield storage
+
+
+def contents(storage):
+    return {name: storage.open(f"docs/{name}").read() for name in storage.listdir("docs")[1]}
+
+
+def test_a_session_sees_its_own_files_and_release_applies_them(step, storage):
+    with step():
+        assert storage.save("docs/new.txt", ContentFile(b"new" * 5000)) == "docs/new.txt"
+        renamed = storage.save("docs/real.txt", ContentFile("text")).removeprefix("docs/")
+        storage.save("docs/deep/er.txt", ContentFile(b""))
+        storage.delete("docs/old.txt")
+    with step():
+        with storage.open("docs/real.txt", "a") as file:
+            file.write(" and more")
+        storage.delete(storage.save("docs/brief.txt", ContentFile(b"gone")))
+    expected = {"real.txt": b"real and more", "new.txt": b"new" * 5000, renamed: b"text"}
+    with step():
+        assert contents(storage) == expected
+        assert (storage.size("docs/new.txt"), storage.listdir("docs/deep")) == (15_000, ([], ["er.txt"]))
+        assert storage.get_modified_time("docs/new.txt") > storage.get_modified_time("docs/deep/er.txt").replace(
+            year=2000
+        )
+        with pytest.raises(FileNotFoundError):
+            storage.open("docs/old.txt")
+    assert contents(storage) == {"real.txt": b"real", "old.txt": b"old"}
+    assert storage.listdir("docs")[0] == []
+    for _ in range(2):  # an outbox may release twice
+        step.release("file")
+        assert contents(storage) == expected
+
+
+def test_release_never_overwrites_a_file_that_production_saved_meanwhile(step, storage):
+    with step():
+        storage.save("docs/report.txt", ContentFile(b"agent"))
+    [effect] = step.effects("file")
+    assert effects.obstacle(effect) is None
+    storage.save("docs/report.txt", ContentFile(b"person"))
+    assert "docs/report.txt" in effects.obstacle(effect)
+    with pytest.raises(Conflict):
+        effects.release(effect)
+    assert contents(storage)["report.txt"] == b"person"
+
+
+def test_a_path_leads_to_a_copy_that_lasts_one_operation(step, tmp_path):
+    with override_settings(MEDIA_ROOT=tmp_path), step():
+        path = default_storage.path(default_storage.save("a.txt", ContentFile(b"kept")))
+        assert Path(path).read_bytes() == b"kept"
+    assert (os.path.exists(path), os.listdir(tmp_path)) == (False, [])
+
+
+def test_a_name_outside_the_storage_is_refused_as_ever(step, tmp_path):
+    with step(), pytest.raises(SuspiciousFileOperation):
+        FileSystemStorage(tmp_path / "media").open("../outside.txt", "wb")
+
+
+def test_a_file_past_the_limit_is_refused(step, tmp_path):
+    with override_settings(COWSCORE={"LIMITS": {"megabytes": 0.1}}), pytest.raises(OverLimit, match="big"), step():
+        FileSystemStorage(tmp_path).save("big", ContentFile(b"x" * 200_000))
