@@ -1,0 +1,128 @@
+"""Which earlier operations each operation cannot be promoted without."""
+
+from collections import defaultdict
+from collections.abc import Collection, Iterator
+
+from cowscore_django.policies.meaning import action_of, marked_deleted
+from cowscore_django.promotion.keys import Key, declared_keys, indexed_keys
+from cowscore_django.promotion.references import References, Target, as_uuid
+from cowscore_django.promotion.results import Need, row_name
+from cowscore_django.promotion.work import Step, Work
+from cowscore_django.rows.changes import RowChange, Values
+from cowscore_django.rows.net import Identity, identity
+from cowscore_django.rows.tables import Table
+
+Cause = tuple[int, str]  # an operation, and what it did
+
+
+def dependencies(work: Work) -> dict[int, list[Need]]:
+    """The direct needs of every operation that is left. One that was promoted is needed by none."""
+    history = _History(work)
+    found: dict[int, list[Need]] = {}
+    for step in work.steps.values():
+        if step.pending:
+            reasons: dict[int, str] = {}
+            for number, reason in history.add(step):
+                if number != step.number:
+                    reasons.setdefault(number, reason)
+            found[step.number] = [Need(step.number, number, reasons[number]) for number in sorted(reasons)]
+    return found
+
+
+def lacking(needs: dict[int, list[Need]], chosen: Collection[int]) -> list[Need]:
+    """Each operation that the choice lacks, directly or through another, once."""
+    seen, queue, missing = set(chosen), sorted(chosen), []
+    for number in queue:
+        for need in needs[number]:
+            if need.needs not in seen:
+                seen.add(need.needs)
+                queue.append(need.needs)
+                missing.append(need)
+    return missing
+
+
+class _History:
+    """What the operations so far have written, made, freed and let go of."""
+
+    def __init__(self, work: Work) -> None:
+        self.work = work
+        self.references = References()
+        self.keys = {name: indexed_keys(table) + declared_keys(table) for name, table in work.tables.items()}
+        self.referenced = {column.references for table in work.tables.values() for column in table.columns}
+        self.writers: dict[Identity, Cause] = {}
+        self.triggered: dict[tuple[Identity, str], list[int]] = defaultdict(list)
+        self.made: dict[Target, Cause] = {}
+        self.uuids: dict[str, Cause] = {}
+        self.freed: dict[tuple[Key, tuple[str, ...]], Cause] = {}
+        self.let_go: dict[Target, list[Cause]] = defaultdict(list)
+        self.files: dict[str, Cause] = {}
+
+    def add(self, step: Step) -> Iterator[Cause]:
+        for change in step.changes:
+            table = self.work.tables[change.table]
+            name = row_name(table, change.key)
+            old, new = change.context | change.key | change.before, change.context | change.key | change.after
+            if self.work.counts(change):
+                yield from self._same_row(step.number, change, name)
+                yield from self._references(step.number, table, change, name, old, new)
+                yield from self._unique_values(step.number, table, change, old, new)
+            self._note_made(step.number, table, change, name, new)
+        for effect in step.effects:
+            if effect.kind == "file":
+                if effect.key in self.files:
+                    yield self.files[effect.key]
+                self.files[effect.key] = step.number, "wrote the same file"
+
+    def _same_row(self, number: int, change: RowChange, name: str) -> Iterator[Cause]:
+        row = identity(change.table, change.key)
+        if change.derived and change.action == "update":
+            # A trigger's counter is counted afresh on the real data, so sharing one ties no operations together.
+            for column in change.after:
+                self.triggered[row, column].append(number)
+            return
+        if row in self.writers:
+            yield self.writers[row]
+        for column in change.before:
+            yield from ((other, f"changed {name} through a trigger") for other in self.triggered.pop((row, column), ()))
+        verb = {"insert": "created", "update": "also changed", "delete": "deleted"}[change.action]
+        moved = identity(change.table, {column: change.after.get(column, text) for column, text in change.key.items()})
+        self.writers[row] = self.writers[moved] = number, f"{verb} {name}"
+
+    def _references(
+        self, number: int, table: Table, change: RowChange, name: str, old: Values, new: Values
+    ) -> Iterator[Cause]:
+        for link in self.references.links(table, new, change.after):
+            if link.target in self.made:
+                yield self.made[link.target]
+        # A UUID names its row wherever it stands, with or without a foreign key.
+        for text in change.after.values():
+            if text and (uuid := as_uuid(text)) in self.uuids:
+                yield self.uuids[uuid]
+        given_up = old if action_of(table, change) == "delete" else change.before
+        for link in self.references.links(table, old, given_up):
+            self.let_go[link.target].append((number, f"removed the reference to it from {name}"))
+        for target in self._targets(table, given_up):
+            yield from self.let_go.get(target, ())
+
+    def _unique_values(self, number: int, table: Table, change: RowChange, old: Values, new: Values) -> Iterator[Cause]:
+        for key in self.keys[table.name]:
+            taken, given_up = key.value(new), key.value(old)
+            takes = key.involves(change.after) and action_of(table, change) != "delete"
+            if takes and taken is not None and (key, taken) in self.freed:
+                yield self.freed[key, taken]
+            if key.involves(change.before) and given_up is not None:
+                self.freed[key, given_up] = number, f"freed its {' and '.join(key.columns)} in {table.label}"
+
+    def _note_made(self, number: int, table: Table, change: RowChange, name: str, new: Values) -> None:
+        restored = change.action == "update" and marked_deleted(table, change.before) and not marked_deleted(table, new)
+        verb = "restored" if restored else "created" if change.action == "insert" else "changed the key of"
+        for target in self._targets(table, new if restored else change.after):
+            self.made[target] = number, f"{verb} {name}"
+            if table.key == (target[1],) and table.column(target[1]).kind == "uuid":
+                self.uuids.setdefault(target[2], self.made[target])
+
+    def _targets(self, table: Table, values: Values) -> Iterator[Target]:
+        """The values by which other rows can refer to this one."""
+        for column, text in values.items():
+            if text is not None and (table.key == (column,) or (table.name, column) in self.referenced):
+                yield table.name, column, text

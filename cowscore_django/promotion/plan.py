@@ -1,0 +1,63 @@
+"""The net of the chosen operations, and which of them wrote each row."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+from cowscore_django.promotion.results import Clash, row_name
+from cowscore_django.promotion.work import Step, Work
+from cowscore_django.redaction import Masker, secret_columns
+from cowscore_django.rows.changes import RowChange
+from cowscore_django.rows.net import Net, NetRow
+
+
+class Plan:
+    def __init__(self, work: Work, steps: Sequence[Step]) -> None:
+        self.work, self.tables = work, work.tables
+        self.masker = Masker()
+        self._history: list[tuple[RowChange, NetRow]] = []
+        self._writers: dict[NetRow, dict[int, None]] = defaultdict(dict)
+        self._left_out: set[NetRow] = set()
+        self._kept: dict[NetRow, set[str]] = defaultdict(set)
+        self._net = Net()
+        for step in steps:
+            for change in step.changes:
+                row = self._net.add(change)
+                self._history.append((change, row))
+                self._writers[row][step.number] = None
+                secret = secret_columns(self.tables[change.table])
+                self.masker.learn(values.get(name) for values in (change.before, change.after) for name in secret)
+
+    @property
+    def rows(self) -> list[NetRow]:
+        return [row for row in self._net if row not in self._left_out]
+
+    def by_table(self) -> dict[str, list[NetRow]]:
+        grouped: dict[str, list[NetRow]] = defaultdict(list)
+        for row in self.rows:
+            grouped[row.table].append(row)
+        return dict(sorted(grouped.items()))
+
+    def history(self) -> list[RowChange]:
+        """The same work in journal order, for when a constraint refuses the net."""
+        return [
+            replace(change, after={name: text for name, text in change.after.items() if name not in self._kept[row]})
+            for change, row in self._history
+            if row not in self._left_out
+        ]
+
+    def leave_out(self, row: NetRow) -> None:
+        self._left_out.add(row)
+
+    def keep_productions(self, row: NetRow, column: str) -> None:
+        """Do not write this column of an updated row."""
+        self._kept[row].add(column)
+        del row.after[column]
+        row.before.pop(column, None)
+        row.direct = [name for name in row.direct if name != column]
+
+    def clash(self, kind: str, row: NetRow, what: str, **values: Any) -> Clash:
+        """`what` completes a sentence that starts with the row's name."""
+        name = row_name(self.tables[row.table], row.key)
+        return Clash(kind, self.masker.text(f"{name} {what}"), name, tuple(self._writers[row]), **values)

@@ -1,0 +1,83 @@
+"""What a promotion did, would do, or was stopped by. Every value here is masked."""
+
+from collections.abc import Iterable
+from dataclasses import asdict, dataclass, field
+from typing import Any
+from uuid import UUID
+
+from cowscore_django.errors import Conflict
+from cowscore_django.redaction import shown
+from cowscore_django.rows.changes import RowChange, Values
+from cowscore_django.rows.net import NetRow
+from cowscore_django.rows.tables import Table
+
+_MOST_NAMED = 5
+
+
+@dataclass(frozen=True)
+class Clash:
+    """One conflict. `before`, `agent` and `production` are the three values, where it has a `column`."""
+
+    kind: str  # changed, gone, exists, referenced, unique, constraint or check
+    detail: str
+    row: str = ""
+    operations: tuple[int, ...] = ()
+    column: str = ""
+    before: Any = None
+    agent: Any = None
+    production: Any = None
+
+
+@dataclass(frozen=True)
+class Need:
+    operation: int
+    needs: int
+    reason: str
+
+    def __str__(self) -> str:
+        return f"Operation {self.operation} needs operation {self.needs}, which {self.reason}."
+
+
+@dataclass
+class Promotion:
+    session: UUID
+    operations: list[int]
+    dry_run: bool
+    status: str  # of the session, afterwards
+    summary: str = ""
+    changes: list[dict[str, Any]] = field(default_factory=list)  # the net
+    effects: list[dict[str, Any]] = field(default_factory=list)
+    conflicts: list[Clash] = field(default_factory=list)
+    missing: list[Need] = field(default_factory=list)
+    remaining: list[int] = field(default_factory=list)  # operations that are still to decide
+    unreleased: list[str] = field(default_factory=list)  # why effects are still in the outbox
+
+    def as_json(self) -> dict[str, Any]:
+        return asdict(self) | {"session": str(self.session)}
+
+
+class Refused(Conflict):
+    """A conflict or a missing dependency stopped the promotion. `promotion` lists them all."""
+
+    def __init__(self, promotion: Promotion) -> None:
+        self.promotion = promotion
+        reasons = [str(need) for need in promotion.missing] + [clash.detail for clash in promotion.conflicts]
+        more = f" And {len(reasons) - _MOST_NAMED} more." if len(reasons) > _MOST_NAMED else ""
+        super().__init__(f"Nothing was promoted. {' '.join(reasons[:_MOST_NAMED])}{more}")
+
+
+def row_name(table: Table, key: Values) -> str:
+    if not table.key:
+        return f"a row of {table.label}"
+    return f"{table.label} ({', '.join(f'{name}={value}' for name, value in shown(table, key).items())})"
+
+
+def as_document(table: Table, change: RowChange | NetRow) -> dict[str, Any]:
+    values = {name: shown(table, getattr(change, name)) for name in ("key", "before", "after")}
+    return {"table": table.name, "model": table.model, "action": change.action, **values}
+
+
+def numbered(numbers: Iterable[int]) -> str:
+    """Such as "operation 3" or "operations 1, 3"."""
+    ordered = sorted(numbers)
+    return f"operation{'s' * (len(ordered) != 1)} {', '.join(map(str, ordered))}" if ordered else "no operations"

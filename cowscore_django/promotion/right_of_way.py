@@ -1,0 +1,120 @@
+"""
+A promotion's transaction, which always gives way to production.
+
+It waits only briefly for a lock, and is called off once anyone has waited for it for half of `deadlock_timeout`.
+PostgreSQL looks for a deadlock only after the whole of that time, so production is not made a deadlock's victim.
+"""
+
+import random
+import threading
+import time
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import closing, contextmanager
+from typing import TypeVar
+
+import psycopg
+from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
+
+from cowscore_django.errors import Busy
+
+T = TypeVar("T")
+
+PATIENCE = 20.0  # seconds, over all attempts
+_LONGEST_WAIT = 0.15  # for one lock: long enough for a session that holds it to be let go
+_LONGEST_BLOCK = 0.5
+_POLL = 0.025
+_GAVE_WAY = {"55P03", "40P01", "40001", "57014"}  # lock timeout, deadlock, serialization failure, cancelled
+
+_CANCEL_IF_IN_THE_WAY = """
+    SELECT pg_cancel_backend(%(pid)s) FROM pg_locks
+    WHERE NOT granted AND waitstart < clock_timestamp() - %(seconds)s * interval '1 second'
+      AND %(pid)s = ANY(pg_blocking_pids(pid))
+    LIMIT 1
+"""
+
+
+class GiveWay(Exception):
+    """Undo the attempt and make another. The message says what was in the way."""
+
+
+def persistently(attempt: Callable[[], T]) -> T:
+    """Call `attempt` in a transaction, again and again while it has to give way."""
+    deadline, pause = time.monotonic() + PATIENCE, 0.05
+    while True:
+        try:
+            with _transaction():
+                return attempt()
+        except Exception as error:
+            if not gave_way(error):
+                raise
+            if time.monotonic() > deadline:
+                why = str(error) if isinstance(error, GiveWay) else "Other transactions kept the rows that it needs."
+                raise Busy(f"Nothing was promoted. {why} Try again, or with fewer operations.") from error
+        time.sleep(random.uniform(pause, 2 * pause))
+        pause = min(2 * pause, 0.8)
+
+
+def gave_way(error: BaseException | None) -> bool:
+    while error is not None:
+        if isinstance(error, GiveWay) or (isinstance(error, psycopg.Error) and error.sqlstate in _GAVE_WAY):
+            return True
+        error = error.__cause__
+    return False
+
+
+@contextmanager
+def local_settings(settings: Mapping[str, str]) -> Iterator[None]:
+    """SET LOCAL for the block alone. After an error, the rollback puts them back."""
+    change = "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS given(name, value)"
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT current_setting(name) FROM unnest(%s::text[]) AS name", [list(settings)])
+        previous = [value for (value,) in cursor.fetchall()]
+        cursor.execute(change, [list(settings), list(settings.values())])
+        yield
+        if not connection.needs_rollback:
+            cursor.execute(change, [list(settings), previous])
+
+
+@contextmanager
+def _transaction() -> Iterator[None]:
+    outermost = transaction.get_autocommit()
+    with transaction.atomic():
+        with connection.cursor() as cursor:
+            if outermost:  # whatever the host's level: each check must see what was committed before it
+                cursor.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
+            cursor.execute("SELECT pg_backend_pid(), extract(epoch FROM current_setting('deadlock_timeout')::interval)")
+            pid, deadlock_timeout = cursor.fetchone()
+        block = min(_LONGEST_BLOCK, float(deadlock_timeout) / 2)
+        settings = {
+            "lock_timeout": f"{max(1, round(1000 * min(_LONGEST_WAIT, block / 2)))}ms",
+            "idle_in_transaction_session_timeout": "10s",  # for a process that freezes, its watcher with it
+        }
+        with local_settings(settings), _watched(pid, block):
+            yield
+
+
+@contextmanager
+def _watched(pid: int, block: float) -> Iterator[None]:
+    ended, called_off = threading.Event(), threading.Event()
+
+    def watch() -> None:
+        if ended.wait(block / 2):  # most promotions are over before a second connection is worth opening
+            return
+        try:
+            with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as own, own.cursor() as cursor:
+                while not ended.wait(_POLL):
+                    cursor.execute(_CANCEL_IF_IN_THE_WAY, {"pid": pid, "seconds": block})
+                    if cursor.fetchone():
+                        called_off.set()
+        except DatabaseError:
+            called_off.set()
+
+    watcher = threading.Thread(target=watch, name="cowscore-promotion", daemon=True)
+    watcher.start()
+    try:
+        yield
+    finally:
+        ended.set()
+        watcher.join()
+    if called_off.is_set():
+        raise GiveWay("It kept production waiting for too long, and gave way.")

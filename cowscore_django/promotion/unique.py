@@ -1,0 +1,71 @@
+"""The UNIQUE setting, checked on the would-be state."""
+
+from collections.abc import Iterator, Mapping
+
+from django.db import connection
+from psycopg import sql
+
+from cowscore_django.policies.meaning import marked_deleted
+from cowscore_django.promotion import live
+from cowscore_django.promotion.conflicts import quoted
+from cowscore_django.promotion.keys import Key, declared_keys
+from cowscore_django.promotion.plan import Plan
+from cowscore_django.promotion.results import Clash, row_name
+from cowscore_django.promotion.right_of_way import GiveWay
+from cowscore_django.redaction import shown
+from cowscore_django.rows.net import NetRow
+from cowscore_django.rows.tables import Table
+
+_LONG_TRANSACTION = """
+    SELECT l.pid FROM pg_locks l JOIN pg_stat_activity a USING (pid)
+    WHERE l.relation = to_regclass(format('%%I.%%I', %s::text, %s::text)) AND a.datname = current_database()
+      AND l.pid <> pg_backend_pid() AND a.application_name NOT LIKE 'cowscore%%'
+      AND coalesce(a.xact_start < clock_timestamp() - interval '1 second', l.mode = 'ShareUpdateExclusiveLock')
+"""
+
+
+class UniqueKeys:
+    def __init__(self, plan: Plan, today: Mapping[str, Table]) -> None:
+        self.plan = plan
+        self.claims: list[tuple[Table, Key, list[NetRow]]] = []
+        for name, rows in plan.by_table().items():
+            for key in declared_keys(today[name]):
+                taking = [r for r in rows if key.involves(r.after) and not marked_deleted(today[name], r.after)]
+                if taking:
+                    self.claims.append((today[name], key, taking))
+
+    def exclude_others(self) -> None:
+        """
+        Wait out every transaction that has so much as read these tables, and hold off new ones until the commit.
+
+        A lock that only stops writes would not do: a writer that has read "the highest number is 51" would wait for
+        the commit and then insert its own 52. Its read lock is the only trace of it, and only this mode heeds that.
+        """
+        for table in {table.name: table for table, _, _ in self.claims}.values():
+            with connection.cursor() as cursor:
+                cursor.execute("SELECT pg_stat_clear_snapshot()")
+                cursor.execute(_LONG_TRANSACTION, [table.schema, table.relname])
+                if holder := cursor.fetchone():  # waiting in vain would hold up everyone who comes after
+                    raise GiveWay(
+                        f"A long transaction (process {holder[0]}) is using {table.label}, and might be about to "
+                        "take the same UNIQUE key."
+                    )
+            live.driver().execute(sql.SQL("LOCK TABLE {} IN ACCESS EXCLUSIVE MODE").format(live.relation(table)))
+
+    def conflicts(self) -> Iterator[Clash]:
+        """Call it with the net applied."""
+        for table, key, rows in self.claims:
+            applied = [row.after for row in rows]
+            if table.key:  # an update has not the whole row, and production may have changed the key's other parts
+                keys = [[row.final_key.get(name) for name in table.key] for row in rows]
+                applied = [found[0] if found else {} for found in live.find(table, table.key, keys)]
+            holders = live.find(table, key.columns, [[values.get(name) for name in key.columns] for values in applied])
+            for row, values, found in zip(rows, applied, holders, strict=True):
+                standing = [other for other in found if not marked_deleted(table, other)]
+                if len(standing) < 2 or marked_deleted(table, values):
+                    continue
+                other = next((other for other in standing if other != values), values)
+                taken = shown(table, {name: values[name] for name in key.columns})
+                what = ", ".join(f"{name} {quoted(value)}" for name, value in taken.items())
+                name = row_name(table, {part: other[part] for part in table.key})
+                yield self.plan.clash("unique", row, f"would have {what}, as {name} has. UNIQUE forbids that.")

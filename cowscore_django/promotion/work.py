@@ -1,0 +1,122 @@
+"""A session's journal as promotion sees it: which operations are left, and what in them counts."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from functools import cached_property
+
+from django.apps import apps
+from django.db.models import Model
+
+from cowscore_django import effects, journal
+from cowscore_django.conf import config
+from cowscore_django.errors import BadRequest, NotOpen
+from cowscore_django.isolation.apply import without
+from cowscore_django.models import Effect, Operation, Session
+from cowscore_django.policies.meaning import action_of, in_words
+from cowscore_django.promotion.results import numbered
+from cowscore_django.rows.changes import RowChange
+from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.rows.tables import Table
+
+
+@dataclass
+class Step:
+    operation: Operation
+    changes: list[RowChange]  # less what is TRANSIENT
+    substantial: bool  # it did more than read and keep books
+    effects: list[Effect] = field(default_factory=list)
+
+    @property
+    def number(self) -> int:
+        return self.operation.number
+
+    @property
+    def rejected(self) -> bool:
+        return self.operation.decision == Operation.Decision.REJECT
+
+    @property
+    def pending(self) -> bool:
+        return not self.rejected and self.operation.promoted_at is None
+
+    @property
+    def waiting(self) -> bool:
+        """Whether someone still has to decide on it."""
+        return self.pending and self.substantial
+
+
+class Work:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self._incidental: dict[str, frozenset[str]] = {}
+        self.steps: dict[int, Step] = {}
+        for entry in journal.read(session):
+            if entry.operation.number > session.operation_count:
+                break  # appended since `session` was read, so its tables may not be described there
+            changes = [c for c in without(entry.changes, self.tables, config().transient) if c.before or c.after]
+            ruled = entry.operation.decision == Operation.Decision.CONFIRM
+            self.steps[entry.operation.number] = Step(entry.operation, changes, ruled or any(map(self.counts, changes)))
+        by_id = {step.operation.pk: step for step in self.steps.values()}
+        for effect in session.effects.defer("payload"):
+            if step := by_id.get(effect.operation_id):
+                step.effects.append(effect)
+                step.substantial |= effect.kind != "cache" and effects.releasable(effect)
+
+    @cached_property
+    def tables(self) -> dict[str, Table]:
+        return self.session.tables
+
+    @property
+    def waiting(self) -> list[Step]:
+        return [step for step in self.steps.values() if step.waiting]
+
+    def refresh(self) -> None:
+        """A closed session's journal is fixed, but for which operations were promoted."""
+        for number, moment in self.session.operations.values_list("number", "promoted_at"):
+            if number in self.steps:
+                self.steps[number].operation.promoted_at = moment
+
+    def incidental(self, table: Table) -> frozenset[str]:
+        """Columns that are never a conflict or a dependency: ignored ones, and those that follow from any write."""
+        if table.name not in self._incidental:
+            generated = {column.name for column in table.columns if column.generated}
+            self._incidental[table.name] = config().unscored.columns(table) | generated | stamps(table)
+        return self._incidental[table.name]
+
+    def counts(self, change: RowChange | NetRow) -> bool:
+        table = self.tables[change.table]
+        if change.action == "update":
+            return not self.incidental(table).issuperset(change.after) or action_of(table, change) == "delete"
+        return not config().unscored.table(table)
+
+    def choose(self, numbers: Iterable[int] | None) -> list[Step]:
+        """The steps with those numbers, or all that are left, in journal order."""
+        if numbers is None:
+            return [step for step in self.steps.values() if step.pending and (step.changes or step.effects)]
+        wanted = set(numbers)
+        if unknown := wanted - self.steps.keys():
+            raise BadRequest(f"The session has no {numbered(unknown)}: it has {len(self.steps)} in all.")
+        steps = [self.steps[number] for number in sorted(wanted)]
+        if rejected := [step.number for step in steps if step.rejected]:
+            raise BadRequest(f"A policy rejected and undid {numbered(rejected)}, so there is nothing to promote.")
+        if promoted := [step.number for step in steps if not step.pending]:
+            raise NotOpen(f"Already promoted: {numbered(promoted)}. Each operation is promoted once.")
+        return steps
+
+    def in_words(self, steps: Iterable[Step]) -> str:
+        net = list(Net(change for step in steps for change in step.changes))
+        rows = [row for row in net if self.counts(row)] or net
+        return in_words((action_of(self.tables[row.table], row), self.tables[row.table].label) for row in rows)
+
+
+def model_of(table: Table) -> type[Model] | None:
+    try:
+        return apps.get_model(table.model) if table.model else None
+    except LookupError:
+        return None
+
+
+def stamps(table: Table) -> frozenset[str]:
+    """The columns of `auto_now` fields."""
+    model = model_of(table)
+    fields = model._meta.concrete_fields if model else ()
+    return frozenset(str(field.column) for field in fields if getattr(field, "auto_now", False))
