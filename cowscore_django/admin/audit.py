@@ -1,7 +1,149 @@
-"""Who did, attempted and approved what."""
+"""Who did, attempted and approved what. Nothing here can be added, changed or deleted."""
+
+from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
+from django.core.exceptions import PermissionDenied
+from django.db.models import F, Func, JSONField, Model, QuerySet
+from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+from django.shortcuts import get_object_or_404
+from django.urls import URLPattern, path
+from django.utils.html import format_html, format_html_join
+from django.utils.text import Truncator
+from django.views.decorators.http import require_safe
+
+from cowscore_django import context
+from cowscore_django.admin.pages import ReadOnlyAdmin
+from cowscore_django.models import AuditEntry, Session
+from cowscore_django.promotion import audit
+from cowscore_django.promotion.export import FORMATS
+from cowscore_django.templatetags.cowscore_admin import badge
+
+_TONES = {"attempted": "bad", "promoted": "good", "refused": "warn", "did": "info"}
 
 
-class AuditAdmin(admin.ModelAdmin):  # type: ignore[type-arg]
-    pass
+class ModelFilter(admin.SimpleListFilter):
+    title = parameter_name = "model"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return _choices(F("labels"), self.value())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(labels__contains=[self.value()]) if self.value() else queryset
+
+
+class RuleFilter(admin.SimpleListFilter):
+    title = parameter_name = "rule"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        template = "jsonb_path_query_array(%(expressions)s, '$[*].rule')"
+        return _choices(Func("rulings", template=template, output_field=JSONField()), self.value())
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        return queryset.filter(rulings__contains=[{"rule": self.value()}]) if self.value() else queryset
+
+
+def _choices(names: Any, asked: str | None) -> list[tuple[str, str]]:
+    """What was asked for is always a choice: the admin does not apply a filter that has none."""
+    lists = AuditEntry.objects.order_by().annotate(names=names).values_list("names", flat=True).distinct()
+    return [(name, name) for name in sorted({name for names in lists for name in names} | {asked or ""}) if name]
+
+
+@admin.register(AuditEntry)
+class AuditAdmin(ReadOnlyAdmin):
+    change_list_template = "cowscore/admin/audit.html"
+    list_display = ("at", "what", "who", "operation", "rules", "decided")
+    list_filter = ("event", "agent", ModelFilter, RuleFilter, "at")
+    search_fields = ("agent", "task", "actor", "reviewer", "request", "comment", "summary", "session_id")
+    show_full_result_count = False
+    actions = None
+
+    def has_view_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return context.current() is None and super().has_view_permission(request, obj)
+
+    def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
+        return False
+
+    def get_urls(self) -> list[URLPattern]:
+        def protect(view: Any) -> Any:
+            def guarded(request: HttpRequest, **arguments: Any) -> Any:
+                if not self.has_view_permission(request):
+                    raise PermissionDenied
+                if any("\0" in value for _, values in request.GET.lists() for value in values):
+                    return HttpResponseBadRequest("A filter cannot hold a NUL character.")
+                return view(request, **arguments)
+
+            return self.admin_site.admin_view(require_safe(guarded))
+
+        return [
+            path("", protect(self.listing), name="cowscore_auditentry_changelist"),
+            path("export.<slug:kind>", protect(self.export), name="cowscore_auditentry_export"),
+            path("<int:pk>/", protect(self.entry), name="cowscore_auditentry_change"),
+        ]
+
+    def listing(self, request: HttpRequest) -> HttpResponse:
+        audit.catch_up()
+        return self.changelist_view(request, {"title": "Audit"})
+
+    def export(self, request: HttpRequest, kind: str) -> HttpResponseBase:
+        """Every entry that the list's filters select, oldest first."""
+        if kind not in FORMATS:
+            raise Http404(f"The formats are {' and '.join(FORMATS)}.")
+        audit.catch_up()
+        try:
+            entries = self.get_changelist_instance(request).queryset.order_by("at", "id")
+        except IncorrectLookupParameters:
+            return HttpResponseBadRequest("The audit has no such filter.")
+        content_type, lines = FORMATS[kind]
+        headers = {"Content-Disposition": f'attachment; filename="cowscore-audit.{kind}"'}
+        return StreamingHttpResponse(lines(entries.iterator()), content_type=content_type, headers=headers)
+
+    def entry(self, request: HttpRequest, pk: int) -> HttpResponse:
+        entry = get_object_or_404(AuditEntry.objects, pk=min(pk, 2**63 - 1))
+        kept = Session.objects.filter(pk=entry.session_id).exists()
+        title = entry.request or f"Session {entry.session_id}"
+        tone = _TONES.get(entry.event, "quiet")
+        shown = {"entry": entry, "kept": kept, "colour": tone, "rows": [_row(change) for change in entry.changes]}
+        return self.render(request, "cowscore/admin/audit_entry.html", title, **shown)
+
+    @admin.display(description="event", ordering="event")
+    def what(self, entry: AuditEntry) -> str:
+        return badge(entry.event, _TONES.get(entry.event, "quiet"))
+
+    @admin.display(description="agent", ordering="agent")
+    def who(self, entry: AuditEntry) -> str:
+        return _two_lines(entry.agent or "unnamed", entry.actor and f"as {entry.actor}")
+
+    @admin.display()
+    def operation(self, entry: AuditEntry) -> str:
+        return _two_lines(entry.request or "the session", entry.summary)
+
+    @admin.display()
+    def rules(self, entry: AuditEntry) -> str | None:
+        rulings = ((badge(ruling["decision"]), ruling["rule"]) for ruling in entry.rulings)
+        return format_html_join("", "<div>{} {}</div>", rulings) or None
+
+    @admin.display(description="decided by", ordering="reviewer")
+    def decided(self, entry: AuditEntry) -> str | None:
+        if entry.event in (AuditEntry.Event.DID, AuditEntry.Event.ATTEMPTED):
+            return None
+        return _two_lines(entry.reviewer or "no person named", entry.comment)
+
+
+def _row(change: dict[str, Any]) -> dict[str, Any]:
+    key = ", ".join(f"{name}={value}" for name, value in change["key"].items())
+    values = change["after"] or change["before"]
+    return {
+        "action": change["action"],
+        "updated": change["action"] == "update",
+        "row": f"{change['model'] or change['table']} ({key})",
+        "fields": [(name, change["before"].get(name), value) for name, value in values.items()],
+    }
+
+
+def _two_lines(first: str, second: str) -> str:
+    return format_html(
+        '{}<br><span class="cow-muted">{}</span>', Truncator(first).chars(80), Truncator(second).chars(160)
+    )

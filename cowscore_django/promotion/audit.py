@@ -102,16 +102,16 @@ def _about(session: Session, event: Event, decider: Decider) -> AuditEntry:
 
 
 def _entry(work: Work, step: Step, event: Event, decider: Decider) -> AuditEntry:
-    operation = step.operation
+    operation, changes = step.operation, [change for change in step.changes if change.before or change.after]
     entry = _about(work.session, event, decider)
     entry.number, entry.request, entry.rulings = step.number, str(operation), operation.rulings
     entry.actor = operation.actor_name or operation.actor
     entry.summary = work.in_words([step]) or ", ".join(sorted({effect.kind for effect in step.effects}))
-    entry.labels = sorted({work.tables[change.table].label for change in step.changes})
+    entry.labels = sorted({work.tables[change.table].label for change in changes})
     if event != Event.PROMOTED:
         entry.at = operation.started_at
     if event == Event.PROMOTED or operation.decision:
-        first = sorted(step.changes, key=lambda change: not work.counts(change))[:_MOST_CHANGES]
+        first = sorted(changes, key=lambda change: not work.counts(change))[:_MOST_CHANGES]
         entry.changes = [_shortened(as_document(work.tables[change.table], change)) for change in first]
     return entry
 

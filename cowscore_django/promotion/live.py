@@ -15,7 +15,14 @@ from cowscore_django.rows.values import split_row
 
 Lock = Literal["", "FOR UPDATE OF t", "FOR NO KEY UPDATE OF t"]
 
-_TEXT_FORMS = {"TimeZone": "UTC", "DateStyle": "ISO", "extra_float_digits": "1", "bytea_output": "hex"}
+# As the capture trigger sets them.
+_TEXT_FORMS = {
+    "TimeZone": "UTC",
+    "DateStyle": "ISO",
+    "IntervalStyle": "postgres",
+    "extra_float_digits": "3",
+    "bytea_output": "hex",
+}
 
 
 def driver() -> psycopg.Connection[Any]:

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from django.db import transaction
 
 from cowscore_django import effects
-from cowscore_django.models import Release, Session
+from cowscore_django.models import Effect, Release, Session
 from cowscore_django.redaction import Masker
 
 logger = logging.getLogger("cowscore")
@@ -39,6 +39,7 @@ def release_pending(session: Session | None = None) -> Drained:
                 drained.errors.append(error)
                 failed.add((session_id, kind, key))
             else:
+                Effect.objects.filter(pk=entry.effect_id).update(state=effects.RELEASED, payload=None)
                 Release.objects.filter(pk=pk).delete()
                 drained.released += 1
     return drained

@@ -1,6 +1,6 @@
 """One promotion, from the choice of operations to the release of their effects."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from functools import partial
 from uuid import UUID
 
@@ -107,9 +107,10 @@ def _attempt(work: Work, numbers: list[int] | None, dry_run: bool, decider: audi
         promotion.missing = lacking(dependencies(work), promotion.operations)
     if promotion.missing:
         raise Refused(promotion)
+    obstacles = list(_obstacles(steps))  # this may ask a remote storage, so it comes before any row is locked
     entries = [] if dry_run else audit.promotion_entries(work, steps, decider)
 
-    unique = _write(plan, promotion)
+    unique = _write(plan, promotion, obstacles)
     if dry_run:
         transaction.set_rollback(True)
         return promotion
@@ -119,6 +120,13 @@ def _attempt(work: Work, numbers: list[int] | None, dry_run: bool, decider: audi
     _refuse(promotion, unique.conflicts())
     transaction.on_commit(partial(_announce, promotion, by))
     return promotion
+
+
+def _obstacles(steps: list[Step]) -> Iterator[Clash]:
+    for step in steps:
+        for effect in step.effects:
+            if effect.state == effects.HELD and (why := effects.obstacle(effect)):
+                yield Clash("effect", why, operations=(step.number,))
 
 
 def _describe(plan: Plan, steps: list[Step], dry_run: bool, status: str) -> Promotion:
@@ -131,7 +139,7 @@ def _describe(plan: Plan, steps: list[Step], dry_run: bool, status: str) -> Prom
         summary=work.in_words(steps),
         changes=[as_document(plan.tables[row.table], row) for row in plan.rows],
         effects=[
-            {"operation": step.number, "kind": e.kind, "summary": e.summary, "release": effects.releasable(e)}
+            {"operation": step.number, "kind": e.kind, "summary": e.summary, "release": e.state == effects.HELD}
             for step in steps
             for e in step.effects
         ],
@@ -139,10 +147,10 @@ def _describe(plan: Plan, steps: list[Step], dry_run: bool, status: str) -> Prom
     )
 
 
-def _write(plan: Plan, promotion: Promotion) -> UniqueKeys:
+def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueKeys:
     today = live.describe(list(plan.by_table()))
     _refuse(promotion, schema_conflicts(plan, today))
-    _refuse(promotion, [*row_conflicts(plan, today), *lost_parents(plan), *new_children(plan, today)])
+    _refuse(promotion, [*row_conflicts(plan, today), *lost_parents(plan), *new_children(plan, today), *obstacles])
     try:
         apply(live.driver(), plan.rows, plan.history, optional=config().unscored)
     except Conflict as error:
@@ -167,7 +175,7 @@ def _mark_promoted(work: Work, steps: list[Step], promotion: Promotion) -> None:
         Release(session_id=session.pk, effect_id=effect.pk)
         for step in steps
         for effect in step.effects
-        if effects.releasable(effect)
+        if effect.state == effects.HELD
     )
     work.refresh()
     audit.digest(work)

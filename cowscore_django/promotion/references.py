@@ -7,7 +7,7 @@ from uuid import UUID
 from django.apps import apps
 from django.core.exceptions import ObjectDoesNotExist
 
-from cowscore_django.promotion.work import model_of
+from cowscore_django.capture.catalog import model_of
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 

@@ -18,7 +18,7 @@ _MOST_NAMED = 5
 class Clash:
     """One conflict. `before`, `agent` and `production` are the three values, where it has a `column`."""
 
-    kind: str  # changed, gone, exists, referenced, unique, constraint or check
+    kind: str  # changed, gone, exists, referenced, unique, constraint, check or effect
     detail: str
     row: str = ""
     operations: tuple[int, ...] = ()

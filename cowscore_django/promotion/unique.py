@@ -19,7 +19,7 @@ from cowscore_django.rows.tables import Table
 _LONG_TRANSACTION = """
     SELECT l.pid FROM pg_locks l JOIN pg_stat_activity a USING (pid)
     WHERE l.relation = to_regclass(format('%%I.%%I', %s::text, %s::text)) AND a.datname = current_database()
-      AND l.pid <> pg_backend_pid() AND a.application_name NOT LIKE 'cowscore%%'
+      AND l.pid <> pg_backend_pid() AND a.application_name <> 'cowscore-session'
       AND coalesce(a.xact_start < clock_timestamp() - interval '1 second', l.mode = 'ShareUpdateExclusiveLock')
 """
 

@@ -4,10 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cached_property
 
-from django.apps import apps
-from django.db.models import Model
-
 from cowscore_django import effects, journal
+from cowscore_django.capture.catalog import model_of
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, NotOpen
 from cowscore_django.isolation.apply import without
@@ -52,14 +50,14 @@ class Work:
         for entry in journal.read(session):
             if entry.operation.number > session.operation_count:
                 break  # appended since `session` was read, so its tables may not be described there
-            changes = [c for c in without(entry.changes, self.tables, config().transient) if c.before or c.after]
+            changes = without(entry.changes, self.tables, config().transient)
             ruled = entry.operation.decision == Operation.Decision.CONFIRM
             self.steps[entry.operation.number] = Step(entry.operation, changes, ruled or any(map(self.counts, changes)))
         by_id = {step.operation.pk: step for step in self.steps.values()}
         for effect in session.effects.defer("payload"):
             if step := by_id.get(effect.operation_id):
                 step.effects.append(effect)
-                step.substantial |= effect.kind != "cache" and effects.releasable(effect)
+                step.substantial |= effect.kind != "cache" and effect.state == effects.HELD
 
     @cached_property
     def tables(self) -> dict[str, Table]:
@@ -106,13 +104,6 @@ class Work:
         net = list(Net(change for step in steps for change in step.changes))
         rows = [row for row in net if self.counts(row)] or net
         return in_words((action_of(self.tables[row.table], row), self.tables[row.table].label) for row in rows)
-
-
-def model_of(table: Table) -> type[Model] | None:
-    try:
-        return apps.get_model(table.model) if table.model else None
-    except LookupError:
-        return None
 
 
 def stamps(table: Table) -> frozenset[str]:

@@ -1,0 +1,125 @@
+"""What the review page shows of a session: its operations, each with its needs and its changes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cowscore_django import grading
+from cowscore_django.models import AuditEntry, Effect, Operation, OperationScore, Release, Session
+from cowscore_django.policies.meaning import action_of
+from cowscore_django.promotion.dependencies import dependencies
+from cowscore_django.promotion.promoting import UNDECIDED, experiment
+from cowscore_django.promotion.results import Need, row_name
+from cowscore_django.promotion.work import Step, Work
+from cowscore_django.redaction import secret_columns, shown
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.rows.tables import Table
+
+# Operations need only earlier ones, so a longer session can be reviewed a sheet at a time.
+_MOST_OFFERED = 200
+_MOST_ROWS = 10
+_MOST_OPEN = 3
+
+
+@dataclass(frozen=True)
+class Line:
+    operation: Operation
+    offered: bool
+    verdict: str
+    summary: str
+    needs: list[Need]
+    rows: list[dict[str, Any]]
+    more_rows: int
+    effects: list[Effect]
+
+    @property
+    def unfolded(self) -> bool:
+        return self.offered and len(self.rows) <= _MOST_OPEN
+
+
+class Sheet:
+    def __init__(self, session: Session) -> None:
+        self.session = session
+        self.work = Work(session)
+        self.undecided = session.status in UNDECIDED
+        self.experiment = experiment(session)
+        waiting = [step.number for step in self.work.waiting] if self.undecided else []
+        self.offered = set(waiting[:_MOST_OFFERED])
+        self.later = len(waiting) - len(self.offered)
+        self._names = grading.names_for(session)
+
+    def ticked(self, boxes: Iterable[str]) -> set[int]:
+        return {int(box) for box in boxes if box.isdecimal() and len(box) < 10}
+
+    @cached_property
+    def lines(self) -> list[Line]:
+        needs = dependencies(self.work) if self.offered else {}
+        scores = OperationScore.objects.filter(operation__session=self.session)
+        verdicts = dict(scores.values_list("operation__number", "verdict"))
+        others = [
+            s for s in self.work.steps.values() if s.rejected or (s.substantial and not (self.undecided and s.pending))
+        ]
+        shown_too = {step.number for step in others[-_MOST_OFFERED:]}
+        return [
+            self._line(step, verdicts.get(number, ""), needs.get(number, []))
+            for number, step in self.work.steps.items()
+            if number in self.offered or number in shown_too
+        ]
+
+    @property
+    def reads(self) -> int:
+        return sum(not (step.substantial or step.rejected) for step in self.work.steps.values())
+
+    @cached_property
+    def decisions(self) -> list[AuditEntry]:
+        entries = AuditEntry.objects.filter(session_id=self.session.pk).defer("changes")
+        return list(entries.exclude(event__in=["did", "attempted"]).order_by("-at", "-id")[:_MOST_OFFERED])[::-1]
+
+    @cached_property
+    def unreleased(self) -> int:
+        return Release.objects.filter(session=self.session).count()
+
+    def _line(self, step: Step, verdict: str, needs: list[Need]) -> Line:
+        # Bookkeeping comes last, but is shown: it is promoted too.
+        rows = sorted(Net(step.changes), key=lambda row: not self.work.counts(row))
+        return Line(
+            operation=step.operation,
+            offered=step.number in self.offered,
+            verdict="" if step.rejected else verdict,
+            summary=self.work.in_words([step]),
+            needs=needs,
+            rows=[self._row(row) for row in rows[:_MOST_ROWS]],
+            more_rows=max(0, len(rows) - _MOST_ROWS),
+            effects=[e for e in step.effects if e.kind != "cache" and e.state not in ("ran", "retried", "dropped")],
+        )
+
+    def _row(self, row: NetRow) -> dict[str, Any]:
+        table = self.work.tables[row.table]
+        before, after = self._named(table, row.before), self._named(table, row.after)
+        present = row.after or row.before
+        columns = [
+            column
+            for column in table.columns
+            if column.name in present
+            and (
+                row.action == "update"
+                or (column.name not in table.key and present[column.name] not in (None, "", "{}"))
+            )
+        ]
+        return {
+            "action": action_of(table, row),
+            "updated": row.action == "update",
+            "row": row_name(table, row.key),
+            "name": self._names.row(row.table, row.key),
+            "bookkeeping": not self.work.counts(row),
+            "fields": [(c.field or c.name, before.get(c.name), (after or before).get(c.name)) for c in columns],
+        }
+
+    def _named(self, table: Table, values: Values) -> dict[str, Any]:
+        result = shown(table, values)
+        for column in values.keys() - secret_columns(table):
+            if name := self._names.target(table, column, values[column]):
+                result[column] = f"{name} ({result[column]})"
+        return result
