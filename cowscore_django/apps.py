@@ -4,7 +4,7 @@ from django.apps import AppConfig
 from django.db.models.signals import post_migrate, pre_save
 
 # These register system checks, signal receivers and Celery tasks as they are imported.
-_REGISTERING = ("checks", "policies.checks", "tasks", "runs.checks", "runs.worker")
+_REGISTERING = ("checks", "policies.checks", "promotion.receivers", "tasks", "runs.checks", "runs.worker")
 
 
 class CowscoreConfig(AppConfig):

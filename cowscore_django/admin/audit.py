@@ -51,7 +51,6 @@ def _choices(names: Any, asked: str | None) -> list[tuple[str, str]]:
     return [(name, name) for name in sorted({name for names in lists for name in names} | {asked or ""}) if name]
 
 
-@admin.register(AuditEntry)
 class AuditAdmin(ReadOnlyAdmin):
     change_list_template = "cowscore/admin/audit.html"
     list_display = ("at", "what", "who", "operation", "rules", "decided")

@@ -36,7 +36,6 @@ class AgentFilter(admin.SimpleListFilter):
         return queryset.filter(session__agent=self.value()) if self.value() else queryset
 
 
-@admin.register(Review)
 class ReviewAdmin(ReadOnlyAdmin):
     change_list_template = "cowscore/admin/review_queue.html"
     list_display = ("agent", "task", "work", "policies", "result", "finished")

@@ -157,6 +157,7 @@ def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueKe
         if gave_way(error):
             raise
         _refuse(promotion, [Clash("constraint", plan.masker.text(str(error)))])
+    live.driver().execute("SET CONSTRAINTS ALL DEFERRED")  # as Django expects, should the caller's transaction go on
     unique = UniqueKeys(plan, today)
     _refuse(promotion, [*objections(plan, promotion.operations, promotion.dry_run), *unique.conflicts()])
     return unique
