@@ -1,17 +1,17 @@
 import json
 
 import pytest
-from cowscore_django.sessions import discard_session
 from django.contrib.auth.models import User
 from django.core import mail
 from django.db import connection, transaction
 from django.utils import timezone
 
-from cowscore_django import open_session, operation, promote_session
-from cowscore_django.errors import BadRequest, NotOpen, OffLimits
+from cowscore_django import finish_session, open_session, operation, promote_session
+from cowscore_django.errors import BadRequest, NotOpen, OffLimits, Rejected
 from cowscore_django.models import AuditEntry, Release, Run, Task, Trial
 from cowscore_django.promotion import Refused, release_pending
 from cowscore_django.redaction import MASK
+from cowscore_django.sessions import discard_session
 from cowscore_django.signals import session_awaits_review, session_promoted
 from evalsite.tracker.models import Activity, Comment, Issue, Label
 from tests.promotion.helpers import configured, edit, finished, issue, new_issue
@@ -203,7 +203,9 @@ def test_a_reference_and_a_trial_are_promoted_only_by_force(heard):
     with configured(AUTO_PROMOTE=["helper"]):
         reference = finished(edit(3, title="Reference"), task=task.slug, role="reference")
     trial = finished(edit(5, title="Trial"))
-    Trial.objects.create(run=Run.objects.create(label="promoted-by-force"), task=task, number=1, session=trial)
+    Trial.objects.create(
+        run=Run.objects.create(label="promoted-by-force", timeout=60), task=task, number=1, session=trial
+    )
     assert reference.pk not in [session for _, session, _ in heard]
     for session, kind in ((reference, "a reference"), (trial, "a trial")):
         with pytest.raises(BadRequest, match=kind):
@@ -248,9 +250,6 @@ def test_a_named_agent_is_promoted_on_finishing(heard):
 
 
 def test_the_others_wait_for_a_person(heard, unchanged):
-    from cowscore_django import finish_session
-    from cowscore_django.errors import Rejected
-
     with unchanged(), configured(AUTO_PROMOTE=["helper"]):
         finished(edit(3, priority="high"), agent="stranger")
         finished(edit(3, deleted_at=timezone.now()))

@@ -7,7 +7,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from aiosmtpd.controller import Controller
-from django.core import mail
 from django.db import connection
 
 from cowscore_django import open_session, operation, promote_session
@@ -133,17 +132,20 @@ promote_session("{}")
 """
 
 
-def test_kill_9_between_the_commit_and_the_release_loses_no_effect(site):
+def test_kill_9_between_the_commit_and_the_release_loses_no_effect(site, launch):
     mailbox = Mailbox()
     smtp = Controller(mailbox, hostname="127.0.0.1", port=free_port())
     smtp.start()
     try:
         site = site.variant(env={"EVALSITE_EMAIL_URL": f"smtp://127.0.0.1:{smtp.port}"})
-        session = finished(edit(3, title="Ours"), lambda: mail.send_mail("Hi", "", None, ["a@example.com"]))
-        killed = site.manage("shell", "-c", KILLED_AFTER_THE_COMMIT.format(session.pk), check=False)
+        server = launch.server(site)
+        session = server.control.open()
+        server.client(session=session).patch("/api/issues/3/", json={"title": "Ours", "assignees": [4]})
+        server.control.finish(session)
+        killed = site.manage("shell", "-c", KILLED_AFTER_THE_COMMIT.format(session), check=False)
         assert (killed.returncode, issue(3).title, mailbox) == (-signal.SIGKILL, "Ours", [])
-        assert "Released 1 of its effects" in site.cowscore("promote", session.pk).stderr
-        assert mailbox == [["a@example.com"]]
+        assert "effects that were still waiting" in site.cowscore("promote", session).stderr
+        assert mailbox == [["designer@example.com"]]
         assert not Release.objects.filter(session=session)
     finally:
         smtp.stop()

@@ -12,6 +12,7 @@ INSTALLED_APPS = ["django.contrib.contenttypes", "django.contrib.auth", "tests.p
 MIDDLEWARE = ["cowscore_django.middleware.AgentSessionMiddleware"]
 LOGGING = {
     "version": 1,
+    "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
     "root": {"handlers": ["stderr"], "level": "ERROR"},
 }
