@@ -26,7 +26,7 @@ def divert(owner: type[Any], name: str, inside: Inside, *, only: type = object) 
 
 def _hook(original: Callable[..., Any], inside: Inside, only: type) -> Callable[..., Any]:
     # `wraps` copies the mark to whatever decorates a hook, so the mark names the hook itself.
-    if getattr(original, _MARK, None) is original:
+    if id(getattr(original, _MARK, None)) == id(original):
         return original
 
     def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
@@ -66,7 +66,7 @@ def divert_family(base: type[Any], methods: Mapping[str, Inside]) -> None:
     if _MARK not in vars(base):
         earlier = vars(base).get("__init_subclass__")
         setattr(base, _MARK, True)
-        base.__init_subclass__ = classmethod(on_subclass)
+        base.__init_subclass__ = classmethod(on_subclass)  # type: ignore[assignment]
         cover(base)
 
 

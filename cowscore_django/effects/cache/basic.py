@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from django.core.cache.backends.base import DEFAULT_TIMEOUT  # type: ignore[attr-defined]
+from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
 from cowscore_django.effects.cache.store import MISSING, REAL, Store
 

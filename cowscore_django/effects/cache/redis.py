@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime, timedelta
 from typing import Any
 
-from django.core.cache.backends.base import DEFAULT_TIMEOUT  # type: ignore[attr-defined]
+from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
 from cowscore_django.effects.cache.basic import Basic, Version
 from cowscore_django.effects.cache.store import MISSING, REAL, Store, matches
@@ -199,7 +199,7 @@ class Lock:
         if not self.acquire():
             from redis.exceptions import LockError
 
-            raise LockError("Unable to acquire lock within the time specified")  # type: ignore[no-untyped-call]
+            raise LockError("Unable to acquire lock within the time specified")
         return self
 
     def __exit__(self, *error: object) -> None:

@@ -9,7 +9,7 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from django.conf import settings
-from django.core.cache.backends.base import DEFAULT_TIMEOUT  # type: ignore[attr-defined]
+from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
 from cowscore_django import context
 from cowscore_django.context import Active
