@@ -121,9 +121,6 @@ if not env.bool("EVALSITE_WITHOUT_COWSCORE", False):
     COWSCORE: dict[str, Any] = {
         "API_KEY": env.str("COWSCORE_API_KEY", None),
         "IGNORE": [
-            "admin.LogEntry",
-            "sessions.Session",
-            "auth.User.last_login",
             "tracker.Activity",
             "tracker.Issue.number",  # this and the next depend on the order in which issues are created
             "tracker.Issue.sort_order",

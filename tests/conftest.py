@@ -11,24 +11,26 @@ from tests.support import SERVICES
 
 pytest_plugins = ["tests.support.fixtures", "tests.support.browser", "pytester"]
 
+# Point this process's Django at the shared database, which exists only once a test asks for it. This cannot wait for
+# pytest_configure: the conftest.py of a folder named on the command line is imported earlier, and may import models.
+_services = Services()
+_environ = _services.site(_services.postgres.database("shared")).environ
+os.environ.clear()
+os.environ.update(_environ)
+django.setup()
+
 
 def pytest_configure(config):
-    """Point this process's Django at the shared database, which exists only once a test asks for it."""
-    services = config.stash[SERVICES] = Services()
-    config.add_cleanup(services.close)
+    config.stash[SERVICES] = _services
+    config.add_cleanup(_services.close)
     signal.signal(signal.SIGTERM, signal.default_int_handler)
-
-    environ = services.site(services.postgres.database("shared")).environ
-    os.environ.clear()
-    os.environ.update(environ)
-    django.setup()
 
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item, call):
     """Show what the servers logged during a test that failed."""
     report = yield
-    for process in item.config.stash[SERVICES].workspace.processes:
+    for process in _services.workspace.processes:
         seen = _log_sizes.get(process.log_path, 0)
         if report.failed and (text := process.log_path.read_bytes()[seen:]):
             report.sections.append((f"Log of {process.log_path.stem}", text[-6000:].decode(errors="replace")))
