@@ -5,10 +5,10 @@ from typing import Any
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest
 
-
 # The admin lets whoever may change a model view it too.
 VIEW_SESSIONS = ("cowscore.view_session", "cowscore.change_session")
 VIEW_TASKS = ("cowscore.view_task", "cowscore.change_task")
+VIEW_RUNS = ("cowscore.view_run", "cowscore.change_run")
 CHANGE_REFERENCES = ("cowscore.change_reference",)
 
 

@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from django.db.models import Q
 from django.http import HttpRequest
 
 from cowscore_django import grading, redaction
@@ -28,6 +29,9 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
     names = grading.names_for(session)
     changes = page_of(request, Change.objects.filter(operation=operation), "changes", _PER_PAGE)
     mistakes = ComparedRow.objects.filter(score=session.pk, operation=operation.number).exclude(state="matched")
+    # Last come the cache entries that are never released, such as a throttle's counters.
+    effects = Effect.objects.filter(operation=operation).defer("key", "payload")
+    effects = effects.alias(private=Q(state="private")).order_by("private", "position")
     return {
         "session": session,
         "operation": operation,
@@ -37,7 +41,7 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
         "mistakes": page_of(request, mistakes, "rows", _PER_PAGE),
         "changes": changes,
         "described": [_describe(change, session.tables[change.table], names) for change in changes],
-        "effects": page_of(request, Effect.objects.filter(operation=operation).defer("key", "payload"), "effects"),
+        "effects": page_of(request, effects, "effects"),
         "statements": page_of(request, operation.statements, "sql"),
     }
 
@@ -45,12 +49,14 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
 def _describe(change: Change, table: Table, names: Names) -> dict[str, Any]:
     before, after = _cells(table, change.before, names), _cells(table, change.after, names)
     key = redaction.shown(table, change.key) if table.key else {}
+    flags = config().soft_delete.columns(table)
     return {
         "change": change,
+        "soft": change.action == "update" and any(change.after.get(column) not in (None, "f") for column in flags),
         "noun": timeline.noun(table),
         "name": names.row(table.name, change.key) or _own_name(table, change),
         "key": ", ".join(f"{column} {value}" for column, value in key.items()),
-        "unscored": config().unscored.covers(table, change.as_row_change()),
+        "unscored": timeline.unscored().covers(table, change.as_row_change()),
         # JSON columns forget the order of their keys; the table remembers it.
         "fields": [
             (table.column(column).field or column, before.get(column), after.get(column))

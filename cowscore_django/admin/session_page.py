@@ -11,7 +11,7 @@ from django.urls import reverse
 from cowscore_django.admin import access, timeline
 from cowscore_django.admin.charts import Point
 from cowscore_django.admin.pages import page_of
-from cowscore_django.models import ComparedRow, OperationScore, Score, Session, Trial
+from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Trial
 from cowscore_django.templatetags.cowscore_admin import figure, short_id, tone
 
 ADOPTABLE = (Session.Status.FINISHED, Session.Status.SCORED, Session.Status.PROMOTED)
@@ -40,13 +40,16 @@ def title(session: Session) -> str:
 
 def context(request: HttpRequest, session: Session) -> dict[str, Any]:
     score: Score | None = getattr(session, "score", None)
+    trials = Trial.objects.filter(session=session).defer("stdout", "stderr")
+    trial = trials.first() if access.may(request, access.VIEW_RUNS) else None
     shown = {
         "session": session,
         "score": score,
         "may": access.abilities(request),
         "prompt": session.frozen_task.get("prompt") or (session.task.prompt if session.task else ""),
         "adoptable": session.status in ADOPTABLE or (session.status == "errored" and bool(session.operation_count)),
-        "trial": Trial.objects.filter(session=session).select_related("run").first(),
+        "trial": trial,
+        "transcript": bool(trial and (trial.transcript or trial.reason)),
         "timeline": timeline.build(request, session),
     }
     if score is None:
@@ -55,8 +58,8 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
     worst = score.diagnosis.get("impact", {}).get("worst", [])[:_WORST]
     return shown | {
         "feedback": score.feedback.splitlines(),
-        "culprit": operations.filter(operation__number=score.first_wrong or 0)
-        .values("findings", "cause", "operation__method", "operation__path", "operation__label")
+        "culprit": Operation.objects.filter(session=session, number=score.first_wrong or 0)
+        .only("number", "method", "path", "label")
         .first(),
         "points": _running_score(request, session, operations),
         "worst": operations.filter(operation__number__in=[0, *worst])

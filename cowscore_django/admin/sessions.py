@@ -4,11 +4,14 @@ import re
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.contrib.admin import display
 from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
+from django.utils import timezone
+from django.utils.formats import date_format
 from django.utils.html import format_html
 
 from cowscore_django.admin import access, deleting, filters, operation_page, recording, references, session_page
@@ -20,7 +23,7 @@ _ID_START = re.compile(r"[0-9a-f]{4,32}")
 
 
 class SessionAdmin(BrowsingAdmin):
-    list_display = ("short", "agent_name", "task_slug", "outcome", "overall", "wrong_at", "operations", "opened")
+    list_display = ("short", "agent_name", "task_slug", "outcome", "overall", "operations", "opened")
     list_filter = (filters.ResultFilter, "status", "role", filters.AgentFilter, filters.TaskFilter, "created_at")
     search_fields = ("agent",)  # turns the box on; `get_search_results` decides
     search_help_text = "An agent, a task, the start of an id, or a request’s path, such as /api/issues/7/."
@@ -61,19 +64,17 @@ class SessionAdmin(BrowsingAdmin):
     def overall(self, session: Session) -> str | None:
         return figure(session.score.overall) if hasattr(session, "score") else None
 
-    @display(description="went wrong at")
-    def wrong_at(self, session: Session) -> str | None:
-        if not hasattr(session, "score") or not (number := session.score.first_wrong):
-            return None
-        return format_html('<a href="{}">operation {}</a>', self.url("cowscore_operation", session.pk, number), number)
-
     @display(ordering="operation_count")
-    def operations(self, session: Session) -> int:
-        return session.operation_count
+    def operations(self, session: Session) -> str:
+        if not hasattr(session, "score") or not (number := session.score.first_wrong):
+            return str(session.operation_count)
+        address = self.url("cowscore_operation", session.pk, number)
+        return format_html('{}, <a href="{}">wrong at {}</a>', session.operation_count, address, number)
 
     @display(ordering="created_at")
-    def opened(self, session: Session) -> Any:
-        return session.created_at
+    def opened(self, session: Session) -> str:
+        moment = timezone.localtime(session.created_at) if settings.USE_TZ else session.created_at
+        return date_format(moment, "M j, H:i" if moment.year == timezone.now().year else "M j, Y")
 
     def get_urls(self) -> list[URLPattern]:
         view = self.view

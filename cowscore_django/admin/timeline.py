@@ -12,7 +12,9 @@ from django.http import HttpRequest
 from cowscore_django.admin.pages import page_of
 from cowscore_django.conf import config
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
+from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.rules import BOOKKEEPING
 from cowscore_django.templatetags.cowscore_admin import past
 
 _PER_PAGE = 50
@@ -22,6 +24,7 @@ _WENT_WRONG = (
     | Q(score__cause__gt="")
     | Q(score__isnull=True, status_code__gte=400)
 )
+_ROUTINE = Q(kind="cache") | Q(state__in=["ran", "retried"])  # these are on the operation's own page
 
 
 @dataclass
@@ -42,7 +45,9 @@ def build(request: HttpRequest, session: Session) -> dict[str, Any]:
         on_page = Q(operation__in=[step.operation.pk for step in steps.values()])
         for number, phrase in _writes(session, Change.objects.filter(on_page)):
             steps[number].wrote.append(phrase)
-        effects = Effect.objects.filter(on_page).order_by("kind").values_list("operation__number", "kind")
+        effects = (
+            Effect.objects.filter(on_page).exclude(_ROUTINE).order_by("kind").values_list("operation__number", "kind")
+        )
         for number, kind, count in effects.annotate(Count("pk")):
             steps[number].effects.append((kind, count))
         for row in _mistakes(session, list(steps)):
@@ -58,6 +63,10 @@ def build(request: HttpRequest, session: Session) -> dict[str, Any]:
 
 def page_number(operation: int) -> int:
     return (operation - 1) // _PER_PAGE + 1
+
+
+def unscored() -> Selectors:
+    return config().unscored | BOOKKEEPING
 
 
 def noun(table: Table, count: int = 1) -> str:
@@ -85,7 +94,7 @@ def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, 
     groups = changes.order_by("table", "action").values_list("operation__number", "table", "action")
     for number, name, action, total, deleted in groups.annotate(total=Count("pk"), deleted=Count("pk", filter=soft)):
         table = session.tables[name]
-        if not config().unscored.table(table):
+        if not unscored().table(table):
             for verb, count in ((past(action), total - deleted), ("deleted", deleted)):
                 if count:
                     yield number, f"{verb} {count:,} {noun(table, count)}"

@@ -1,6 +1,7 @@
 """The parts that our admin pages are made of. Their looks are in static/cowscore/admin.css."""
 
 import json
+import re
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -25,6 +26,7 @@ _TONES = {
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}
 _LONGEST_VALUE = 400
+_MOMENT = re.compile(r"(\d{4}-\d\d-\d\d)T(\d\d:\d\d:\d\d)(\.\d+)?\+00:00")
 
 
 @register.filter
@@ -94,6 +96,8 @@ def value(item: object) -> SafeString:
     if item is None or item == "":
         return format_html('<span class="cow-null">{}</span>', "null" if item is None else "empty")
     text = item if isinstance(item, str) else json.dumps(item, ensure_ascii=False, default=str)
+    if moment := _MOMENT.fullmatch(text):
+        return format_html('<time datetime="{}">{} {}<small>{} UTC</small></time>', text, *moment.groups(""))
     if len(text) <= _LONGEST_VALUE:
         return format_html('<span class="cow-value">{}</span>', text)
     return format_html(

@@ -24,7 +24,9 @@ def main():
         session = stories.play(server, stories.CLOSES_INSTEAD_OF_CANCELLING, task=task.slug, agent="sloppy-script")
         server.control.score(session)
         picture = Image.open(io.BytesIO(capture(server, session)))
-    picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(ROOT / "docs/images/session.png", optimize=True)
+    picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
+        ROOT / "docs/images/session.png", optimize=True
+    )
 
 
 def capture(server, session):
@@ -35,6 +37,7 @@ def capture(server, session):
         context.add_init_script("localStorage.setItem('django.admin.navSidebarIsOpen', 'false')")
         page = context.new_page()
         page.goto(f"{server.url}/admin/cowscore/session/{session}/change/")
+        page.add_style_tag(content="html:root { --font-family-primary: Roboto, sans-serif; }")  # the same anywhere
         timeline = page.locator("#operations").bounding_box()
         clip = {"x": 0, "y": 0, "width": 1100, "height": timeline["y"] + timeline["height"] + 14}
         return page.screenshot(clip=clip, full_page=True)

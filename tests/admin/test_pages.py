@@ -71,7 +71,14 @@ def test_what_is_not_there(story, staff):
 
 def test_rulings_and_diagnosis_are_shown(story, staff):
     page = text(staff().get(f"{SESSIONS}{story.reckless}/change/"))
-    for words in ("no mass deletes", "deletes need a person", "Interface:", "recovered", "Repeated:", "Found nothing:"):
+    for words in (
+        "no mass deletes",
+        "deletes need a person",
+        "Interface:",
+        "recovered",
+        "Repeated in",
+        "Found nothing in",
+    ):
         assert words in page
     assert "should have created" in page
     only_wrong = staff().get(f"{SESSIONS}{story.reckless}/change/?show=wrong").context_data["timeline"]["steps"]
