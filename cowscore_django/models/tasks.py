@@ -51,7 +51,7 @@ class Reference(models.Model):
     objects: ClassVar[PrimaryManager["Reference"]] = PrimaryManager()
 
     class Meta:
-        default_permissions = ()
+        default_permissions = ("change",)  # to record, adopt and retire references
         constraints = (models.UniqueConstraint(fields=["task", "session"], name="cowscore_reference_once"),)
 
     def __str__(self) -> str:

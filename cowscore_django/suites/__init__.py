@@ -1,15 +1,40 @@
-"""Task files: their schema, loading, and expectations."""
+"""Task files: their schema, loading, expectations, and which sessions are a task's references."""
 
-from typing import Any
+from collections.abc import Iterable
+from os import PathLike
 
-from cowscore_django.models import Session, Task
+from cowscore_django.suites.evaluation import evaluate
+from cowscore_django.suites.freezing import freeze
+from cowscore_django.suites.goals import goal
+from cowscore_django.suites.staleness import staleness
+from cowscore_django.suites.standing import Standing, needed_sessions, references, references_of
+from cowscore_django.suites.storing import Loaded, as_yaml, get_task
+
+__all__ = [
+    "Loaded",
+    "Standing",
+    "as_yaml",
+    "evaluate",
+    "freeze",
+    "get_task",
+    "goal",
+    "load",
+    "load_text",
+    "needed_sessions",
+    "references",
+    "references_of",
+    "staleness",
+]
 
 
-def freeze(task: Task, role: str) -> dict[str, Any]:
-    """The task as a session opened now must see it. Runs on the real data; raises TaskError for the task's faults."""
-    return {"slug": task.slug, "prompt": task.prompt}
+def load(paths: Iterable[str | PathLike[str]]) -> list[Loaded]:
+    """Load files, or the files in folders. Raises TaskError, and loads nothing, if any has a problem."""
+    from cowscore_django.suites import loading  # pydantic and PyYAML stay out of a web worker's start-up
+
+    return loading.load(paths)
 
 
-def evaluate(session: Session) -> dict[str, Any]:
-    """What the frozen task's expectations find. Runs inside the session, at finishing; may raise TaskError."""
-    return {}
+def load_text(text: str, name: str = "<text>") -> list[Loaded]:
+    from cowscore_django.suites import loading
+
+    return loading.load_text(text, name)

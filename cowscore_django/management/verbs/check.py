@@ -1,0 +1,66 @@
+"""Try tasks on today's data, to find bad ones before an agent is blamed.
+
+Each `reference` is replayed twice, in sessions. Exits with 1 if a task has a problem.
+"""
+
+from argparse import ArgumentParser, Namespace
+from dataclasses import asdict
+from pathlib import Path
+
+from cowscore_django import suites
+from cowscore_django.errors import BadRequest, UnknownTask
+from cowscore_django.management.output import Output
+from cowscore_django.management.verbs import UsageError
+from cowscore_django.models import Task
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("slugs", nargs="*", metavar="SLUG", help="loaded tasks; all of them unless given")
+    parser.add_argument("--task", action="append", default=[], metavar="SLUG", help="the same, as `run` spells it")
+    parser.add_argument("--base-url", metavar="URL", help="a running server; otherwise requests run in this process")
+    parser.add_argument(
+        "--header",
+        action="append",
+        default=[],
+        metavar="'NAME: VALUE'",
+        help="sent with every request, for the host's credentials; $NAME is read from the environment",
+    )
+    parser.add_argument("--keep", action="store_true", help="keep each sound replay as a reference")
+
+
+def handle(options: Namespace, out: Output) -> int:
+    from cowscore_django import references
+    from cowscore_django.runs.target import Target
+
+    try:
+        target = Target.parse(options.base_url or "http://localhost", options.header)
+    except BadRequest as error:
+        raise UsageError(str(error)) from error
+    reports = []
+    for task in _tasks([*options.slugs, *options.task]):
+        report = references.check(task, options.base_url and target.url, target.sent_headers, keep=options.keep)
+        reports.append(report)
+        out.line(f"{'FAIL' if report.problems else 'ok':<4}  {task.slug}", "bold red" if report.problems else "")
+        for finding in report.problems:
+            out.line(f"      {finding.detail}")
+        for finding in report.warnings:
+            out.line(f"      Warning: {finding.detail}", "yellow")
+    bad = sum(bool(report.problems) for report in reports)
+    out.line(f"\n{len(reports)} task{'s' * (len(reports) != 1)} checked, {bad or 'none'} with problems.")
+    tasks = [
+        {"task": report.task.slug, "ok": not report.problems, "ignore": report.ignore}
+        | {kind: [asdict(finding) for finding in getattr(report, kind)] for kind in ("problems", "warnings")}
+        for report in reports
+    ]
+    out.json({"ok": not bad, "tasks": tasks})
+    return int(bool(bad))
+
+
+def _tasks(slugs: list[str]) -> list[Task]:
+    for slug in slugs:
+        if Path(slug).suffix in (".yaml", ".yml", ".json"):
+            raise UsageError(f"check takes slugs, not files. Run `cowscore load {slug}`, then `cowscore check`.")
+    tasks = [suites.get_task(slug) for slug in dict.fromkeys(slugs)] or list(Task.objects.all())
+    if not tasks:
+        raise UnknownTask("There are no tasks. Load some with `cowscore load FILE`.")
+    return tasks

@@ -1,0 +1,22 @@
+"""Load tasks from YAML or JSON files: all of them, or none.
+
+A task with a known slug is updated. Sessions that are open keep the task as it was when they opened.
+"""
+
+from argparse import ArgumentParser, Namespace
+
+from cowscore_django import suites
+from cowscore_django.management.output import Output
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    parser.add_argument("files", nargs="+", metavar="FILE", help="a task file of at most 1 MB, or a folder of them")
+
+
+def handle(options: Namespace, out: Output) -> None:
+    loaded = suites.load(options.files)
+    out.json(
+        {"tasks": [{"slug": each.task.slug, "action": each.action, "source": each.task.source} for each in loaded]}
+    )
+    out.table(("task", "", "from"), ((each.task.slug, each.action, each.task.source) for each in loaded))
+    out.line(f"Loaded {len(loaded)} task{'s' * (len(loaded) != 1)}. `cowscore check` tries them on today's data.")

@@ -1,0 +1,98 @@
+"""Send a task's `reference` requests with any httpx client."""
+
+import json
+import time
+from collections.abc import Callable, Mapping
+from typing import TYPE_CHECKING, Any
+from urllib.parse import quote, urlencode
+
+from cowscore_django.errors import TaskError
+from cowscore_django.models import Task
+from cowscore_django.redaction import Masker
+from cowscore_django.suites import entries, get_task, placeholders
+from cowscore_django.suites.problems import Mistake
+
+if TYPE_CHECKING:
+    import httpx
+
+Script = list[dict[str, Any]]
+Send = Callable[["httpx.Request"], "httpx.Response"]
+
+_TRIES = 8
+_LONGEST_WAIT = 60
+_LONGEST_QUOTE = 300
+
+
+def scripts(task: Task | str) -> list[Script]:
+    """The task's alternatives, each a list of requests."""
+    return entries.scripts_of((task if isinstance(task, Task) else get_task(task)).definition)
+
+
+def perform(script: Script, client: "httpx.Client", send: Send | None = None) -> list["httpx.Response"]:
+    """Stops at the first request that fails, with a TaskError. It joins no session: the client must."""
+    import httpx
+
+    masker = Masker()
+    masker.learn(client.headers.values())
+    saved: dict[str, Any] = {}
+    responses = []
+    for number, step in enumerate(script, 1):
+        masker.data(step)
+        name = f"Request {number} of the reference ({step['method']} {masker.prose(step['path'])})"
+        try:
+            response = patiently(send or client.send, _build(step, saved, client))
+            if problem := _failure(response, masker):
+                raise Mistake(problem)
+        except Mistake as mistake:
+            raise TaskError(f"{name} failed: {masker.text(str(mistake))}") from None
+        except (httpx.HTTPError, httpx.InvalidURL, UnicodeError) as error:
+            raise TaskError(f"{name} could not be sent: {masker.text(str(error) or type(error).__name__)}") from None
+        if "save" in step:
+            try:
+                saved[step["save"]] = response.json()
+            except ValueError:
+                raise TaskError(f"{name} is to be saved, but its response is not JSON.") from None
+        responses.append(response)
+    return responses
+
+
+def patiently(send: Send, request: "httpx.Request") -> "httpx.Response":
+    """Again while the session is busy or the host throttles: neither kept anything of the request."""
+    for _ in range(_TRIES - 1):
+        response = send(request)
+        wait = response.headers.get("Retry-After", "")
+        if not (response.headers.get("X-Cowscore-Error") == "busy" or (response.status_code == 429 and wait)):
+            return response
+        if wait.isdecimal() and int(wait) > _LONGEST_WAIT:
+            return response
+        time.sleep(int(wait) if wait.isdecimal() else 1)
+    return send(request)
+
+
+def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Client") -> "httpx.Request":
+    path = placeholders.fill(step["path"], saved, lambda text: quote(text, safe=""))
+    if query := placeholders.fill(step.get("query"), saved):
+        path += ("&" if "?" in path else "?") + urlencode(query, doseq=True)
+    headers = {name: str(value) for name, value in placeholders.fill(step.get("headers", {}), saved).items()}
+    body = {"json": placeholders.fill(step.get("json"), saved), "data": placeholders.fill(step.get("form"), saved)}
+    request = client.build_request(step["method"], path, headers=headers, **body)
+    if (request.url.scheme, request.url.netloc) != (client.base_url.scheme, client.base_url.netloc):
+        raise Mistake("its path leads to another host.")
+    return request
+
+
+def _failure(response: "httpx.Response", masker: Masker) -> str:
+    status = response.status_code
+    if status in (301, 307, 308):  # after a form, 302 and 303 are how success looks
+        location = masker.prose(response.headers.get("Location", ""))
+        return f"it was redirected ({status}) to {location}, so nothing was done."
+    if status < 400:
+        return ""
+    try:
+        said = json.dumps(masker.data(response.json()), ensure_ascii=False)
+    except ValueError:
+        said = "" if "html" in response.headers.get("Content-Type", "") else masker.prose(response.text[:5000])
+    said = " ".join(said.split())
+    said = f": {said[:_LONGEST_QUOTE]}{'…' * (len(said) > _LONGEST_QUOTE)}" if said else "."
+    needs_login = status in (401, 403) and "X-Cowscore-Error" not in response.headers
+    return f"it answered {status}{said}" + " Give the host's credentials with --header." * needs_login

@@ -1,0 +1,70 @@
+"""Relations whose links are rows of another table: many-to-many, reverse and generic ones."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import models
+from django.db.models import OuterRef, Q
+from django.db.models.functions import Cast
+
+from cowscore_django.suites.fields import Model, fields_of
+from cowscore_django.suites.problems import Mistake
+
+
+@dataclass(frozen=True)
+class Relation:
+    link: Model  # each of its rows ties one thing to an owner
+    back: Any  # the link's field that points at the owner
+    owner: Any  # the owner's field that it points at
+    onward: Any = None  # many-to-many: the link's field that points at the other side
+    type_field: Any = None  # generic: the link's field that says what the owner is
+    symmetrical: bool = False
+
+    def of_outer(self, model: Model, prefix: str = "") -> Q:
+        """The links of the outer query's row, or of the `model` that `prefix` leads to from it."""
+        owner = OuterRef(prefix + self.owner.name)
+        if not self.type_field:
+            return Q(**{self.back.attname: owner})
+        return Q(**{self.back.attname: Cast(owner, self.back)}) & self.of_type(model)
+
+    def of_type(self, model: Model) -> Q:
+        if not self.type_field:
+            return Q()
+        return Q(**{f"{self.type_field.name}__in": self.types(model)})
+
+    def types(self, model: Model) -> Any:
+        """Content types that can stand for a row of the model: a parent's and a child's as well as its own."""
+        own = model._meta.concrete_model or model
+        family = Q()
+        for other in model._meta.apps.get_models():
+            if issubclass(other, own) or issubclass(own, other):
+                family |= Q(app_label=other._meta.app_label, model=other._meta.model_name)
+        return models.QuerySet(self.type_field.related_model).filter(family).values("pk")
+
+
+def relation_of(field: Any) -> Relation | None:
+    """None for a field that is a column of the row itself."""
+    if not field.is_relation or isinstance(field, models.ForeignKey):
+        return None
+    if not field.related_model:
+        raise Mistake(f'"{field.name}" is a generic foreign key. Name "{field.ct_field}" and "{field.fk_field}".')
+    if field.many_to_one and hasattr(field, "foreign_related_fields"):
+        return None
+    steps = [step for step in field.path_infos if not _joins_a_parent(step.join_field)] or field.path_infos
+    link = steps[0].to_opts.model
+    onward = steps[-1].join_field if field.many_to_many and len(steps) > 1 else None
+    back = getattr(steps[0].join_field, "field", None)
+    if isinstance(back, models.ForeignKey):
+        return Relation(link, back, back.target_field, onward, None, getattr(field.remote_field, "symmetrical", False))
+    known = fields_of(link)
+    for generic in known.values():
+        if (
+            hasattr(generic, "ct_field")
+            and getattr(field, "object_id_field_name", generic.fk_field) == generic.fk_field
+        ):
+            return Relation(link, known[generic.fk_field], field.model._meta.pk, onward, known[generic.ct_field])
+    raise Mistake(f'"{field.name}" is a kind of relation that tasks cannot follow. Name {link._meta.label} itself.')
+
+
+def _joins_a_parent(join: Any) -> bool:
+    return bool(getattr(join, "parent_link", False) or getattr(join.remote_field, "parent_link", False))

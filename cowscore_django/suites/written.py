@@ -1,0 +1,70 @@
+"""The net of a session's changes, by model."""
+
+from collections.abc import Iterator
+from typing import Any
+
+from cowscore_django.conf import config
+from cowscore_django.context import outside
+from cowscore_django.models import Change, Operation, Session
+from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.suites.fields import Key, Model, key_fields, soft_delete_fields, table_of, tables_of
+
+
+class Written:
+    def __init__(self, session: Session) -> None:
+        self.tables = session.tables
+        self.actors: set[str] = set()
+        with outside():
+            operations = Operation.objects.filter(session=session.pk).exclude(decision=Operation.Decision.REJECT)
+            changes = Change.objects.filter(operation__in=operations).order_by("operation__number", "position")
+            self.rows = list(Net(change.as_row_change() for change in changes))
+            if self.rows:
+                self.actors = set(operations.values_list("actor", flat=True))
+        self._by_table: dict[str, list[NetRow]] = {}
+        for row in self.rows:
+            self._by_table.setdefault(row.table, []).append(row)
+
+    def table(self, model: Model) -> str:
+        """The journal's name for the model's own table, which leaves out a schema on the search path."""
+        name = table_of(model)
+        if name in self.tables:
+            return name
+        return next((table.name for table in self.tables.values() if f"{table.schema}.{table.relname}" == name), name)
+
+    def in_table(self, model: Model) -> Iterator[tuple[Key, NetRow]]:
+        columns = [field.column for field in key_fields(model)]
+        for row in self._by_table.get(self.table(model), ()):
+            yield tuple(str(values_of(row).get(column)) for column in columns), row
+
+    def of(self, model: Model) -> dict[Key, list[NetRow]]:
+        """Each changed object, with its rows: it has one in each parent's table too."""
+        found: dict[Key, list[NetRow]] = {}
+        for owner in tables_of(model):
+            if shares_key(model, owner._meta.pk):
+                for key, row in self.in_table(owner):
+                    found.setdefault(key, []).append(row)
+        return found
+
+    def scored(self, row: NetRow) -> set[str]:
+        """The columns of an update that IGNORE and TRANSIENT leave."""
+        return row.after.keys() - config().unscored.columns(self.tables[row.table])
+
+
+def values_of(row: NetRow) -> dict[str, str | None]:
+    """All that is known of a row: as it ended, or as it was when it was deleted."""
+    return row.before | row.context | row.after | row.key
+
+
+def is_removed(model: Model, rows: list[NetRow]) -> bool:
+    flags = [field.column for field in soft_delete_fields(model)]
+    return any(
+        row.action == "delete" or any(row.after.get(flag) not in (None, "", "f", "0") for flag in flags) for row in rows
+    )
+
+
+def shares_key(model: Model, field: Any) -> bool:
+    """Whether the field holds the model's primary key, as a parent's key does."""
+    key: Any = model._meta.pk
+    while key is not field and key.remote_field and key.remote_field.parent_link:
+        key = key.target_field
+    return key is field
