@@ -433,7 +433,7 @@ class Migration(migrations.Migration):
                 ),
             ],
             options={
-                "default_permissions": (),
+                "default_permissions": ("change",),
             },
         ),
         migrations.CreateModel(
