@@ -27,10 +27,9 @@ def swap_in(request: HttpRequest, session_id: UUID | str) -> None:
 
 def swap_out(response: HttpResponseBase, session_id: UUID | str) -> None:
     if (login := response.cookies.pop(settings.SESSION_COOKIE_NAME, None)) is not None:
-        response.set_cookie(
-            _NAME, f"{session_id}:{login.value}", secure=bool(login["secure"]), httponly=True, samesite="Lax"
-        )
+        value, domain = f"{session_id}:{login.value}", settings.SESSION_COOKIE_DOMAIN
+        response.set_cookie(_NAME, value, domain=domain, secure=bool(login["secure"]), httponly=True, samesite="Lax")
 
 
 def forget(response: HttpResponseBase) -> None:
-    response.delete_cookie(_NAME)
+    response.delete_cookie(_NAME, domain=settings.SESSION_COOKIE_DOMAIN)

@@ -56,17 +56,30 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
         return shown
     operations = OperationScore.objects.filter(operation__session=session)
     worst = score.diagnosis.get("impact", {}).get("worst", [])[:_WORST]
+    blamed = Operation.objects.filter(session=session, number=score.first_wrong or 0)
+    culprit = blamed.only("number", "method", "path", "label").first()
     return shown | {
-        "feedback": score.feedback.splitlines(),
-        "culprit": Operation.objects.filter(session=session, number=score.first_wrong or 0)
-        .only("number", "method", "path", "label")
-        .first(),
+        "culprit": culprit,
+        "feedback": _feedback(score, culprit),
+        "notes": {name: _rows(getattr(score, name), name) for name in ("matched", "wrong", "extra", "missing")},
         "points": _running_score(request, session, operations),
         "worst": operations.filter(operation__number__in=[0, *worst])
         .order_by("-harm", "operation__number")
         .values("operation__number", "rows", "users"),
         **_comparison(request, score),
     }
+
+
+def _feedback(score: Score, culprit: Operation | None) -> list[str]:
+    """The heading names the culprit, so the line under it need not."""
+    lines = score.feedback.splitlines()
+    if culprit and len(lines) > 1 and lines[1].startswith(named := f"Operation {culprit.number} ({culprit}) "):
+        lines[1] = f"It {lines[1].removeprefix(named)}"
+    return lines
+
+
+def _rows(count: int, state: str) -> str:
+    return f"{count or 'no'} row{'' if count == 1 else 's'} {state}"
 
 
 def _running_score(request: HttpRequest, session: Session, operations: QuerySet[OperationScore]) -> list[Point]:

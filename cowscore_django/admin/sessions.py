@@ -88,7 +88,8 @@ class SessionAdmin(BrowsingAdmin):
 
     def page(self, request: HttpRequest, obj: Session) -> HttpResponse:
         session = session_page.load(obj.pk)
-        context = session_page.context(request, session) | {"recording": recording.in_progress(request)}
+        context = session_page.context(request, session)
+        context["recording"] = recording.in_progress(request)
         context["may_delete"] = self.has_delete_permission(request, session)
         return self.render(request, "cowscore/admin/session.html", session_page.title(session), **context)
 

@@ -16,6 +16,7 @@ from cowscore_django.models import Session, Task
 from cowscore_django.templatetags.cowscore_admin import badge
 
 _RECENT = 10
+_REFERENCES = 5  # each is checked against the real data as the page is drawn
 
 
 class TaskAdmin(BrowsingAdmin):
@@ -43,7 +44,8 @@ class TaskAdmin(BrowsingAdmin):
         ]
 
     def page(self, request: HttpRequest, obj: Task) -> HttpResponse:
-        standings = page_of(request, suites.references_of(obj, retired=True), "references", _RECENT)
+        every = sorted(suites.references_of(obj, retired=True), key=lambda each: each.retired)
+        standings = page_of(request, every, "references", _REFERENCES)
         attempts = Session.objects.filter(task=obj, role=Session.Role.AGENT)
         return self.render(
             request,
@@ -53,7 +55,7 @@ class TaskAdmin(BrowsingAdmin):
             entry=suites.as_yaml(obj),
             checks={key: obj.definition.get(key) is not None for key in ("expect", "reference", "answer")},
             standings=standings,
-            references=[(each, [] if each.retired else suites.staleness(each.session)) for each in standings],
+            references=[(each, [] if each.retired else suites.staleness(each.session, obj)) for each in standings],
             totals=attempts.aggregate(
                 sessions=Count("pk"),
                 scored=Count("score"),
