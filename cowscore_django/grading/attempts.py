@@ -1,6 +1,7 @@
 """Turn a stored session into the scorer's plain data."""
 
 from collections.abc import Sequence
+from itertools import islice
 from typing import Any
 
 from cowscore_django import journal
@@ -13,6 +14,8 @@ from cowscore_django.scoring.attempt import Attempt, Step
 from cowscore_django.scoring.names import Names
 from cowscore_django.scoring.traits import Traits
 from cowscore_django.scoring.wording import Show
+
+_MOST_SECRETS = 200  # every value shown is searched for each of them
 
 
 def snapshot_of(session: Session) -> Snapshot:
@@ -36,8 +39,9 @@ def masking(attempts: Sequence[Attempt]) -> Show:
     masker = Masker()
     for attempt in attempts:
         secret = {name: secret_columns(table) for name, table in attempt.tables.items()}
-        for change in (change for step in attempt.steps for change in step.changes):
-            masker.learn(values.get(name) for name in secret[change.table] for values in (change.before, change.after))
+        changes = (change for step in attempt.steps for change in step.changes)
+        found = (values.get(name) for c in changes for name in secret[c.table] for values in (c.before, c.after))
+        masker.learn(islice(filter(None, found), _MOST_SECRETS))
 
     def show(table: Table, values: Values) -> dict[str, Any]:
         return {name: masker.data(value) for name, value in shown(table, values).items()}
@@ -48,6 +52,7 @@ def masking(attempts: Sequence[Attempt]) -> Show:
 def _step(entry: journal.Entry, effects: Sequence[str]) -> Step:
     operation = entry.operation
     rules = [ruling["rule"] for ruling in operation.rulings if ruling["decision"] == Operation.Decision.REJECT]
+    headers = {name.lower(): value for name, value in operation.response_headers.items()}
     same = ("number", "started_at", "finished_at", "label", "method", "path", "query", "route", "actor", "actor_name")
     return Step(
         **{name: getattr(operation, name) for name in same},
@@ -55,7 +60,8 @@ def _step(entry: journal.Entry, effects: Sequence[str]) -> Step:
         body=operation.request_body,
         status=operation.status_code or 200,
         response=operation.response_body,
-        location=next((value for name, value in operation.response_headers.items() if name.lower() == "location"), ""),
+        html=headers.get("content-type", "").startswith("text/html"),
+        location=headers.get("location", ""),
         statements=operation.statements,
         effects=effects,
         rejected_by=rules if operation.decision == Operation.Decision.REJECT else None,

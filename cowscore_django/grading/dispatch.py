@@ -57,4 +57,4 @@ def _send(app: Any, session_id: UUID) -> None:
     options = {**_TIMEOUTS, "max_retries": 0}
     with app.connection_for_write(connect_timeout=_PATIENCE, transport_options=options) as connection:
         connection.ensure_connection(max_retries=0)
-        score.apply_async([str(session_id)], connection=connection, retry=False)
+        score.apply_async((str(session_id),), producer=app.amqp.Producer(connection, auto_declare=False), retry=False)

@@ -16,7 +16,8 @@ from cowscore_django.redaction import MASK, Masker, secret_columns
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Column, Table
 from cowscore_django.scoring.origins import UUID
-from cowscore_django.scoring.wording import TITLES, cut
+from cowscore_django.scoring.rules import TITLES
+from cowscore_django.scoring.wording import cut
 
 logger = logging.getLogger("cowscore")
 
@@ -131,7 +132,8 @@ def _real_keys(tables: Mapping[str, Table], changes: Sequence[RowChange]) -> lis
     ]
     if not asked or not owners:
         return []
-    first, *others = (QuerySet(model).filter(pk__in=asked).order_by().values_list("pk", flat=True) for model in owners)
+    rows: list[QuerySet[Model]] = [QuerySet(model).filter(pk__in=asked).order_by() for model in owners]
+    first, *others = (found.values_list("pk", flat=True) for found in rows)
     try:
         with transaction.atomic():
             return sorted(str(key) for key in first.union(*others))

@@ -10,7 +10,7 @@ from typing import Any
 from django.apps import apps
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Field, Model
+from django.db.models import Field, FileField, Model
 from django.utils import timezone
 
 from cowscore_django.capture.catalog import model_of
@@ -44,6 +44,7 @@ def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
         choices=[name for name, field in fields.items() if field.choices is not None],
         locked=[name for name, field in fields.items() if not field.editable],
         users=_users(table),
+        files=[name for name, field in fields.items() if isinstance(field, FileField)],
         secret=sorted(secret_columns(table)),
         generic=generic,
         content_types=_content_types(set(generic.values()), changes),
@@ -116,7 +117,7 @@ def _generic(table: Table, model: type[Model] | None) -> dict[str, str]:
     }
     by_field = {column.field: column.name for column in table.columns}
     for field in model._meta.private_fields if model else ():
-        object_id, kind = (by_field.get(getattr(field, name, "")) for name in ("fk_field", "ct_field"))
+        object_id, kind = (by_field.get(getattr(field, name, ""), "") for name in ("fk_field", "ct_field"))
         if object_id and kind:
             found[object_id] = kind
     return found
@@ -130,5 +131,5 @@ def _content_types(columns: set[str], changes: Sequence[RowChange]) -> dict[str,
     found = {}
     for content_type in apps.get_model("contenttypes", "ContentType")._base_manager.filter(pk__in=ids):
         if model := content_type.model_class():
-            found[str(content_type.pk)] = [model._meta.db_table, model._meta.pk.column]
+            found[str(content_type.pk)] = [model._meta.db_table, str(model._meta.pk.column)]
     return found

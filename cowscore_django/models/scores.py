@@ -153,7 +153,7 @@ class ComparedRow(models.Model):
     expectation = models.TextField(blank=True)  # its name; empty when the row comes from a reference
     similarity = models.FloatField(null=True)  # None when missing or extra
     # Each has field and ok, and whichever of before, expected, actual and operation apply. The values are text to
-    # show, with names in place of keys, or None for NULL.
+    # show, with names in place of keys, or None for NULL. For a wrong document, they are the parts that `at` names.
     fields = models.JSONField(default=list)
 
     objects: ClassVar[PrimaryManager["ComparedRow"]] = PrimaryManager()

@@ -34,6 +34,7 @@ class Step:
     body: Any = None
     status: int = 200
     response: Any = None
+    html: bool = False  # the response is a page
     location: str = ""
     actor: str = ""
     actor_name: str = ""
@@ -42,7 +43,8 @@ class Step:
     rejected_by: Sequence[str] | None = None  # the policies' names
 
     def __str__(self) -> str:
-        return f"{self.method} {self.path}" if self.method else self.label
+        query = f"?{self.query}" if self.query else ""
+        return f"{self.method} {self.path}{query}" if self.method else self.label
 
     @property
     def safe(self) -> bool:

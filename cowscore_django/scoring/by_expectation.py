@@ -38,7 +38,6 @@ class Reckoner:
     def __init__(self, outcome: Outcome, expectations: Sequence[Expectation], tolerance: Tolerance) -> None:
         self.outcome, self.tolerance = outcome, tolerance
         self.claimed: dict[Row, set[str]] = {}
-        self._end = max(outcome.moved, default=0)
         self._open: dict[Row, set[str]] = {}  # the columns that some expectation lets change
         for expectation in expectations:
             for subject in expectation.subjects if expectation.action == "update" else ():
@@ -139,13 +138,12 @@ class Reckoner:
         writes = [(check, self._writes(check, rows)) for check in subject.checks]
         linked = {n for check in subject.checks for row in self._find(check.links) for n in _numbers(row)}
         moments = {0, *linked, *(n for row in rows for n in _numbers(row))}
-        moments.update(max(numbers, default=self._end) for check, numbers in writes if check.ok and not check.ok_before)
         ahead = {row: {version.step.number: version for version in row.versions} for row in rows}
         current, held_before = {}, 0
         for number in sorted(moments):
             current.update({row: versions[number] for row, versions in ahead.items() if number in versions})
             actions = {version.action for version in current.values()}
-            held = [self._holds(check, numbers, number) for check, numbers in writes]
+            held = [_holds(check, numbers, number) for check, numbers in writes]
             stray = {
                 name: version.writers[name].number
                 for row, version in current.items()
@@ -176,14 +174,7 @@ class Reckoner:
             last = row.versions[-1]
             names = [name for name in check.columns if name in (last.changed if row.existed else last.values)]
             numbers += [step.number for name in names if (step := row.writer(last, name))]
-        if not numbers and not check.ok_before and check.ok:  # it reads a column that is not scored, or another row
-            numbers = [row.versions[0].step.number for row in rows if not row.existed]
         return numbers
-
-    def _holds(self, check: Check, writes: list[int], number: int) -> bool:
-        if check.ok:
-            return check.ok_before or number >= max(writes, default=self._end)
-        return check.ok_before and number < min(writes, default=0)
 
     def _find(self, keys: Iterable[RowKey]) -> list[Row]:
         return [row for key in keys if (row := self.outcome.find(key.table, key.key))]
@@ -191,3 +182,9 @@ class Reckoner:
 
 def _numbers(row: Row) -> list[int]:
     return [version.step.number for version in row.versions]
+
+
+def _holds(check: Check, writes: list[int], number: int) -> bool:
+    if check.ok:
+        return check.ok_before or number >= max(writes, default=0)
+    return check.ok_before and number < min(writes, default=0)

@@ -47,7 +47,17 @@ def _item(sides: Sides, expected: Row, tolerance: Tolerance) -> Item:
     for name, mark in item.marks.items():
         if name not in row.layout.table.by_name:
             item.blamed.update([last.step.number] if mark < 1 else [])
-        elif mark < 1 and (not row.existed or name in last.changed or name in ever_right):
+        elif mark < 1 and (name in ever_right or not _unfinished(expected, row, name)):
             item.blamed.add((row.writer(last, name) or last.step).number)
+        if mark < 1 and row.layout.table.column(name).kind == "json" and name not in row.layout.modes:
+            item.partings[name] = sides.parting(expected, row, name)
     item.blame_loss()
     return item
+
+
+def _unfinished(expected: Row, row: Row, name: str) -> bool:
+    """Whether a column still awaits a step that the agent never took. No operation is to blame for that."""
+    last = row.versions[-1]
+    if row.existed:
+        return name not in last.changed
+    return name not in last.writers and expected.versions[0].values.get(name) == last.values.get(name)

@@ -7,7 +7,8 @@ from datetime import datetime, timedelta, timezone, tzinfo
 
 from cowscore_django.scoring.attempt import Step
 
-MOMENT = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
+DATE = r"\d{4}-\d\d-\d\d"
+MOMENT = DATE + r"[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
 _MOMENT = re.compile(MOMENT)
 _OFFSET = re.compile(r"Z$|([+-])(\d\d):?(\d\d)?$")
 _SLACK = 5  # seconds: values are truncated, and the database has a clock of its own

@@ -81,11 +81,25 @@ class Sides:
             return self._same_items(left[1:], right[1:])
         if isinstance(left, Pointer) and isinstance(right, Pointer):
             return self.token(left.row) == self.token(right.row)
-        if _text(left) == _text(right):
-            return True
+        if _text(left) == _text(right):  # but a row of one's own is not the row that has that key in the real data
+            return not any(isinstance(side, Pointer) and side.row.action for side in (left, right))
         if isinstance(left, Loose) and isinstance(right, Loose):
             return not {*left.tags, *map(self.token, left.rows)}.isdisjoint((*right.tags, *map(self.token, right.rows)))
         return False
+
+    def parting(self, expected: Row, actual: Row, name: str) -> list[str | int]:
+        """The keys and indexes that lead to the first real difference between two documents."""
+        left: Any = self.reference.read(expected, expected.image).get(name)
+        right: Any = self.agent.read(actual, actual.image).get(name)
+        path: list[str | int] = []
+        while isinstance(left, tuple) and isinstance(right, tuple) and left[0] == right[0] and left[0] in ("{", "["):
+            ours, theirs = (dict(side[1:] if side[0] == "{" else enumerate(side[1:])) for side in (left, right))
+            key = next((key for key in ours | theirs if not self.same(ours.get(key), theirs.get(key))), None)
+            if key is None or (left[0] == "[" and len(ours) != len(theirs)):
+                break
+            path.append(key)
+            left, right = ours.get(key), theirs.get(key)
+        return path
 
     def _same_items(self, left: tuple[Meaning, ...], right: tuple[Meaning, ...]) -> bool:
         others: dict[Hashable, list[Meaning]] = {}

@@ -75,6 +75,7 @@ def _row(item: Item, steps: dict[int, str], wording: Wording) -> str:
     if item.state == "wrong":
         faults = _listed([_fault(entry) for entry in fields], "; ")
         return f"{step} left {name} wrong: {faults}." if item.blamed else f"Finish {name}: {faults}."
+    fields = [entry for entry in fields if item.action != "insert" or not name.endswith(_quote(entry.get("expected")))]
     values = _listed([f"{entry['field']} = {_quote(entry.get('expected'))}" for entry in fields])
     joint = " with " if item.action == "insert" else ": set "
     wanted = f"{joint}{values}" if values and not name.startswith("the link") else ""
@@ -84,6 +85,7 @@ def _row(item: Item, steps: dict[int, str], wording: Wording) -> str:
 
 def _fault(entry: dict[str, Any]) -> str:
     name, expected, actual = entry["field"], entry.get("expected"), entry.get("actual")
+    name = f"{name}.{entry['at']}" if "at" in entry else name
     if MASK in (expected, actual):
         return f"{name} is not the expected value (a secret, so not shown)"
     shared = next((index for index, (a, b) in enumerate(zip_longest(expected or "", actual or "")) if a != b), 0)

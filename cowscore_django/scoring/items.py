@@ -26,6 +26,7 @@ class Item:
     blamed: set[int] = field(default_factory=set)  # operations whose mistake lasted
 
     wanted: Version | None = None  # the reference's row
+    partings: dict[str, list[str | int]] = field(default_factory=dict)  # where in a wrong document the fault is
     expectation: Expectation | None = None
     checks: tuple[Check, ...] = ()
     name: str = ""

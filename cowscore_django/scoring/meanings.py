@@ -15,16 +15,18 @@ from typing import Any, TypeAlias
 from cowscore_django.rows.tables import Column
 from cowscore_django.rows.values import decode
 from cowscore_django.scoring.attempt import Step
-from cowscore_django.scoring.clock import MOMENT
-from cowscore_django.scoring.origins import UUID, Origins, acting_user, counted, from_default
+from cowscore_django.scoring.clock import DATE, MOMENT
+from cowscore_django.scoring.origins import UUID, Origins, acting_user, counted, from_default, is_block
 from cowscore_django.scoring.outcome import Outcome, Row, Version
 from cowscore_django.scoring.rules import Layout
 
-# Group 1 is what may differ; the last two alternatives are an id in a link, and the key of a rich text block.
-_PIECE = re.compile(rf'({UUID.pattern}|{MOMENT}|(?<=/)\d+(?=/)|(?<=\bid=")\d+(?=")| data-block-key="\w+")')
-_PIECE_HINT = re.compile(r"[-/=][\w\"]")
+# What may differ inside a text: a UUID, a time, an id in a URL, attribute or dotted path, a rich text block's key.
+_ID = r'(?<=/)\d+(?=/)|(?<=\bid=")\d+(?=")|(?<=[a-z]\.)\d+(?=\.[a-z])'
+_PIECE = re.compile(rf'({UUID.pattern}|{MOMENT}|{DATE}|{_ID}| data-block-key="\w+")')
+_PIECE_HINT = re.compile(r'[-/.]\w|="')
 _PASSWORD_HASH = re.compile(r"(pbkdf2_\w+|argon2|bcrypt\w*|scrypt|md5|sha1)\$\S+\$\S+|\$(2[aby]|argon2\w+)\$\S+")
 _NO_PASSWORD = re.compile(r"![A-Za-z0-9]{40}")
+_STORAGE_SUFFIX = re.compile(r"_[A-Za-z0-9]{7}(?=(\.\w+)*$)")  # Django's, for a file whose name is taken
 _EPOCH = re.compile(r"epoch|timestamp|\w+_(at|ts)")
 _SHORTEST_TOKEN = 16
 _DEEPEST = 40
@@ -94,10 +96,12 @@ class Reader:
             return Pointer(parent, new) if new else parent
         if name in traits.secret and (tag := _secret(layout, name, text, step)):
             return Loose(text, (tag,))
-        if name in layout.random and from_default(layout, name, text, step):
+        if name in layout.random and from_default(row, name, text, step):
             return Loose(text, ("made up",))
+        if name in traits.files:
+            text = _STORAGE_SUFFIX.sub(lambda suffix: suffix[0] if suffix[0].lower() in step.text else "", text)
         if column.kind in ("datetime", "date"):
-            return self._time(text, column, traits.clocks.get(name), step)
+            return self._time(text, column.kind == "date", traits.clocks.get(name), step)
         if column.kind == "int" and not row.existed and counted(self.outcome, row, name, step):
             return Loose(text, ("counted",))
         if column.kind in ("json", "array"):
@@ -106,19 +110,19 @@ class Reader:
             return _number(Decimal(text))
         return self._scalar(text, name, step)
 
-    def _time(self, text: str, column: Column, ahead: float | None, step: Step) -> Meaning:
+    def _time(self, text: str, date: bool, ahead: float | None, step: Step) -> Meaning:
         tags = []
         for tag, shift in (("now", 0), ("default", ahead)) if ahead else (("now", 0),):
-            if column.kind == "date":
+            if date:
                 tags += [f"{tag} {zone}" for zone in self.clock.today_in(text, step, shift)]
             elif self.clock.is_now(text, shift):
                 tags.append(tag)
         return Loose(text, tuple(tags)) if tags else text
 
-    def _document(self, text: str, decoded: Any, name: str, step: Step) -> Meaning:
+    def _document(self, text: str, decoded: Any, name: str, step: Step, depth: int = 0) -> Meaning:
         try:
             document = json.loads(text, parse_float=Decimal) if decoded is None else decoded
-            return self._node(document, name, step, 0)
+            return self._node(document, name, step, depth)
         except (ValueError, RecursionError):
             return None
 
@@ -128,10 +132,8 @@ class Reader:
         if isinstance(value, list):
             return "[", *(self._node(item, name, step, depth + 1) for item in value)
         if isinstance(value, dict):
-            names = dict(zip(value, value, strict=True))
-            if value.keys() == {"type", "value", "id"} and UUID.fullmatch(str(value["id"])):
-                names = {"type": "type", "value": str(value["type"])}  # a block of content: its id is only a handle
-            return "{", *((key, self._node(value[key], names[key], step, depth + 1)) for key in sorted(names))
+            names = {"value": str(value["type"])} if is_block(value) else {}
+            return "{", *((key, self._node(value[key], names.get(key, key), step, depth + 1)) for key in sorted(value))
         if value is None or isinstance(value, bool):
             return json.dumps(value)
         kind, text = ('"', value) if isinstance(value, str) else ("#", _number(Decimal(str(value))))
@@ -148,20 +150,20 @@ class Reader:
             if text.isdigit():
                 rows = self.origins.named_by(name, text)
                 return Loose(text, rows=rows) if rows else text
-        if not depth and text[:1] in "{[" and _marked(document := self._document(text, None, name, step)):
+        if text.startswith(("{", "[")) and _marked(document := self._document(text, None, name, step, depth)):
             return document
         if not _PIECE_HINT.search(text):
             return text
         pieces: list[Any] = _PIECE.split(text)
-        pieces[1::2] = [self._piece(piece) for piece in pieces[1::2]]
+        pieces[1::2] = [self._piece(piece, step) for piece in pieces[1::2]]
         return tuple(pieces) if any(isinstance(piece, Loose) for piece in pieces) else text
 
-    def _piece(self, text: str) -> Meaning:
+    def _piece(self, text: str, step: Step) -> Meaning:
         if rows := self.origins.keyed(text):
             return Loose(text, rows=rows)
         if text.startswith(" ") or (len(text) == 36 and text.lower() in self.origins.made_up):
             return Loose(text, ("made up",))
-        return Loose(text, ("now",)) if self.clock.is_now(text) else text
+        return self._time(text, len(text) == len("yyyy-mm-dd"), None, step)
 
 
 def _is_literal(layout: Layout, column: Column) -> bool:

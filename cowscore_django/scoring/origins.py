@@ -1,7 +1,10 @@
 """Where a value came from: the request, a row that the session made, or the host itself."""
 
+import json
 import re
+from contextlib import suppress
 from functools import cached_property
+from typing import Any
 
 from cowscore_django.scoring.attempt import Step, words
 from cowscore_django.scoring.outcome import Outcome, Row
@@ -12,7 +15,7 @@ UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _AUDIT = re.compile(r"((last_)?(created|updated|modified|changed|edited|deleted)_by|creator|author|actor)(_id)?")
 _MAYBE_AUDIT = re.compile(r"(\w+_by|user|owner|history_user)(_id)?")
 _COUNTER = re.compile(r"number|sequence|sequence_id|sequence_number|seq|serial")
-_ANY_ROW = frozenset({"object", "entity", "target", "record", "row", "instance", "to"})
+_ANY_ROW = frozenset({"object", "entity", "target", "record", "row", "instance"})
 
 
 def acting_user(row: Row, column: str, step: Step) -> bool:
@@ -31,8 +34,9 @@ def _chose_user(name: str, step: Step) -> bool:
     return step.names(f"{name} user member") or bool(step.actor_name and f'"{step.actor_name.lower()}"' in step.text)
 
 
-def from_default(layout: Layout, column: str, text: str, step: Step) -> bool:
+def from_default(row: Row, column: str, text: str, step: Step) -> bool:
     """Whether a value in a column with a random default came from that default, rather than from the agent."""
+    layout = row.layout
     length = layout.random[column]
     if length and len(text) != length:
         return False
@@ -40,14 +44,37 @@ def from_default(layout: Layout, column: str, text: str, step: Step) -> bool:
         return (
             not step.names(column) if len(text) < 8 or column in layout.traits.secret else text.lower() not in step.text
         )
-    return not UUID.fullmatch(text) or text[14] in "147"
+    return text[14] in "147" if UUID.fullmatch(text) else not row.existed
 
 
 def counted(outcome: Outcome, row: Row, column: str, step: Step) -> bool:
     """Whether the host gave a new row its next number. Rows made together are numbered in the order asked for."""
     if not _COUNTER.fullmatch(column) or step.names(column) or not (step.method or column in row.layout.traits.locked):
         return False
-    return outcome.births[step.number, row.layout.name] == 1
+    alone = outcome.births[step.number, row.layout.name] == 1
+    return alone and not re.search(rf"\b{row.image.values.get(column)}\b", step.text)
+
+
+def is_block(value: dict[str, Any]) -> bool:
+    """A block of streamed content, whose id is only a handle, whoever chose it."""
+    return value.keys() == {"type", "value", "id"} and bool(UUID.fullmatch(str(value["id"])))
+
+
+def _hashes(layout: Layout) -> list[str]:
+    return [name for name in layout.compared if name.endswith("hash")]
+
+
+def _block_ids(text: str) -> list[str]:
+    found = []
+
+    def note(value: dict[str, Any]) -> None:
+        if is_block(value):
+            found.append(value["id"].lower())
+
+    if text.startswith(("[", "{")):
+        with suppress(ValueError, RecursionError):
+            json.loads(text, object_hook=note)
+    return found
 
 
 class Origins:
@@ -72,7 +99,7 @@ class Origins:
         """As `keyed`, where a field's name says that it holds such a key. Small numbers are equal by chance."""
         rows = self.keyed(text)
         about = words(name) if rows else frozenset()
-        if about <= _ANY_ROW:
+        if about <= _ANY_ROW and name.lower().endswith(("id", "ids", "pk")):
             return rows
         return tuple(row for row in rows if about in self._titles.get(row.layout.name, ()))
 
@@ -104,10 +131,10 @@ class Origins:
 
     @cached_property
     def _uncompared(self) -> set[tuple[str, str | None]]:
-        found = set()
+        found: set[tuple[str, str | None]] = set()
         for row in self.outcome.rows:
             layout, step = row.layout, row.versions[0].step
-            names = set(layout.skipped)
+            names = {*layout.skipped, *layout.modes, *layout.comparators}
             if not row.existed:
                 names.update(layout.random, layout.traits.paths)
                 names.update(name for name in layout.compared if counted(self.outcome, row, name, step))
@@ -126,8 +153,9 @@ class Origins:
                 layout = self.outcome.layouts[change.table]
                 old = (*change.before.values(), *change.context.values(), *map(change.after.get, layout.pointers))
                 known.update(UUID.findall(" ".join(text for text in old if text)))
+                made.update(key for text in change.after.values() if text for key in _block_ids(text))
                 # ORM code has no request to show what it chose.
-                free = change.after if step.method else [*layout.traits.locked, *layout.random]
+                free = change.after if step.method else [*layout.traits.locked, *layout.random, *_hashes(layout)]
                 written += [change.after.get(name) or "" for name in free]
             made.update(text for text in UUID.findall(" ".join(written).lower()) if text not in known)
             known.update(UUID.findall(str(step.response)))

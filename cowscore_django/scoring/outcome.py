@@ -50,6 +50,7 @@ class Outcome:
         self.wrote: set[int] = set()  # operations that wrote to a scored table, to any effect or none
         self._rows: dict[NetRow, Row] = {}
         self._holders: dict[Row, NetRow] = {}  # of a link that was made again: the row that now stands for it
+        self._originals: dict[Row, Values] = {}  # of a link that existed and was removed
         self._removed: dict[Hashable, list[Row]] = {}
         self._added: dict[Hashable, list[NetRow]] = {}
         net = Net()
@@ -89,6 +90,7 @@ class Outcome:
             if not _is_removed(row.layout, source) or self._holders.get(row, source) is not source:
                 continue
             ends = _ends(row.layout, source)
+            self._originals.setdefault(row, source.context | source.after | source.before)
             added = self._added.get(ends, [])
             while added and (_is_removed(row.layout, added[-1]) or _ends(row.layout, added[-1]) != ends):
                 added.pop()
@@ -114,8 +116,6 @@ class Outcome:
         values = source.context | (source.before if source.action == "delete" else source.after)
         if _is_removed(layout, source):
             return Version(step, "delete" if row.existed else None, values)
-        if row.existed and source.action == "insert":
-            return Version(step, None, values)
         previous = row.versions[-1] if row.versions else None
         idle = [
             name
@@ -125,6 +125,9 @@ class Outcome:
         if row.existed:
             names = [name for name in source.after if name not in layout.skipped and name not in idle]
             changed = {name: source.before.get(name) for name in names}
+            if source.action == "insert":
+                first = self._originals[row]
+                changed = {name: first.get(name) for name in layout.link if first.get(name) != values.get(name)}
             version = Version(step, "update" if changed else None, values, changed)
             old = previous.changed if previous else {}
             fresh = [

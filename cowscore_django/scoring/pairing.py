@@ -5,10 +5,10 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import product
 
 from cowscore_django.scoring.assignment import assign
-from cowscore_django.scoring.equality import Sides, likeness, targets
+from cowscore_django.scoring.equality import WHOLE_ROW, Sides, likeness, targets
 from cowscore_django.scoring.meanings import Loose, Meaning
 from cowscore_django.scoring.outcome import Outcome, Row, row_identity
-from cowscore_django.scoring.rules import Layout
+from cowscore_django.scoring.rules import TITLES, Layout
 
 _ALL_PAIRS = 2500  # with more than this, only likely pairs are weighed
 _NEAR = 0.75
@@ -89,9 +89,11 @@ class _NewRows:
                 marks = self.sides.marks(left[i], right[j], right[j].image)
                 if all(mark == 1 for mark in marks.values()):
                     weights[i, j] = 4.0  # more than two unequal pairs could gain by parting them
-                elif layout.row_comparator or self._agree(left[i], right[j], apart[left[i]], marks):
-                    weights[i, j] = sum(marks.values()) / len(marks) + 0.001
-            self._assign(left, right, {pair: weight for pair, weight in weights.items() if weight > 0.001})
+                elif marks.get(WHOLE_ROW) or self._agree(left[i], right[j], apart[left[i]], marks):
+                    # The same title says more than the same number and a similar title.
+                    titled = any(marks.get(name) == 1 for name in apart[left[i]] if name in TITLES)
+                    weights[i, j] = sum(marks.values()) / len(marks) + 0.5 * titled + 0.001
+            self._assign(left, right, weights)
             if few:
                 return
 
@@ -113,7 +115,7 @@ class _NewRows:
         }
 
     def _agree(self, expected: Row, actual: Row, columns: list[str], marks: dict[str, float]) -> bool:
-        for name in columns:
+        for name in () if WHOLE_ROW in marks else columns:
             left, right = expected.image.values.get(name), actual.image.values.get(name)
             if marks.get(name, 1) >= _NEAR:
                 return True

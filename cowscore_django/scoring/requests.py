@@ -41,7 +41,9 @@ def refusals(step: Step) -> Iterator[Finding]:
         said = step.response if isinstance(step.response, dict) else {}
         fields = [name for name in said if name not in ("detail", "error", "errors", "message", "non_field_errors")]
         quote = "; ".join(f"{name}: {text}" if name in fields else str(text) for name, text in leaves(said))
-        text = f"The host refused it with {step.status}" + (f" ({quote[:_LONGEST_QUOTE]})." if quote else ".")
+        text = f"The host refused it with {step.status}" + (
+            f" ({quote[:_LONGEST_QUOTE].rstrip('.')})." if quote else "."
+        )
         yield finding("refused", text, status=step.status, fields=fields)
     broken = {
         (statement.get("constraint") or "", statement["sqlstate"]): None

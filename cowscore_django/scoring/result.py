@@ -13,7 +13,6 @@ from cowscore_django.scoring.feedback import feedback, standing
 from cowscore_django.scoring.figures import Figures, efficiency
 from cowscore_django.scoring.goal import Goal
 from cowscore_django.scoring.items import STATES
-from cowscore_django.scoring.names import Names
 from cowscore_django.scoring.outcome import Outcome
 from cowscore_django.scoring.rules import Layouts, Rules
 from cowscore_django.scoring.verdicts import Judge, Judgement, owners
@@ -61,7 +60,8 @@ def score(
 
     judge = Judge(best)
     judgements = judge.judgements
-    wording = Wording((references[index].names if references else Names()) | attempt.names, show)
+    names = references[index].names | attempt.names if references else attempt.names
+    wording = Wording(names, show, best.reference.clock if best.reference else None)
     verdicts = Counter(judgement.verdict for number, judgement in judgements.items() if number not in judge.tolerated)
     used = verdicts["helpful"] + verdicts["harmful"] + verdicts["wasted"]
     needed = len(best.reference.moved) if best.reference else None if used else best.figures.missing

@@ -18,6 +18,9 @@ _T = TypeVar("_T")
 # Django's own records of who signed in and who used the admin. They say how a thing was done, not what was done.
 BOOKKEEPING = Selectors(["sessions.Session", "django_session", "admin.LogEntry", "*.last_login"])
 
+TITLES = ("title", "name", "label", "subject", "summary", "username", "slug", "body", "text")  # they name a row
+
+_MOST_LINK_COLUMNS = 3  # beside its ends; a row with more is a thing of its own
 _STAMP = re.compile(r"(date_|last_)?(updated|modified|changed|edited)(_at|_on|_date|_time|_by|_by_id)?")
 _CREATION = re.compile(r"(date_)?(created|added|joined)(_at|_on|_date|_time)?|\w+_by(_id)?")
 _CATEGORY = re.compile(r"(\w+_)?(status|state|priority|type|kind|locale)(_id)?")
@@ -72,7 +75,8 @@ class Layout:
         incidental = {*self.stamps, *self.soft, *self.random, *traits.clocks, *traits.secret}
         lasting = [name for name in self.compared if name not in incidental and not _CREATION.fullmatch(name)]
         ends = [name for name in lasting if name in self.pointers or name in traits.generic]
-        self.link = tuple(lasting) if len(ends) > 1 else ()
+        slight = len(lasting) - len(ends) <= _MOST_LINK_COLUMNS and set(TITLES).isdisjoint(table.by_name)
+        self.link = tuple(lasting) if len(ends) > 1 and slight else ()
 
         self.modes = _by_column(table, rules.compare)
         whole = {text: function for text, function in rules.comparators.items() if Selectors([text]).table(table)}

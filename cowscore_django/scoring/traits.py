@@ -17,6 +17,7 @@ class Traits:
     choices: Sequence[str] = ()
     locked: Sequence[str] = ()  # not editable: the host fills them in
     users: Sequence[str] = ()  # they hold a user's key
+    files: Sequence[str] = ()
     secret: Sequence[str] = ()
     generic: Mapping[str, str] = field(default_factory=dict)  # a generic foreign key's object id, to its content type
     content_types: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by id: the table and its key

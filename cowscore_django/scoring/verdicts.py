@@ -1,5 +1,6 @@
 """Judge each operation: its verdict, the cause and evidence of a mistake, its share of the score, and its impact."""
 
+from bisect import bisect_left
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
@@ -95,10 +96,11 @@ class Judge:
             judgement.cause = "tool_surface"
 
     def _waste(self, step: Step, judgement: Judgement, rows: list[Row]) -> None:
-        later = [v.step.number for row in rows for v in row.versions if v.step.number > step.number]
+        places = [(row.versions, bisect_left(row.versions, step.number, key=lambda v: v.step.number)) for row in rows]
+        later = [then.step.number for versions, i in places if versions[i].action for then in versions[i + 1 : i + 2]]
         if all(row.action and row not in self._accounted for row in rows):
             self.tolerated.add(step.number)
-        elif later and any(v.action for row in rows for v in row.versions if v.step is step):
+        elif later:
             judgement.cause = "logic"
             judgement.findings.append(finding("undone", f"Operation {min(later)} took it back.", by=min(later)))
         elif any(row.action and not row.existed for row in rows):  # it set a field that the task leaves free
@@ -117,6 +119,10 @@ class Judge:
             if dropped := requests.dropped_write(step, following):
                 judgement.verdict, judgement.cause = "wasted", "tool_surface"
                 judgement.findings.append(dropped)
+        elif not wrote and step.html and step.status == 200:
+            judgement.verdict, judgement.cause = "wasted", "interface"
+            text = "It answered 200 with a page and changed nothing, as a form does that has errors or asks to confirm."
+            judgement.findings.append(finding("no_change", text))
         else:
             judgement.verdict = "wasted"
             if {"email", "file", "http"}.isdisjoint(step.effects) and not self._set_unscored(step):
@@ -172,7 +178,7 @@ class Judge:
 
 def owners(rows: Iterable[Row]) -> set[str]:
     """The users that rows belong to: those they point at, before or after, other than as the last to save them."""
-    found = set()
+    found: set[str | None] = set()
     for row in rows:
         if users := [name for name in row.layout.traits.users if name not in row.layout.stamps]:
             image = row.image

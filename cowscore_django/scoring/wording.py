@@ -6,23 +6,23 @@ from typing import Any
 
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
-from cowscore_django.rows.values import decode_all
+from cowscore_django.scoring.clock import Clock
 from cowscore_django.scoring.equality import WHOLE_ROW
 from cowscore_django.scoring.items import Item
 from cowscore_django.scoring.names import Names, key_text
 from cowscore_django.scoring.outcome import Row, Version
-from cowscore_django.scoring.rules import Layout
+from cowscore_django.scoring.rules import TITLES, Layout
 
 Show = Callable[[Table, Values], dict[str, Any]]
 MASK = "********"
-TITLES = ("title", "name", "label", "subject", "summary", "username", "slug", "body", "text")
 _LONGEST_VALUE = 500
 _LONGEST_NAME = 80
 
 
 class Wording:
-    def __init__(self, names: Names, show: Show = decode_all) -> None:
+    def __init__(self, names: Names, show: Show, clock: Clock | None) -> None:
         self.names, self.show = names, show
+        self.clock = clock  # the reference's
 
     def row(self, item: Item) -> dict[str, Any]:
         """The fields of a `models.ComparedRow`."""
@@ -93,8 +93,18 @@ class Wording:
             "expected": self._values(layout, old | wanted.values if wanted else old, list(marks)),
             "actual": self._values(layout, (wanted.changed if wanted else {}) | last.values, list(marks)),
         }
+        places = {}
+        for name, path in item.partings.items():
+            assert wanted
+            documents = [self._shown(layout, {name: side.values.get(name)})[name] for side in (wanted, last)]
+            if place := _dig(documents, path):
+                sides["expected"][name], sides["actual"][name] = map(_text, documents)
+                sides["before"].pop(name, None)
+                places[name] = place
+        sides["expected"] |= self._times(layout, wanted, list(marks))
         return [
             {"field": layout.field(name), "ok": mark == 1}
+            | ({"at": places[name]} if name in places else {})
             | {side: values[name] for side, values in sides.items() if name in values}
             | ({"operation": step.number} if (step := row.writer(last, name)) else {})
             for name, mark in marks.items()
@@ -106,10 +116,20 @@ class Wording:
             telling = [name for name in layout.compared if not layout.at_default(name, version.values.get(name))]
             names = [name for name in telling if name not in layout.random and name not in layout.stamps]
         before = self._values(layout, version.changed, names)
+        values = self._values(layout, version.values, names)
+        values |= self._times(layout, version if side == "expected" else None, names)
         return [
             {"field": layout.field(name), "ok": False, side: value} | ({"before": before[name]} if before else {})
-            for name, value in self._values(layout, version.values, names).items()
+            for name, value in values.items()
         ]
+
+    def _times(self, layout: Layout, wanted: Version | None, names: list[str]) -> dict[str, str]:
+        """The moment at which a reference happened to run is no use to anyone."""
+        if not wanted or not self.clock:
+            return {}
+        written = [name for name in names if wanted.action == "insert" or name in wanted.changed]
+        times = [name for name in written if layout.table.column(name).kind == "datetime"]
+        return {name: "now" for name in times if self.clock.is_now(wanted.values.get(name))}
 
     def _values(self, layout: Layout, values: Values, names: list[str]) -> dict[str, str | None]:
         shown = self._shown(layout, {name: values[name] for name in names if name in values})
@@ -124,6 +144,20 @@ class Wording:
 
 def cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _dig(documents: list[Any], path: list[str | int]) -> str:
+    """Replace both masked documents by their parts along a path, as far as both go. Returns how far that was."""
+    taken = []
+    for key in path:
+        if all(isinstance(document, dict) for document in documents):
+            documents[:] = [document.get(key) for document in documents]
+        elif isinstance(key, int) and all(isinstance(document, list) and key < len(document) for document in documents):
+            documents[:] = [document[key] for document in documents]
+        else:
+            break
+        taken.append(str(key))
+    return ".".join(taken)
 
 
 def _text(value: Any) -> str | None:
