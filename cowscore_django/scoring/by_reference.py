@@ -60,4 +60,5 @@ def _unfinished(expected: Row, row: Row, name: str) -> bool:
     last = row.versions[-1]
     if row.existed:
         return name not in last.changed
-    return name not in last.writers and expected.versions[0].values.get(name) == last.values.get(name)
+    set_later = name in expected.image.writers and name not in last.writers
+    return set_later and expected.versions[0].values.get(name) == last.values.get(name)

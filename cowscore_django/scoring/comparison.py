@@ -10,6 +10,7 @@ from cowscore_django.scoring.by_reference import reference_items
 from cowscore_django.scoring.figures import Figures, running
 from cowscore_django.scoring.goal import Goal
 from cowscore_django.scoring.items import Item
+from cowscore_django.scoring.moves import in_terms_of
 from cowscore_django.scoring.outcome import Outcome
 from cowscore_django.scoring.tolerance import Tolerance, unasked_items
 
@@ -35,6 +36,8 @@ class Comparison:
 
 
 def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> Comparison:
+    if reference:
+        agent, reference = in_terms_of(agent, reference), in_terms_of(reference, agent)
     tolerance = Tolerance(agent, goal.allow)
     reckoner = Reckoner(agent, goal.expectations, tolerance)
     items = reference_items(reference, agent, tolerance) if reference else []

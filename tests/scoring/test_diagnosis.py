@@ -15,7 +15,10 @@ WORLD = World(
         table("app.Invoice", total="int"),
         table("app.Log", body="text"),
     ],
-    [*(put("issue", id=n, title="Old", points=3, state_id=1, owner_id=n % 7) for n in range(1, 502)), put("invoice", id=1)],
+    [
+        *(put("issue", id=n, title="Old", points=3, state_id=1, owner_id=n % 7) for n in range(1, 502)),
+        put("invoice", id=1),
+    ],
     {"issue": Traits(users=["owner_id"])},
 )
 RIGHT = put("issue", id=1, title="New")

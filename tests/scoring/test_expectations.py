@@ -41,7 +41,9 @@ def close(*done, before=(), among=(1, 2), **options):
 def comment(results, name="say", minimum=1, maximum=1, **options):
     """`results` has, for each new comment, whether it is on the right issue and whether it says the right thing."""
     subjects = tuple(
-        Subject((key("comment", n),), "", (Check("issue", a, columns=("issue_id",)), Check("body", b, columns=("body",))))
+        Subject(
+            (key("comment", n),), "", (Check("issue", a, columns=("issue_id",)), Check("body", b, columns=("body",)))
+        )
         for n, (a, b) in results.items()
     )
     wanted = {"body__icontains": "stale"}
@@ -95,7 +97,9 @@ def test_any_other_change_is_wrong_or_extra():
     assert not check([*operations, done(3, title="x")], close(1, 2, may_change=("note",)), allow=allow).passed
 
 
-@pytest.mark.parametrize(("made", "expected"), [(0, (0, 0, 1, 0)), (1, (1, 0, 0, 0)), (3, (3, 0, 0, 0)), (4, (3, 0, 0, 1))])
+@pytest.mark.parametrize(
+    ("made", "expected"), [(0, (0, 0, 1, 0)), (1, (1, 0, 0, 0)), (3, (3, 0, 0, 0)), (4, (3, 0, 0, 1))]
+)
 @pytest.mark.parametrize("allow", [(), (Allowance("insert", ("comment",)),)])
 def test_count(made, expected, allow):
     numbers = range(10, 10 + made)

@@ -232,6 +232,14 @@ def test_a_link_removed_and_added_again_is_no_outcome(soft):
     assert counts(against([], [*once, put("link", id=2, role="owner")], rules=SOFT)) == (0, 0, 0, 1)
 
 
+def test_a_link_pointed_elsewhere_equals_one_removed_and_added_there():
+    moved, remade = [put("link", id=1, label_id=2)], relink(1, 2, True, label_id=2)
+    assert against(moved, remade, rules=SOFT).passed
+    assert against(remade, moved, rules=SOFT).passed
+    assert not against(moved, relink(1, 2, True, label_id=3), rules=SOFT).passed
+    assert not against(moved, remade[:1], rules=SOFT).passed
+
+
 def test_a_new_link_keeps_its_credit_when_a_later_save_makes_it_again():
     first = put("link", id=5, issue_id=1, label_id=2)
     later = Op(*relink(5, 6, True, label_id=2, created_by_id=None), put("issue", id=1, status="done"))
