@@ -14,6 +14,7 @@ from django.utils.text import slugify
 from cowscore_django.admin.pages import ReadOnlyAdmin, page_of
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Operation, Run, Trial
+from cowscore_django.runs import claims
 from cowscore_django.runs.comparison import Comparison
 from cowscore_django.runs.pages import Links, bar, run_context
 from cowscore_django.runs.results import results_of
@@ -45,20 +46,20 @@ class RunAdmin(ReadOnlyAdmin):
         scored = Q(trials__session__score__passed=True) | Q(trials__session__score=None, trials__score__passed=True)
         sound = Q(trials__session=None) | Q(trials__session__status__in=["scored", "finished", "discarded", "promoted"])
         unfinished = Q(trials__status__in=_UNFINISHED)
-        return (
-            super()
-            .get_queryset(request)
-            .annotate(
-                trial_count=Count("trials"),
-                passed_count=Count("trials", filter=Q(trials__status=Trial.Status.COMPLETED) & scored & sound),
-                error_count=Count("trials", filter=Q(trials__status=Trial.Status.ERRORED) | errored & ~unfinished),
-                unfinished_count=Count("trials", filter=unfinished),
-            )
+        return Run.objects.annotate(
+            trial_count=Count("trials"),
+            passed_count=Count("trials", filter=Q(trials__status=Trial.Status.COMPLETED) & scored & sound),
+            error_count=Count("trials", filter=Q(trials__status=Trial.Status.ERRORED) | errored & ~unfinished),
+            unfinished_count=Count("trials", filter=unfinished),
         )
 
-    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
-        """Without its trials, a run's sessions would pass for work that can be promoted."""
-        return False
+    def delete_model(self, request: HttpRequest, obj: Run) -> None:
+        claims.reset(obj.trials.all())  # or its sessions, no longer trials, would pass for work to promote
+        obj.delete()
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> None:
+        for run in queryset:
+            self.delete_model(request, run)
 
     @admin.display(description="agent")
     def agent_shown(self, run: Run) -> str:
@@ -110,7 +111,8 @@ class RunAdmin(ReadOnlyAdmin):
     ) -> HttpResponse:
         run = self._run(request, object_id)
         others = Run.objects.exclude(pk=run.pk).only("label")[:100]
-        context = run_context(Summary(run), self._links()) | {"others": others, "files": list(_FILES)}
+        context = run_context(Summary(run), self._links())
+        context.update(others=others, files=list(_FILES))
         return self.render(request, "cowscore/runs/run.html", run.label, **context)
 
     def comparison_view(self, request: HttpRequest) -> HttpResponse:

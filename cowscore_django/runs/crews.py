@@ -3,7 +3,7 @@
 import logging
 import threading
 import time
-from typing import Protocol
+from typing import Any, Protocol
 from uuid import UUID
 
 from django.db import connections
@@ -64,16 +64,16 @@ class Workers:
         conf = trial_task.app.conf
         if not (conf.broker_url or conf.broker_write_url) or conf.task_always_eager:
             raise CowscoreError("--celery needs a Celery app with a broker, and with tasks that are not eager.")
-        self._limit = timeout + _CLOSING_SECONDS  # in place of the host's limits, which are for its own tasks
-        self._queue = queue
+        limit = int(timeout) + _CLOSING_SECONDS  # in place of the host's limits, which are for its own tasks
+        self._options: dict[str, Any] = {"soft_time_limit": limit, "time_limit": limit + 30}
+        if queue:
+            self._options["queue"] = queue
 
     def start(self, trial_id: int, ticket: UUID) -> None:
         from kombu.exceptions import OperationalError
 
         try:
-            trial_task.apply_async(
-                (trial_id, str(ticket)), queue=self._queue, soft_time_limit=self._limit, time_limit=self._limit + 30
-            )
+            trial_task.apply_async((trial_id, str(ticket)), **self._options)
         except OperationalError as error:
             raise CowscoreError("The broker does not answer. Once it does, go on with --resume.") from error
 

@@ -1,8 +1,8 @@
 import pytest
 from playwright.sync_api import expect
 
-from cowscore_django.models import Run, Trial
-from tests.runs.driving import command
+from cowscore_django.models import Run, Session, Trial
+from tests.runs.driving import command, edit, load, run
 from tests.runs.story import tell
 
 
@@ -74,3 +74,11 @@ def test_the_html_report_stands_alone(new_page, story, tmp_path, which):
     assert (requests, page.locator("script").count()) == ([file.as_uri()], 0)
     targets = page.locator("a").evaluate_all("links => links.map(a => !!document.getElementById(a.hash.slice(1)))")
     assert set(targets) == {True}
+
+
+def test_deleting_a_run_leaves_nothing_to_promote(page, server, restore_seed):
+    [result] = run(server, label := load(edit(7, estimate=21))).json["results"]
+    page.goto(address(label).replace("change", "delete"))
+    page.locator("#content input[type=submit]").click()
+    expect(page.locator(".messagelist")).to_contain_text("deleted")
+    assert Session.objects.get(pk=result["session"]).status == "discarded"
