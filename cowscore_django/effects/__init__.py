@@ -9,6 +9,7 @@ from uuid import UUID
 
 from cowscore_django import context
 from cowscore_django.effects import cache, email, files, http, tasks
+from cowscore_django.effects.files.view import take_back_copies
 from cowscore_django.effects.record import HELD, RELEASED
 from cowscore_django.effects.tasks.queue import drain
 from cowscore_django.errors import BadRequest
@@ -31,10 +32,8 @@ def install() -> None:
 
 def run_pending(active: context.Active) -> None:
     """Run the background tasks that the operation started. Called after the view, still inside the session."""
-    try:
-        drain(active)
-    finally:
-        files.remove_copies(active)
+    drain(active)
+    take_back_copies(active)
 
 
 def release(effect: "Effect") -> None:

@@ -2,14 +2,15 @@
 
 import copy
 import pickle
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from typing import Any
 
+from django.conf import settings
 from django.core import mail
 from django.core.mail.backends.base import BaseEmailBackend
 from django.utils.module_loading import import_string
 
-from cowscore_django.context import Active
+from cowscore_django.context import Active, current
 from cowscore_django.effects.hooks import divert, divert_family, on_import
 from cowscore_django.effects.record import HELD, PICKLE, class_path, record
 
@@ -19,14 +20,17 @@ _UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 
 def install() -> None:
-    divert_family(BaseEmailBackend, {"__init__": _init, "open": _skip, "close": _skip, "send_messages": _hold})
+    divert_family(BaseEmailBackend, {"open": _skip, "close": _skip, "send_messages": _hold})
+    BaseEmailBackend.__new__ = staticmethod(_new)  # type: ignore[method-assign]
     on_import("smtplib", lambda smtplib: divert(smtplib.SMTP, "sendmail", _refuse))
 
 
-def _init(active: Active, init: Callable[..., None], backend: BaseEmailBackend, /, *args: Any, **kwargs: Any) -> None:
-    # A host may choose its server for each message, so the release needs the outermost call's arguments.
-    vars(backend).setdefault("_cowscore_arguments", (args, kwargs))
-    init(backend, *args, **kwargs)
+def _new(cls: type[Any], /, *args: Any, **kwargs: Any) -> Any:
+    """A host may choose its server for each message, so the release needs the backend's arguments."""
+    backend = super(BaseEmailBackend, cls).__new__(cls)
+    if current():
+        backend._cowscore_arguments = args, kwargs
+    return backend
 
 
 def _skip(*args: Any, **kwargs: Any) -> bool:
@@ -57,14 +61,17 @@ def _refuse(active: Active, sendmail: object, smtp: Any, /, from_addr: str, to_a
 
 
 def _recipe(backend: BaseEmailBackend) -> dict[str, Any]:
-    """How to make this backend again. What comes from the settings is left there."""
+    """How to make this backend again. A password from the settings is left there."""
+    from django.core.mail.backends.smtp import EmailBackend
+
     arguments = vars(backend).get("_cowscore_arguments")
     if alias := getattr(backend, "alias", None):  # Django 6.1's MAILERS
         return {"alias": alias}
     if arguments is None:  # made before the operation began
-        defaults = type(backend)()
-        changed = [name for name in _SMTP_OPTIONS if getattr(backend, name, None) != getattr(defaults, name, None)]
-        arguments = (), {name: getattr(backend, name) for name in changed}
+        options = {name: getattr(backend, name) for name in _SMTP_OPTIONS} if isinstance(backend, EmailBackend) else {}
+        if options.get("password") == getattr(settings, "EMAIL_HOST_PASSWORD", None):
+            options.pop("password", None)
+        arguments = (), options
     args, kwargs = arguments
     # Without fail_silently, so that a release that failed is not taken for done.
     kwargs = {name: value for name, value in kwargs.items() if name != "fail_silently" and _can_pickle(value)}

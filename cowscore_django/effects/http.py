@@ -41,6 +41,7 @@ def install() -> None:
         "urllib3.connectionpool": ("HTTPConnectionPool", "urlopen", _urllib3),
         "requests.adapters": ("HTTPAdapter", "send", _requests),
         "botocore.endpoint": ("Endpoint", "make_request", _botocore),
+        "aiohttp.client": ("ClientSession", "_request", _aiohttp),
     }
     for name, client in clients.items():
         on_import(name, partial(_guard, *client))
@@ -153,6 +154,11 @@ def _botocore(module: Any, endpoint: Any, /, operation_model: Any, request_dict:
 def _httpx(module: Any, transport: Any, /, request: Any) -> Call:
     body = getattr(request, "_content", None)
     return Call(request.method, str(request.url), body, partial(module.ConnectError, request=request))
+
+
+def _aiohttp(module: Any, session: Any, /, method: str, str_or_url: Any, **options: Any) -> Call:
+    body = options.get("data") or (options.get("json") and json.dumps(options["json"], default=str))
+    return Call(method, str(session._build_url(str_or_url)), body, module.ClientConnectionError)
 
 
 def _guard_httpx(module: Any) -> None:

@@ -25,31 +25,34 @@ def plane():
     plane.http.close()
 
 
+@pytest.fixture(scope="class")
+def every_table_unchanged(plane):
+    before = plane.settled_checksums()
+    assert len(before) > 100
+    yield
+    after = plane.settled_checksums()
+    assert [table for table in after if after[table] != before[table]] == []
+
+
+@pytest.fixture(scope="class")
+def task(plane):
+    """Records a workflow's reference, once, and gives the task's slug."""
+    recorded = set()
+
+    def task(name):
+        slug = f"{name}-{plane.tag}"
+        if name not in recorded:
+            session = plane.control.open(task=slug, role="reference")
+            WORKFLOWS[name].reference(plane.person(session), plane)
+            plane.control.finish(session)
+            recorded.add(name)
+        return slug
+
+    return task
+
+
+@pytest.mark.usefixtures("every_table_unchanged")
 class TestInSessions:
-    @pytest.fixture(scope="class", autouse=True)
-    def every_table_unchanged(self, plane):
-        before = plane.settled_checksums()
-        assert len(before) > 100
-        yield
-        after = plane.settled_checksums()
-        assert [table for table in after if after[table] != before[table]] == []
-
-    @pytest.fixture(scope="class")
-    def task(self, plane):
-        """Records a workflow's reference, once, and gives the task's slug."""
-        recorded = set()
-
-        def task(name):
-            slug = f"{name}-{plane.tag}"
-            if name not in recorded:
-                session = plane.control.open(task=slug, role="reference")
-                WORKFLOWS[name].reference(plane.person(session), plane)
-                plane.control.finish(session)
-                recorded.add(name)
-            return slug
-
-        return task
-
     @pytest.mark.parametrize("name", WORKFLOWS)
     def test_another_user_passes_by_another_route(self, plane, task, name):
         session = plane.control.open(task=task(name))

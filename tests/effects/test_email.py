@@ -29,9 +29,11 @@ def message(**options):
 
 
 def test_smtp_mail_is_held_and_then_sent_whole_through_the_same_server(step, smtp):
-    made_before = EmailBackend(host="127.0.0.1", port=smtp.port)
+    server = {"host": "127.0.0.1", "port": smtp.port, "username": "", "password": "", "timeout": 5}
+    server |= {"use_tls": False, "use_ssl": False, "ssl_keyfile": "", "ssl_certfile": ""}
+    made_before = EmailBackend(**server)
     with step():
-        first = message(bcc=["hidden@example.com"], connection=EmailBackend(host="127.0.0.1", port=smtp.port))
+        first = message(bcc=["hidden@example.com"], connection=EmailBackend(**server))
         first.attach("report.csv", "a,b", "text/csv")
         first.attach_alternative("<p>Text</p>", "text/html")
         assert first.send() == 1

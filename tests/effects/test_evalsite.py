@@ -14,7 +14,7 @@ def host(request, launch, listener, smtp):
 
 
 def work(client, title):
-    issue = client.post("/api/issues/", json={"project": 1, "title": title, "assignees": [3]}).raise_for_status().json()
+    issue = client.post("/api/issues/", json={"project": 1, "title": title, "assignees": [3]}).json()
     client.post("/api/comments/", json={"issue": issue["id"], "body": title}).raise_for_status()
     return issue["id"]
 

@@ -71,6 +71,33 @@ def test_a_path_leads_to_a_copy_that_lasts_one_operation(step, tmp_path):
     assert (os.path.exists(path), os.listdir(tmp_path)) == (False, [])
 
 
+def test_what_is_done_by_path_stays_in_the_session(step, tmp_path):
+    with override_settings(MEDIA_ROOT=tmp_path):
+        for name in ("resized", "removed", "read"):
+            default_storage.save(f"docs/{name}", ContentFile(b"real"))
+        with step():
+            Path(default_storage.path("docs/resized")).write_bytes(b"small")
+            Path(default_storage.path("docs/thumbnail")).write_bytes(b"tiny")
+            os.remove(default_storage.path("docs/removed"))
+            assert not default_storage.exists("docs/removed")
+            assert Path(default_storage.path("docs/read")).read_bytes() == b"real"
+        assert contents(default_storage) == dict.fromkeys(["resized", "removed", "read"], b"real")
+        step.release("file")
+        assert contents(default_storage) == {"resized": b"small", "thumbnail": b"tiny", "read": b"real"}
+
+
+class Renaming(FileSystemStorage):
+    def _save(self, name, content):
+        return super()._save("by-hash", content)
+
+
+def test_a_released_file_has_the_name_that_the_rows_were_given(step, tmp_path):
+    with step():
+        name = Renaming(tmp_path).save("a.txt", ContentFile(b"kept"))
+    step.release("file")
+    assert (tmp_path / name).read_bytes() == b"kept"
+
+
 def test_a_name_outside_the_storage_is_refused_as_ever(step, tmp_path):
     with step(), pytest.raises(SuspiciousFileOperation):
         FileSystemStorage(tmp_path / "media").open("../outside.txt", "wb")

@@ -45,7 +45,21 @@ def with_httpx2(method, url):
         raise ConnectionError(error) from error
 
 
+def with_aiohttp(method, url):
+    aiohttp = pytest.importorskip("aiohttp")
+
+    async def call():
+        async with aiohttp.request(method, url):
+            pass
+
+    try:
+        asyncio.run(call())
+    except aiohttp.ClientConnectionError as error:
+        raise ConnectionError(error) from error
+
+
 CLIENTS = {
+    "aiohttp": (with_aiohttp, ConnectionError),
     "http.client": (with_http_client, ConnectionError),
     "urllib": (lambda m, url: urllib.request.urlopen(urllib.request.Request(url, method=m)), urllib.error.URLError),
     "urllib3": (lambda m, url: urllib3.PoolManager().request(m, url), urllib3.exceptions.MaxRetryError),

@@ -1,0 +1,113 @@
+"""One storage as a session sees it."""
+
+import os
+import pickle
+import posixpath
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import partial
+from hashlib import sha256
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Any
+
+from django.utils import timezone
+
+from cowscore_django import context
+from cowscore_django.context import Active
+from cowscore_django.effects.files.recipes import place, recipe
+from cowscore_django.effects.overlay import Overlay, digest
+from cowscore_django.effects.record import HELD, PICKLE, record, scratch
+
+
+def real(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    with context.outside():
+        return method(*args, **kwargs)
+
+
+class View:
+    def __init__(self, active: Active, storage: Any) -> None:
+        self.active, self.storage = active, storage
+        self.overlay = Overlay.of(active, "file")
+        space, self.root = place(storage)
+        self.space = digest(space)
+        self.shelf = self.overlay.shelf(self.space)
+        self.copies: dict[str, Copy] = scratch(active, "effects.copies", dict)
+
+    def key(self, name: str) -> str:
+        return posixpath.normpath(posixpath.join("/", self.root, str(name).replace(os.sep, "/")))
+
+    def own(self, name: str) -> dict[str, Any] | None:
+        """The session's entry, if it has one. That of a deleted file has no content."""
+        if copy := self.copies.get(self.key(name)):
+            copy.take_back()
+        kept = self.shelf.get(self.key(name))
+        return pickle.loads(kept.payload) if kept else None
+
+    def file(self, name: str) -> dict[str, Any] | None:
+        entry = self.own(name)
+        if entry and entry["content"] is None:
+            raise FileNotFoundError(f"No such file: {name}")
+        return entry
+
+    def put(self, name: str, content: bytes | None, content_type: str | None = None) -> None:
+        """Putting None deletes."""
+        exists = real(self.storage.exists, name)  # also refuses a name outside the storage
+        with self.overlay.lock:
+            if copy := self.copies.get(self.key(name)):
+                copy.write(content)
+            kept, earlier = self.shelf.get(self.key(name)), self.own(name)
+            # Whether the release may find a file of this name. If not, that file is production's and is left alone.
+            if kept and kept.draft and earlier:
+                replaces = earlier["replaces"]
+            else:
+                replaces = exists or bool(earlier and earlier["content"] is not None)
+            entry = {"name": str(name), "content": content, "content_type": content_type, "at": timezone.now()}
+            payload = pickle.dumps(entry | {"replaces": replaces, "storage": recipe(self.storage)}, PICKLE)
+            action, size = ("delete", None) if content is None else ("save", len(content))
+            effect = record(self.active, "file", HELD, f"{action} {name}", action=action, name=name, size=size)
+            self.overlay.put(self.space, self.key(name), payload, effect)
+
+    def copy(self, name: str, content: Callable[[], bytes | None]) -> Path:
+        key = self.key(name)
+        if key not in self.copies:
+            folder = scratch(self.active, "effects.folder", partial(TemporaryDirectory, prefix="cowscore-"))
+            copy = Copy(self, name, Path(folder.name + key))
+            copy.write(content())
+            self.copies[key] = copy
+        return self.copies[key].path
+
+
+@dataclass
+class Copy:
+    """A file on disk for code that works by path, such as an image library. What is done to it is taken back."""
+
+    view: View
+    name: str
+    path: Path
+    known: bytes | None = field(init=False)
+
+    def write(self, content: bytes | None) -> None:
+        self.known = _fingerprint(content)
+        self.path.parent.mkdir(parents=True, exist_ok=True)
+        if content is None:
+            self.path.unlink(missing_ok=True)
+        else:
+            self.path.write_bytes(content)
+
+    def take_back(self) -> None:
+        content = self.path.read_bytes() if self.path.is_file() else None
+        if _fingerprint(content) != self.known:
+            self.view.put(self.name, content)
+
+
+def take_back_copies(active: Active) -> None:
+    for copy in list(active.scratch.get("effects.copies", {}).values()):
+        copy.take_back()
+    active.scratch.pop("effects.copies", None)
+    if folder := active.scratch.pop("effects.folder", None):
+        folder.cleanup()
+
+
+def _fingerprint(content: bytes | None) -> bytes | None:
+    return None if content is None else sha256(content).digest()
