@@ -75,7 +75,7 @@ class BrowsingAdmin(ReadOnlyAdmin):
         title = capfirst(str(self.opts.verbose_name_plural))
         return super().changelist_view(request, {"title": title, **(extra_context or {})})
 
-    def lookup_allowed(self, lookup: str, *args: Any, **kwargs: Any) -> bool:
+    def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Only the list's own filters: `?definition__icontains=` would spell out a value that the pages mask."""
         own = [getattr(entry, "parameter_name", None) for entry in self.list_filter]
         return lookup in own or lookup.partition("__")[0] in self.list_filter

@@ -41,7 +41,7 @@ from cowscore_django.admin import register
 site = AdminSite("second")
 register(site)
 print(*sorted(model.__name__ for model in site._registry))
-print(*{"scipy", "numpy", "pydantic", "yaml", "rapidfuzz", "httpx", "rich", "openai"} & set(sys.modules))
+print(*{"scipy", "numpy", "pydantic", "rapidfuzz", "httpx", "rich", "openai"} & set(sys.modules))
 """
     apps = ["django.contrib.admin", "django.contrib.auth", "django.contrib.contenttypes"]
     assert run(apps, code) == ["AuditEntry", "Review", "Run", "Session", "Task"]

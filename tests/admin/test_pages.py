@@ -104,7 +104,9 @@ def test_agents_text_stays_text(story, staff):
         statements=[{"sql": MARKUP, "params": [MARKUP], "error": MARKUP}],
         rulings=[{"rule": MARKUP, "decision": "flag", "reason": MARKUP}],
     )
-    Change.objects.filter(operation__in=operations).update(after={"title": MARKUP * 30}, origin=MARKUP)
+    Change.objects.filter(operation__in=operations, model="tracker.Issue").update(
+        after={"title": MARKUP * 30}, origin=MARKUP
+    )
     Effect.objects.filter(session=session).update(summary=MARKUP, detail={MARKUP: MARKUP})
     Score.objects.filter(pk=session).update(feedback=MARKUP, warnings=[MARKUP], custom={MARKUP: 1})
     OperationScore.objects.filter(operation__in=operations).update(findings=[{"kind": "x", "text": MARKUP}])
