@@ -14,7 +14,13 @@ _HOMES = {"score_session": "grading", "promote_session": "promotion"}
 
 
 def __getattr__(name: str) -> Any:
-    # Django imports this package before any model can be loaded, so the functions are found on first use.
+    # Django imports this package before any model can be loaded, and so may a script or a conftest.py.
     if name not in __all__:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'sessions')}"), name)
+
+    def find() -> Any:
+        return getattr(import_module(f"{__name__}.{_HOMES.get(name, 'sessions')}"), name)
+
+    from django.apps import apps
+
+    return find() if apps.ready else lambda *args, **kwargs: find()(*args, **kwargs)

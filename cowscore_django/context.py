@@ -59,7 +59,8 @@ class Draft:
     def fail(self, error: BaseException) -> None:
         """Note an exception that the host did not catch. A database error's later lines quote the row."""
         self.status_code = max(self.status_code or 0, 500)
-        self.error = f"{type(error).__name__}: {str(error).partition(chr(10))[0]}"[:2000]
+        first_line = str(error).partition("\n")[0]
+        self.error = f"{type(error).__name__}: {self.masker.prose(first_line[:2000])}"
 
 
 class Database(Protocol):

@@ -14,7 +14,7 @@ from django.http.response import HttpResponseBase
 from django.utils.functional import LazyObject, empty
 
 from cowscore_django.context import Draft
-from cowscore_django.redaction import Masker
+from cowscore_django.redaction import MASK, Masker
 
 PARSED_REQUEST = 256 * 2**10
 _PARSED_RESPONSE = 8 * 2**10
@@ -29,6 +29,11 @@ def note_request(draft: Draft, request: HttpRequest, body: bytes, size: int) -> 
     draft.query = request.META.get("QUERY_STRING", "")[:_EXCERPT]
     draft.label = request.META.get("HTTP_X_OPERATION_ID", "")[:200]
     draft.request_headers = {name: str(value)[:_EXCERPT] for name, value in request.headers.items() if value}
+    # A harness names the headers that carry its credentials, whatever they are called.
+    hidden = {name.strip().lower() for name in request.META.get("HTTP_X_COWSCORE_MASK", "").split(",")}
+    for name in [name for name in draft.request_headers if name.lower() in hidden]:
+        draft.masker.learn([draft.request_headers[name]])
+        draft.request_headers[name] = MASK
     if draft.query:
         draft.masker.data(dict(map(unquote_plus, pair.partition("=")[::2]) for pair in draft.query.split("&")))
     if not size:

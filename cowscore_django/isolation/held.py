@@ -1,5 +1,6 @@
 """One connection, and the transaction that it may be holding for a session."""
 
+import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
@@ -37,6 +38,7 @@ class Held:
         driver.guard(self.driver)
         self.log = log.Log(self.driver, 0)
         self._emptied_at = 0
+        self._interrupting = threading.RLock()
         self.busy = True
         self.used_at = self.heard_at = self.began_at = time.monotonic()
         self._reset()
@@ -54,7 +56,8 @@ class Held:
 
     @property
     def status(self) -> TransactionStatus:
-        return TransactionStatus(self.driver.pgconn.transaction_status)
+        with self._interrupting:  # or the watcher's ping would show as ACTIVE
+            return TransactionStatus(self.driver.pgconn.transaction_status)
 
     def begin(self, session_id: UUID, patience: Patience) -> None:
         self.session_id, self.patience = session_id, patience
@@ -98,7 +101,7 @@ class Held:
             pgconn = self.driver.pgconn
             if self.status not in (TransactionStatus.INTRANS, TransactionStatus.INERROR) or pgconn.pipeline_status:
                 return False
-            with suppress(psycopg.Error):
+            with self._interrupting, suppress(psycopg.Error):
                 pgconn.exec_(command)
             self.heard_at = time.monotonic()
             if self.driver.closed:
@@ -108,7 +111,8 @@ class Held:
             self.driver.lock.release()
 
     def close(self) -> None:
-        psycopg.Connection.close(self.driver)
+        with self._interrupting:
+            psycopg.Connection.close(self.driver)
 
 
 def _timeouts(patience: Patience) -> str:

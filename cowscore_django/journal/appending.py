@@ -14,8 +14,8 @@ from cowscore_django.rows.tables import Table
 _SQL = queries(__file__)
 _dumps = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
 _DATA = ("request_headers", "request_body", "response_headers", "response_body", "rulings")
-_PROSE = ("label", "query", "error")
-_TEXT = ("method", "path", "route", "actor", "actor_name", "decision")
+_PROSE = ("label", "query")
+_TEXT = ("method", "path", "route", "actor", "actor_name", "decision", "error")
 
 
 def learn_secrets(draft: Draft) -> None:

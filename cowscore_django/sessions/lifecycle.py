@@ -72,7 +72,7 @@ def open_session(task: Task | str | None = None, role: str = "agent", agent: str
         raise BadRequest("The agent's label is text of at most 200 characters.")
     session = Session(role=role, agent=agent, expires_at=timezone.now() + timedelta(hours=config().limits.hours))
     if task is not None:
-        session.task = suites.get_task(task) if hasattr(suites, "get_task") else Task.objects.get(slug=task)
+        session.task = suites.get_task(task)
         try:
             session.frozen_task = suites.freeze(session.task, role)
         except TaskError as error:

@@ -1,0 +1,1 @@
+"""What an operator needs: a diagnosis, and clearing up."""

@@ -1,0 +1,127 @@
+"""Examine an installation. Each examination gives one finding, and one that fails does not stop the rest."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from typing import Literal
+
+import psycopg
+from django.db import DatabaseError, connection
+from django.db.migrations.executor import MigrationExecutor
+
+from cowscore_django import database
+from cowscore_django.capture import catalog, triggers
+from cowscore_django.conf import config
+from cowscore_django.database import Driver, execute
+from cowscore_django.errors import CowscoreError
+from cowscore_django.grading import dispatch
+from cowscore_django.maintenance.probe import SQL, probe
+from cowscore_django.models import Release, Session
+from cowscore_django.rows.selectors import Selectors
+from cowscore_django.sessions.lifecycle import expire_overdue
+
+Level = Literal["ok", "warning", "error"]
+_Result = tuple[Level, str]
+
+
+@dataclass(frozen=True)
+class Finding:
+    name: str
+    level: Level
+    detail: str
+
+
+def examine() -> Iterator[Finding]:
+    if connection.vendor != "postgresql":
+        yield Finding("database", "error", "The default database must be PostgreSQL.")
+        return
+    examinations: list[Callable[[Driver], _Result]]
+    examinations = [_database, _migrations, _triggers, _selectors, _isolation, _broker, _pool, _sessions]
+    for examination in examinations:
+        try:
+            connection.ensure_connection()
+            level, detail = examination(connection.connection)
+        except (CowscoreError, DatabaseError, psycopg.Error) as error:
+            level, detail = "error", str(error).strip().splitlines()[0]
+        yield Finding(examination.__name__.lstrip("_"), level, detail)
+
+
+def _database(driver: Driver) -> _Result:
+    [(number, version, _, _, temporary, deadlock_timeout)] = execute(driver, SQL["server"])
+    if number < 150000:
+        return "error", f"PostgreSQL {version} is too old: 15 or later is needed."
+    if not temporary:
+        return "error", "Capture needs a temporary table. Run: GRANT TEMPORARY ON DATABASE … TO …"
+    database.connect("cowscore-doctor").close()
+    if deadlock_timeout < 200:
+        return "warning", f"deadlock_timeout is {deadlock_timeout} ms, which leaves the lock watcher too little time."
+    return "ok", f"PostgreSQL {version.split()[0]}, reached directly"
+
+
+def _migrations(driver: Driver) -> _Result:
+    executor = MigrationExecutor(connection)
+    if executor.migration_plan(executor.loader.graph.leaf_nodes("cowscore")):
+        return "error", "Some are not applied. Run `manage.py migrate`."
+    return "ok", "applied"
+
+
+def _triggers(driver: Driver) -> _Result:
+    tables = triggers.coverage(driver)
+    if missing := [str(table) for table in tables if table.enabled is None and table.owned]:
+        return "error", f"Missing on {_some(missing)}. Run `manage.py migrate`."
+    if not triggers.is_current(driver):
+        return "error", "The capture function is missing or out of date. Run `manage.py migrate`."
+    if disabled := [str(table) for table in tables if table.enabled is False]:
+        return "error", f"Disabled on {_some(disabled)}. Run: ALTER TABLE … ENABLE TRIGGER USER"
+    if foreign := [str(table) for table in tables if table.enabled is None]:
+        return "warning", f"Sessions cannot write to {_some(foreign)}. Run `migrate` as the role that owns them."
+    return "ok", f"on all {len(tables)} tables"
+
+
+def _selectors(driver: Driver) -> _Result:
+    settings = config()
+    texts = (settings.unscored | settings.soft_delete | settings.redact).texts
+    tables = [r.table for r in catalog.by_oid(driver, [table.oid for table in triggers.coverage(driver)]).values()]
+    if idle := [text for text in texts if not any(Selectors([text]).columns(table) for table in tables)]:
+        return "warning", f"These match no table or column: {_some(idle)}."
+    return "ok", f"{len(texts)} in the settings, each matching something" if texts else "none in the settings"
+
+
+def _isolation(driver: Driver) -> _Result:
+    if not config().enabled:
+        return "warning", 'Not probed: sessions are switched off (COWSCORE["ENABLED"]).'
+    return "ok", probe(driver)
+
+
+def _broker(driver: Driver) -> _Result:
+    app = dispatch._app_with_broker()
+    if app is None:
+        return "ok", "none, so sessions are scored as they finish"
+    advice = "Sessions wait unscored until one does, or until `cowscore score`."
+    try:
+        with app.connection_for_write(connect_timeout=2) as broker:
+            broker.ensure_connection(max_retries=0, timeout=2)
+            workers = app.control.ping(timeout=1, connection=broker)
+    except Exception as error:  # each transport has its own, and their text may hold the broker's password
+        return "warning", f"The broker does not answer ({type(error).__name__}). {advice}"
+    return ("ok", f"reached; workers: {len(workers)}") if workers else ("warning", f"No worker answers. {advice}")
+
+
+def _pool(driver: Driver) -> _Result:
+    [(_, _, most, used, _, _)] = execute(driver, SQL["server"])
+    each = config().pool_size + database.JOURNAL_CONNECTIONS + 1
+    detail = f"up to {each} connections for each process (POOL_SIZE {config().pool_size}); {most - used} of {most} free"
+    return "ok" if most - used >= each else "warning", detail
+
+
+def _sessions(driver: Driver) -> _Result:
+    expire_overdue()
+    ages = [age for _, _, age in execute(driver, SQL["held"]) if age is not None]
+    detail = f"{Session.objects.filter(status=Session.Status.OPEN).count()} open, {len(ages)} held"
+    detail += f" (the oldest for {max(ages):g} s)" if ages else ""
+    if waiting := Release.objects.count():
+        return "warning", f"{detail}; {waiting} promoted effects are not sent yet. Run `cowscore prune`."
+    return "ok", detail
+
+
+def _some(names: list[str]) -> str:
+    return ", ".join(names[:8]) + (f" and {len(names) - 8} more" if len(names) > 8 else "")
