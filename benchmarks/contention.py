@@ -13,7 +13,6 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
-
 from typing import Any
 
 import httpx
@@ -151,7 +150,7 @@ def main() -> None:
         print(f"held connections: at most {load.most_held} of {WORKERS * POOL_SIZE}")
         behind = {"idle": waits(site, "idle", 15), "busy": busy_waits(site, 8), "frozen": waits(site, "frozen", 8)}
         for kind, values in behind.items():
-            print(f"wait behind a session, {kind}: median {percentile(values, 50):.0f} ms, most {max(values) * 1000:.0f} ms")
+            print(f"wait when {kind}: median {percentile(values, 50):.0f} ms, most {max(values) * 1000:.0f} ms")
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ import zlib
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
-from urllib.parse import unquote_plus
+from urllib.parse import parse_qsl
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
@@ -34,8 +34,7 @@ def note_request(draft: Draft, request: HttpRequest, body: bytes, size: int) -> 
     for name in [name for name in draft.request_headers if name.lower() in hidden]:
         draft.masker.learn([draft.request_headers[name]])
         draft.request_headers[name] = MASK
-    if draft.query:
-        draft.masker.data(dict(map(unquote_plus, pair.partition("=")[::2]) for pair in draft.query.split("&")))
+    draft.masker.data(dict(parse_qsl(draft.query)))  # to learn its secrets
     if not size:
         return
     kind = request.content_type or ""

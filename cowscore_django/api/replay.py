@@ -61,7 +61,7 @@ class KeptRequest:
         request.META.clear()
         request.META.update(self._meta)
         self._body.seek(0)
-        request._stream = LimitedStream(self._body, self.size)  # type: ignore[arg-type]
+        request._stream = LimitedStream(self._body, self.size)  # type: ignore[assignment]
         return request
 
 

@@ -106,7 +106,7 @@ class _Guard:
             yield copy
 
 
-def guard(driver: psycopg.Connection[Any]) -> None:
+def guard(driver: Any) -> None:
     driver.__class__ = GuardedConnection
     driver.cursor_factory = guarded(driver.cursor_factory)
     driver.server_cursor_factory = guarded(driver.server_cursor_factory)

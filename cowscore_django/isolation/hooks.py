@@ -38,7 +38,7 @@ def _route_connections() -> None:
             return wrapper
         return original(self, alias)
 
-    ConnectionHandler.__getitem__ = __getitem__  # type: ignore[method-assign]
+    ConnectionHandler.__getitem__ = __getitem__  # type: ignore[method-assign,assignment]
 
 
 def _route_cursors() -> None:

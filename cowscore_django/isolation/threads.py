@@ -17,7 +17,8 @@ _DAEMON_WAIT = 2.0  # these often never end
 
 
 def install() -> None:
-    start, submit = threading.Thread.start, futures.ThreadPoolExecutor.submit
+    start = threading.Thread.start
+    submit: Callable[..., futures.Future[Any]] = futures.ThreadPoolExecutor.submit
 
     @wraps(start)
     def start_thread(self: threading.Thread) -> None:

@@ -22,6 +22,7 @@ class _InSession:
     """Mixed into the host's own backend."""
 
     line: Line
+    run_on_commit: list[Any]
     wrap_database_errors: Any
 
     def _set_autocommit(self, autocommit: bool) -> None:
@@ -56,7 +57,8 @@ class _InSession:
         self.line.board.check()
         cursor = super().create_cursor(name)  # type: ignore[misc]
         if not hasattr(cursor, "_cowscore_line"):  # Django makes its server-side cursors by itself
-            plain, cursor = cursor, driver.guarded(type(cursor))(self.connection, name, scrollable=False, withhold=True)
+            plain = cursor
+            cursor = driver.guarded(plain.__class__)(self.connection, name, scrollable=False, withhold=True)
             cursor._adapters = plain.adapters
             plain.close()
         return driver.bind(cursor, self.line)

@@ -41,7 +41,11 @@ def test_a_trigger_that_changes_a_row_of_the_same_statement_comes_after_it(singl
     try:
         visitor = Visitor(single)
         visitor.sql("INSERT INTO node VALUES (11, 10, 'child'), (10, NULL, 'parent')")
-        assert [(c["action"], c["key"]["id"]) for c in visitor.changes()] == [("insert", 11), ("insert", 10), ("update", 10)]
+        assert [(c["action"], c["key"]["id"]) for c in visitor.changes()] == [
+            ("insert", 11),
+            ("insert", 10),
+            ("update", 10),
+        ]
         visitor.let_go()
         assert visitor.value("SELECT note FROM node WHERE id = 10") == "has children"
     finally:
@@ -64,7 +68,11 @@ def test_secrets_are_masked_and_stored_only_where_they_changed(launch, seeded):
     visitor.client.post(
         "/stunt/change_password?api_key=secret-in-the-query",
         json={"user": {"newPassword": "secret-in-the-body"}},
-        headers={"Authorization": "Token secret-in-a-header", "X-Tenant": "secret-by-request", "X-Cowscore-Mask": "x-tenant"},
+        headers={
+            "Authorization": "Token secret-in-a-header",
+            "X-Tenant": "secret-by-request",
+            "X-Cowscore-Mask": "x-tenant",
+        },
     )
     visitor.client.post("/stunt/what_happened_later", content=b'{"password": "secret-in-broken-json",')
     shown = json.dumps(visitor.document())
@@ -73,8 +81,13 @@ def test_secrets_are_masked_and_stored_only_where_they_changed(launch, seeded):
     assert visitor.changes()[1]["after"] == {"password": "********"}
 
     operations, changes = (
-        str(seeded.database.query(f"SELECT {t}::text FROM cowscore_operation o, cowscore_change c "
-                                  "WHERE c.operation_id = o.id AND session_id = %s", [visitor.id]))
+        str(
+            seeded.database.query(
+                f"SELECT {t}::text FROM cowscore_operation o, cowscore_change c "
+                "WHERE c.operation_id = o.id AND session_id = %s",
+                [visitor.id],
+            )
+        )
         for t in "oc"
     )
     for secret in ("secret-", "hash-of", "token-of"):

@@ -100,7 +100,8 @@ def test_a_client_that_disconnects(lab):
     with suppress(httpx.ReadTimeout):
         visitor.post(BOTH[0], 0.5, BOTH[1], timeout=0.2)
     with socket.create_connection(("127.0.0.1", lab.port)) as cut_short:
-        head = f"POST /sql HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Agent-Session-Id: {visitor.id}\r\nContent-Length: 99\r\n\r\n{{"
+        head = f"POST /sql HTTP/1.1\r\nHost: 127.0.0.1\r\nX-Agent-Session-Id: {visitor.id}\r\n"
+        head += "Content-Length: 99\r\n\r\n{"
         cut_short.sendall(head.encode())
     visitor.sql(*BOTH)
     count = visitor.sql(BALANCES)[0][0]
@@ -121,7 +122,11 @@ def test_a_request_longer_than_its_lease_keeps_its_turn(single):
     visitor = Visitor(single)
     with ThreadPoolExecutor() as executor:
         slow = executor.submit(visitor.post, BOTH[0], 4.5, BOTH[1])
-        eventually(lambda: single.site.database.query("SELECT 1 FROM cowscore_session WHERE lease IS NOT NULL AND id = %s", [visitor.id]))
+        eventually(
+            lambda: single.site.database.query(
+                "SELECT 1 FROM cowscore_session WHERE lease IS NOT NULL AND id = %s", [visitor.id]
+            )
+        )
         assert visitor.sql(BALANCES) == [[1], [1]]
         assert slow.result().status_code == 200
 

@@ -11,7 +11,11 @@ BOOK = "INSERT INTO lab_book (id, shelf_id, title, pages) VALUES ({}, {}, 'new',
     ("mine", "theirs", "named"),
     [
         ("UPDATE seat SET place = 9 WHERE id = 2", "DELETE FROM seat WHERE id = 2", "seat (id=2)"),
-        ("INSERT INTO lab_shelf VALUES (7, 'dup', 0)", "INSERT INTO lab_shelf VALUES (8, 'dup', 0)", "lab.Shelf (id=7)"),
+        (
+            "INSERT INTO lab_shelf VALUES (7, 'dup', 0)",
+            "INSERT INTO lab_shelf VALUES (8, 'dup', 0)",
+            "lab.Shelf (id=7)",
+        ),
         ("INSERT INTO lab_visit VALUES (1, 4)", "DELETE FROM lab_account WHERE id = 4", "(account_id)=(4)"),
         ("DELETE FROM lab_account WHERE id = 4", "INSERT INTO lab_visit VALUES (1, 4)", "(id)=(4)"),
     ],

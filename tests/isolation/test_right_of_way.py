@@ -78,7 +78,9 @@ def test_a_frozen_worker_holds_nobody_up_even_with_no_other_watcher(launch, seed
     visitor, [pid] = Visitor(server), server.worker_pids()
     holding(visitor, RENAME.format("mine", 1))
     request = background(visitor.post, PAY.format(5), 0.5) if busy else None
-    eventually(lambda: not busy or production.execute("SELECT xmax::text <> '0' FROM lab_account WHERE id = 5").fetchone()[0])
+    eventually(
+        lambda: not busy or production.execute("SELECT xmax::text <> '0' FROM lab_account WHERE id = 5").fetchone()[0]
+    )
     os.kill(pid, signal.SIGSTOP)
     try:
         eventually(lambda: not held(seeded.database), seconds=5)  # nobody waits, so this is PostgreSQL's own doing

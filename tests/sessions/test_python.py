@@ -95,7 +95,12 @@ def test_the_verbs(db, cowscore):
     assert "\x1b" not in listed
     assert json.loads(cowscore("finish", session, "--answer", "42", "--json").stdout)["answer"] == "42"
     assert "discarded" in cowscore("discard", session).stdout
-    for arguments, status in ((["finish", session], 1), (["finish", "7"], 1), (["open", "--task", "nope"], 1), (["x"], 2)):
+    for arguments, status in (
+        (["finish", session], 1),
+        (["finish", "7"], 1),
+        (["open", "--task", "nope"], 1),
+        (["x"], 2),
+    ):
         done = cowscore(*arguments)
         assert (done.returncode, done.stdout) == (status, "")
         assert "Traceback" not in done.stderr

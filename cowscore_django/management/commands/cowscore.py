@@ -30,7 +30,7 @@ class Command(BaseCommand):
 
     def handle(self, *args: Any, **options: Any) -> None:
         # Django's wrappers end every write with a newline, which would break up tables.
-        out = Output(self.stdout._out, self.stderr._out, options["json"])  # type: ignore[arg-type]
+        out = Output(self.stdout._out, self.stderr._out, options["json"])
         try:
             status = _verbs()[options["verb"]].handle(Namespace(**options), out)
         except verbs.UsageError as error:
