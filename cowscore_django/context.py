@@ -5,6 +5,7 @@ from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
+from threading import get_ident
 from typing import Any, Protocol
 from uuid import UUID
 
@@ -80,10 +81,15 @@ class Active:
     database: Database
     scratch: dict[str, Any] = field(default_factory=dict)  # for hooks to keep their own state in, by their name
     ended: bool = False  # a thread that the operation started can outlive it
+    freed: set[int] = field(default_factory=set)  # threads that it started, which have gone on to serve everyone
 
 
 _active: ContextVar[Active | None] = ContextVar("cowscore_operation", default=None)
-current = _active.get
+
+
+def current() -> Active | None:
+    active = _active.get()
+    return None if active and active.freed and get_ident() in active.freed else active
 
 
 @contextmanager

@@ -52,6 +52,8 @@ def backend(alias: str = DEFAULT_DB_ALIAS) -> type[BaseDatabaseWrapper]:
 
 def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
     """A new connection in autocommit, set up by the host's own backend and `connection_created` receivers."""
+    if backend().vendor != "postgresql":
+        raise Disabled("Sessions need PostgreSQL as the default database.")
     host = connections.settings[DEFAULT_DB_ALIAS]
     overrides = {key.upper(): value for key, value in config().database.items()}
     options = {"connect_timeout": 5, **host["OPTIONS"], **overrides.get("OPTIONS", {}), "application_name": name}

@@ -41,7 +41,8 @@ class AgentSessionMiddleware:
     def _handle(self, request: HttpRequest, get_response: serving.View) -> HttpResponseBase | None:
         """None for a request of production's."""
         try:
-            joined, active, prefix = joining(request), current(), config().url_prefix
+            joined = joining(request) if concerns_us(request) else None
+            active, prefix = current(), config().url_prefix
             if active and (joined is None or joined.session_id == active.draft.session_id):
                 return None  # a request made in-process by an operation, of which it is part
             if joined:

@@ -1,5 +1,6 @@
 """Work that an operation hands to a thread or an executor stays in the operation, which waits for it."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -7,6 +8,7 @@ from concurrent import futures
 from functools import wraps
 from multiprocessing.pool import Pool, ThreadPool
 from multiprocessing.process import BaseProcess
+from queue import LifoQueue
 from typing import Any
 
 from cowscore_django.context import Active, current, outside, within
@@ -93,14 +95,33 @@ def _started(active: Active) -> "list[threading.Thread | futures.Future[Any]]":
     return active.scratch.setdefault("threads", [])  # type: ignore[no-any-return]
 
 
-def wait(active: Active) -> None:
-    """What is still running after this is refused the database, both the session's and the real one."""
-    began, started = time.monotonic(), _started(active)
+def wait(active: Active, *, last_time: bool) -> None:
+    """
+    What is still running after the last time is refused the database, both the session's and the real one. A thread that
+    waits on an empty queue is different: it is a worker that the host starts on first use, and production needs it too.
+    """
+    began, started, workers = time.monotonic(), _started(active), []
     while started:
         work = started.pop(0)
         limit = _DAEMON_WAIT if getattr(work, "daemon", False) else _WAIT
-        remaining = max(0, began + limit - time.monotonic())
         if isinstance(work, futures.Future):
-            futures.wait([work], remaining)
-        elif work is not threading.current_thread():
-            work.join(remaining)
+            futures.wait([work], max(0, began + limit - time.monotonic()))
+            continue
+        while work.is_alive() and time.monotonic() < began + limit:
+            work.join(0.01)
+            if _waits_for_work(work):
+                workers.append(work)
+                break
+    if last_time:
+        active.freed.update(worker.ident or 0 for worker in workers)
+    else:
+        started += workers
+
+
+def _waits_for_work(thread: threading.Thread) -> bool:
+    frame = sys._current_frames().get(thread.ident or 0)
+    caller = frame and frame.f_back
+    if not (frame and caller and (frame.f_code.co_name, caller.f_code.co_name) == ("wait", "get")):
+        return False
+    queue = caller.f_locals.get("self")
+    return not isinstance(queue, LifoQueue) and not getattr(queue, "queue", True)  # a LifoQueue is a connection pool

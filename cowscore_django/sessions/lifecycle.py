@@ -139,7 +139,7 @@ def _look_inside(session: Session) -> Any:
     try:
         return inspect(session, look)
     except (Conflict, Busy, Disabled) as error:
-        if not session.frozen_task.get("expect"):
+        if not (session.frozen_task.get("expect") or session.frozen_task.get("allow")):
             return look()  # the journal is enough for a verdict; only the names of new rows are lost
         if not isinstance(error, Conflict):
             raise

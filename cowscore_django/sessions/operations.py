@@ -134,13 +134,13 @@ def attempt(turn: Lease, effort: Effort) -> Iterator[Active]:
 
 def _conclude(database: SessionDatabase, turn: Lease) -> CowscoreError | None:
     active, draft = database.active, database.active.draft
-    threads.wait(active)
+    threads.wait(active, last_time=False)
     database.abandon_transactions()
     refused = database.board.refusal or active.scratch.get("refusal")
     if isinstance(refused, OverLimit) or (refused and (draft.status_code or 0) >= 500):
         raise refused
     effects.run_pending(active)
-    threads.wait(active)
+    threads.wait(active, last_time=True)
     database.abandon_transactions()
     database.collect()
     if turn.changes + len(draft.changes) > config().limits.rows or isinstance(database.board.refusal, OverLimit):

@@ -62,9 +62,11 @@ def test_words_inside_strings_and_names_are_not_statements(single):
     assert Visitor(single).sql(query) == [["commit; truncate", "'; commit", "; end", 1]]
 
 
-def test_a_worker_that_a_session_started_serves_production_afterwards(single):
-    Visitor(single).client.post("/stunt/standing_executor")
-    assert single.client(user=None).post("/stunt/standing_executor").status_code == 200
+@pytest.mark.parametrize("stunt", ["standing_executor", "lazy_worker"])
+def test_a_worker_that_a_session_started_serves_production_afterwards(single, unchanged, stunt):
+    with unchanged(single.site.database):
+        Visitor(single).client.post(f"/stunt/{stunt}")
+    assert single.client(user=None).post(f"/stunt/{stunt}").status_code == 200
     assert single.site.database.query("SELECT name FROM lab_shelf WHERE id = 2") == [("stunt",)]
 
 

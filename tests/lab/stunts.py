@@ -2,6 +2,7 @@
 
 import asyncio
 import multiprocessing
+import queue
 import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,6 +16,7 @@ from tests.lab.models import Account, Shelf
 
 STANDING = ThreadPoolExecutor(1)
 late = []
+jobs = queue.Queue()
 
 
 def write(using="default"):
@@ -107,6 +109,19 @@ def other_database():
 
 def other_process():
     multiprocessing.get_context("fork").Process(target=write).start()
+
+
+def lazy_worker():
+    def serve():
+        while True:
+            jobs.get()()
+            jobs.task_done()
+
+    if not hasattr(jobs, "worker"):
+        jobs.worker = threading.Thread(target=serve, daemon=True)
+        jobs.worker.start()
+    jobs.put(write)
+    jobs.join()
 
 
 def outliving_thread():
