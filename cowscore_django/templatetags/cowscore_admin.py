@@ -148,3 +148,8 @@ def crumbs_are_a_list() -> bool:
 def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
     """In a template, `mapping.items` would find a header or a column that is itself called "items"."""
     return list(mapping.items())
+
+
+@register.filter
+def any_has(mappings: Sequence[dict[str, Any]], key: str) -> bool:
+    return any(key in mapping for mapping in mappings)
