@@ -7,8 +7,8 @@ from tests.runs.story import tell
 
 
 @pytest.fixture
-def story(site, server):
-    return tell(site, server)
+def story(server):
+    return tell(server)
 
 
 def address(label):

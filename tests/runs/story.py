@@ -9,14 +9,14 @@ NASTY = "=HYPERLINK(1);@x\n<script>alert(1)</script> ]]> [/bold] \x1b[2J\x00\uff
 
 
 @functools.cache
-def tell(site, server):
+def tell(server):
     clumsy = edit(12, estimate=21)
     clumsy["prompt"] = (
         f"GET /api/issues/?search=zebra\nPOST /api/labels/ {{}}\nPOST /api/tickets/3/\n{clumsy['prompt']}"
     )
     wrong = {**edit(13, estimate=21), "prompt": 'PATCH /api/comments/1/ {"body": "<b>no</b>"}'}
     tag = load(*(edit(issue, due_date="2031-05-05") for issue in range(1, 7)), clumsy, wrong)
-    flawed = site.variant(env={"EVALSITE_IGNORED_FIELDS": "due_date"}).serve(workers=1)
+    flawed = server.site.variant(env={"EVALSITE_IGNORED_FIELDS": "due_date"}).serve(workers=1)
     try:
         run(flawed, tag, label=f"{tag}-flawed")
     finally:

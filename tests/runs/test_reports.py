@@ -16,8 +16,8 @@ from tests.runs.story import tell
 
 
 @pytest.fixture
-def story(site, server):
-    return tell(site, server)
+def story(server):
+    return tell(server)
 
 
 def test_the_report_ranks_the_ignored_field_first(story):

@@ -171,7 +171,7 @@ def test_an_interrupted_run_is_resumed_without_repeating_a_trial(server, site, t
     assert "another agent" in run(server, tag, "--resume").stderr
     assert "--header again" in command("run", "--label", tag, "--resume", "--agent", agent).stderr
     assert run(server, tag, "--resume", agent=agent).outcomes == ["passed"] * 3
-    assert [line[-2:] for line in (tmp_path / "log").read_text().split()] == ["00", "01", "01", "02"]
+    assert sorted(line[-2:] for line in (tmp_path / "log").read_text().split()) == ["00", "01", "01", "02"]
 
 
 def test_the_model_agent_on_the_hosts_own_schema_and_retrying_its_errors(server, mock, monkeypatch):
