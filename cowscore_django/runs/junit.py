@@ -24,7 +24,7 @@ def junit(summary: Summary) -> str:
             SubElement(case, "skipped", message="The run was stopped before this trial ended.")
         elif not result.passed:
             tag = "failure" if result.counts else "error"
-            problem = SubElement(case, tag, type=result.outcome, message=result.reason.partition("\n")[0])
+            problem = SubElement(case, tag, type=result.outcome, message=result.why)
             problem.text = result.reason + (f"\n\ncowscore show {trial.session_id}" if trial.session_id else "")
         for tag, text in (("system-out", trial.stdout), ("system-err", trial.stderr)):
             if text:

@@ -38,6 +38,12 @@ class Result:
         """It says something about the agent."""
         return self.outcome not in ("error", "pending")
 
+    @property
+    def why(self) -> str:
+        """One line. A score's feedback opens with a tally, and the line after it names the row."""
+        lines = self.reason.splitlines()
+        return lines[min(self.outcome == "failed", len(lines) - 1)] if lines else ""
+
     def measure(self, name: str) -> float:
         """An agent that crashed or hung earns nothing, even at a task whose right outcome is to change nothing."""
         return float(self.score[name]) if self.outcome in ("passed", "failed") else 0.0

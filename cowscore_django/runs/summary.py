@@ -32,8 +32,8 @@ class TaskSummary:
 
     @property
     def reason(self) -> str:
-        """The commonest first line among the reasons why its trials did not pass."""
-        reasons = Counter(result.reason.partition("\n")[0] for result in self.results if result.reason)
+        """The commonest reason why its trials did not pass."""
+        reasons = Counter(result.why for result in self.results if result.reason)
         return max(reasons, key=reasons.__getitem__, default="")
 
 

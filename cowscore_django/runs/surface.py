@@ -54,7 +54,7 @@ class Endpoint:
     def examples(self) -> list[Example]:
         """The gravest causes first, and each from another task."""
         first: dict[str, Example] = {}
-        for example in sorted(self.faults, key=lambda example: -BLAME.get(example.cause, 0)):
+        for example in sorted(self.faults, key=lambda fault: (-BLAME.get(fault.cause, 0), fault.task, fault.trial)):
             first.setdefault(example.task, example)
         return list(first.values())[:_SHOWN]
 

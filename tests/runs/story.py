@@ -24,6 +24,6 @@ def tell(server):
     run(server, tag, label=f"{tag}-fixed")
     octal = "".join(f"\\{byte:03o}" for byte in NASTY.encode())
     agent = f"{OBEY} >&2; printf '{octal}'; printf '{octal}' >&2; case $COWSCORE_TASK in *-01) exit 1; esac"
-    nasty = f"=1+1 <i>[/b]{tag}"
+    nasty = f"=1+1 <i>[/b]{tag[::-1]}"
     run(server, load(edit(7, estimate=21), edit(8, estimate=21), edit(99999, estimate=1)), agent=agent, label=nasty)
     return SimpleNamespace(tag=tag, flawed=f"{tag}-flawed", fixed=f"{tag}-fixed", nasty=nasty)
