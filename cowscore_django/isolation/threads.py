@@ -97,7 +97,7 @@ def _started(active: Active) -> "list[threading.Thread | futures.Future[Any]]":
 
 def wait(active: Active, *, last_time: bool) -> None:
     """
-    What is still running after the last time is refused the database, both the session's and the real one. A thread that
+    What is still running after the last time is refused both the session and the real database. A thread that
     waits on an empty queue is different: it is a worker that the host starts on first use, and production needs it too.
     """
     began, started, workers = time.monotonic(), _started(active), []
