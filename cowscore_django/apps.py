@@ -1,10 +1,13 @@
+import sys
 from importlib import import_module
 
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate, pre_save
 
-# These register system checks, signal receivers and Celery tasks as they are imported.
-_REGISTERING = ("checks", "policies.checks", "promotion.receivers", "tasks", "runs.checks", "runs.worker")
+# These register system checks and signal receivers as they are imported.
+_REGISTERING = ("checks", "policies.checks", "promotion.receivers", "runs.checks")
+# And these Celery tasks. A worker has imported Celery by now, and a host without it is spared the memory.
+_TASKS = ("tasks", "runs.worker")
 
 
 class CowscoreConfig(AppConfig):
@@ -22,5 +25,5 @@ class CowscoreConfig(AppConfig):
         effects.install()
         pre_save.connect(statements.note_save)
         post_migrate.connect(triggers.after_migrate, sender=self)
-        for module in _REGISTERING:
+        for module in _REGISTERING + (_TASKS if "celery" in sys.modules else ()):
             import_module(f"{self.name}.{module}")
