@@ -1,0 +1,1 @@
+"""`make demo`: scripted agents at work on evalsite."""

@@ -1,0 +1,161 @@
+"""The README, followed in a new environment and a new Django project outside the checkout. Needs a package index."""
+
+import re
+import subprocess
+import sys
+import zipfile
+
+import pytest
+
+from devtools import ROOT
+from devtools.services import Process, free_port, wait_until
+from devtools.services.clients import Control, client
+from devtools.services.stack import PASSWORD
+from tests.acceptance.projects import append, create_superusers, database_settings, harmful, load_task, submit
+
+CELERY = """
+from celery import Celery
+
+app = Celery("shop")
+app.config_from_object("django.conf:settings", namespace="CELERY")
+app.autodiscover_tasks()
+"""
+ADD_GROUP = "/admin/auth/group/add/"
+
+
+def pip(python, *arguments):
+    done = subprocess.run([python, "-m", "pip", *arguments], cwd=python.parent, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+
+
+@pytest.fixture(scope="module")
+def python(tmp_path_factory):
+    directory = tmp_path_factory.mktemp("environment")
+    subprocess.run([sys.executable, "-m", "venv", directory], check=True)
+    return directory / "bin" / "python"
+
+
+@pytest.fixture(scope="module")
+def wheel(python, tmp_path_factory):
+    directory = tmp_path_factory.mktemp("wheel")
+    pip(python, "wheel", "--no-deps", "--wheel-dir", directory, ROOT)
+    [path] = directory.iterdir()
+    return path
+
+
+def install(python, source):
+    pip(python, "uninstall", "--yes", "cowscore-django")
+    pip(python, "install", "--no-compile", source)
+
+
+def readme_settings():
+    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
+    return next(block for block in blocks if "INSTALLED_APPS" in block)
+
+
+def new_project(launch, python, directory, *settings):
+    site = launch.site(empty=True, python=python, directory=directory, env={"PYTHONPATH": ""})
+    site.run("-m", "django", "startproject", "shop", ".", check=True)
+    options = {"API_KEY": site.api_key}
+    ours = [readme_settings(), f"COWSCORE = {options!r}"]
+    append(directory / "shop" / "settings.py", database_settings(site), *ours, *settings)
+    return site.variant(settings="shop.settings")
+
+
+@pytest.fixture
+def runserver():
+    """Django's own server, since the new environment has no other."""
+    started = []
+
+    def runserver(site):
+        address = f"127.0.0.1:{free_port()}"
+        command = [site.python, "manage.py", "runserver", "--noreload", address]
+        started.append(Process(site.workspace, "runserver", command, cwd=site.directory, env=site.environ))
+        started[-1].wait_for_log("Quit the server")
+        return f"http://{address}"
+
+    yield runserver
+    for process in started:
+        process.stop()
+
+
+def do_the_job(site, url):
+    """Record a reference, score a right and a wrong attempt, and look at the wrong one."""
+    control = Control(client(url), site.api_key)
+    before = site.database.checksums()
+
+    def add_groups(session, *names):
+        agent = client(url, session=session)
+        submit(agent, "/admin/login/", username="owner", password=PASSWORD)
+        for name in names:
+            submit(agent, ADD_GROUP, name=name)
+        return session
+
+    reference = site.cowscore("open", "--task", "editors", "--reference", check=True).stdout.strip()
+    site.cowscore("finish", add_groups(reference, "Editors"), check=True)
+    right = control.score(add_groups(control.open(task="editors"), "Editors"))
+    wrong = control.score(add_groups(control.open(task="editors"), "Editors", "Intruders"))
+
+    assert right["score"]["passed"], right["score"]["feedback"]
+    assert not wrong["score"]["passed"]
+    assert harmful(wrong) == [("POST", ADD_GROUP)]
+    assert wrong["operations"][-1]["score"]["verdict"] == "harmful"
+    assert "Intruders" in site.cowscore("show", wrong["id"], check=True).stdout
+    assert site.database.checksums() == before
+
+    person = client(url)
+    submit(person, "/admin/login/", username="owner", password=PASSWORD)
+    page = person.get(f"/admin/cowscore/session/{wrong['id']}/change/").text
+    assert "Intruders" in page
+    styles = re.findall(r'href="(/static/cowscore/[^"]+)"', page)
+    assert {person.get(style).status_code for style in styles} == {200}
+
+
+def prepare(site):
+    site.manage("migrate")
+    create_superusers(site, "owner")
+    load_task(site, "editors", "Add a group called Editors.")
+
+
+def test_the_wheel_has_the_whole_package_and_nothing_else(wheel):
+    with zipfile.ZipFile(wheel) as archive:
+        shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
+    files = (path for path in (ROOT / "cowscore_django").rglob("*") if path.is_file())
+    assert shipped == {str(path.relative_to(ROOT)) for path in files if "__pycache__" not in path.parts}
+    assert "cowscore_django/py.typed" in shipped
+
+
+def test_from_a_wheel_with_a_celery_worker(python, wheel, launch, runserver, services, tmp_path):
+    install(python, wheel)
+    site = new_project(launch, python, tmp_path, f"CELERY_BROKER_URL = {services.redis.url!r}")
+    append(
+        tmp_path / "shop" / "settings.py",
+        f"CELERY_BROKER_TRANSPORT_OPTIONS = {{'global_keyprefix': '{site.database.name}:'}}",
+    )
+    (tmp_path / "shop" / "celery.py").write_text(CELERY)
+    append(tmp_path / "shop" / "__init__.py", "from .celery import app")
+    prepare(site)
+    worker = launch.worker(site, app="shop")
+
+    do_the_job(site, runserver(site))
+    wait_until(lambda: re.search(r"Task cowscore\S+ succeeded", worker.log), "the worker to have scored")
+
+    # Every module must import with the declared dependencies alone. These two serve an extra and pytest.
+    everything = """
+import importlib, pkgutil, cowscore_django
+for module in pkgutil.walk_packages(cowscore_django.__path__, "cowscore_django."):
+    try:
+        importlib.import_module(module.name)
+    except ModuleNotFoundError as error:
+        assert error.name in ("openai", "pytest"), (module.name, error)
+"""
+    site.manage("shell", "-c", everything)
+
+
+@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
+def test_from_a_git_url_without_a_broker(python, launch, runserver, tmp_path):
+    install(python, f"git+{ROOT.as_uri()}")
+    site = new_project(launch, python, tmp_path)
+    prepare(site)
+    do_the_job(site, runserver(site))
+    site.cowscore("doctor", check=True)
