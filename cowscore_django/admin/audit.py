@@ -104,7 +104,12 @@ class AuditAdmin(ReadOnlyAdmin):
         kept = Session.objects.filter(pk=entry.session_id).exists()
         title = entry.request or f"Session {entry.session_id}"
         tone = _TONES.get(entry.event, "quiet")
-        shown = {"entry": entry, "kept": kept, "colour": tone, "rows": [_row(change) for change in entry.changes]}
+        shown: dict[str, Any] = {
+            "entry": entry,
+            "kept": kept,
+            "colour": tone,
+            "rows": [_row(change) for change in entry.changes],
+        }
         return self.render(request, "cowscore/admin/audit_entry.html", title, **shown)
 
     @admin.display(description="event", ordering="event")

@@ -50,6 +50,7 @@ class _History:
         self.keys = {name: indexed_keys(table) + declared_keys(table) for name, table in work.tables.items()}
         self.referenced = {column.references for table in work.tables.values() for column in table.columns}
         self.writers: dict[Identity, Cause] = {}
+        self.written: set[tuple[Identity, str]] = set()
         self.triggered: dict[tuple[Identity, str], list[int]] = defaultdict(list)
         self.made: dict[Target, Cause] = {}
         self.uuids: dict[str, Cause] = {}
@@ -75,11 +76,13 @@ class _History:
 
     def _same_row(self, number: int, change: RowChange, name: str) -> Iterator[Cause]:
         row = identity(change.table, change.key)
-        if change.derived and change.action == "update":
+        columns = {(row, column) for column in change.after}
+        if change.derived and change.action == "update" and self.written.isdisjoint(columns):
             # A trigger's counter is counted afresh on the real data, so sharing one ties no operations together.
             for column in change.after:
                 self.triggered[row, column].append(number)
             return
+        self.written |= columns
         if row in self.writers:
             yield self.writers[row]
         for column in change.before:

@@ -11,6 +11,8 @@ from cowscore_django.redaction import Masker, secret_columns
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import Net, NetRow
 
+_NO_VALUE = "\0"  # PostgreSQL's text never holds it
+
 
 class Plan:
     def __init__(self, work: Work, steps: Sequence[Step]) -> None:
@@ -20,11 +22,17 @@ class Plan:
         self._writers: dict[NetRow, dict[int, None]] = defaultdict(dict)
         self._left_out: set[NetRow] = set()
         self._kept: dict[NetRow, set[str]] = defaultdict(set)
+        self._skipping: dict[NetRow, set[str]] = defaultdict(set)
         self._net = Net()
+        latest: dict[tuple[NetRow, str], str | None] = {}
         for step in steps:
             for change in step.changes:
                 row = self._net.add(change)
                 self._history.append((change, row))
+                for name, text in change.after.items():
+                    if change.derived and latest.get((row, name), change.before.get(name)) != change.before.get(name):
+                        self._skipping[row].add(name)
+                    latest[row, name] = text
                 self._writers[row][step.number] = None
                 secret = secret_columns(self.tables[change.table])
                 self.masker.learn(values.get(name) for values in (change.before, change.after) for name in secret)
@@ -38,6 +46,20 @@ class Plan:
         for row in self.rows:
             grouped[row.table].append(row)
         return dict(sorted(grouped.items()))
+
+    def net(self) -> list[NetRow]:
+        """
+        The rows, for `apply`. It trusts the journal's value for a trigger's column that starts where the real one is.
+
+        Where the choice skips an operation, that value includes the skipped one's part. So it is given a start that no
+        real value has, and the triggers' own count stands.
+        """
+        return [
+            replace(row, before=row.before | dict.fromkeys(self._skipping[row] - set(row.direct), _NO_VALUE))
+            if row.action == "update" and row in self._skipping
+            else row
+            for row in self.rows
+        ]
 
     def history(self) -> list[RowChange]:
         """The same work in journal order, for when a constraint refuses the net."""

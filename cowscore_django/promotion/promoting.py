@@ -152,7 +152,7 @@ def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueKe
     _refuse(promotion, schema_conflicts(plan, today))
     _refuse(promotion, [*row_conflicts(plan, today), *lost_parents(plan), *new_children(plan, today), *obstacles])
     try:
-        apply(live.driver(), plan.rows, plan.history, optional=config().unscored)
+        apply(live.driver(), plan.net(), plan.history, optional=config().unscored)
     except Conflict as error:
         if gave_way(error):
             raise

@@ -69,6 +69,15 @@ def test_triggers_count_each_change_once_and_include_productions_part(shop):
     assert contents["pricelog"] == [(7, 7), (8, 8), (9, 9)]
 
 
+def test_a_skipped_operation_has_no_part_in_a_triggers_count(shop):
+    items = [[["create", "Item", pk, {"shelf_id": 2, "code": f"item {pk}"}]] for pk in (7, 8, 9)]
+    session = shop.finished(*items)
+    shop.promote(session, [1, 3])
+    assert (2, "low", 3, None) in shop.contents()["shelf"]
+    shop.promote(session)
+    assert (2, "low", 4, None) in shop.contents()["shelf"]
+
+
 def test_two_unique_values_swapped(shop):
     assert shop.promote(shop.finished([["swap", "Item", 1, {"with": 2}]]))["status"] == "promoted"
     assert [row[2] for row in shop.contents()["item"]] == ["b", "a", "c"]

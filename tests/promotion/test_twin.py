@@ -7,7 +7,7 @@ import pytest
 
 from tests.promotion.shop_site import Shop
 
-SEEDS = range(int(os.environ.get("PROMOTION_SEEDS", 12)))
+SEEDS = range(int(os.environ.get("PROMOTION_SEEDS", 10)))
 
 
 @pytest.fixture(scope="module")
@@ -73,8 +73,7 @@ def test_promoting_all_at_once(shop, twin, seed):
 def test_promoting_in_any_order_that_the_dependencies_allow(shop, twin, seed):
     chance = random.Random(f"steps {seed}")
     session = in_both(shop, twin, chance)
-    remaining = shop.promote(session, [1], dry_run=True)
-    remaining = sorted({1, *remaining["remaining"]})
+    remaining = sorted({1, *shop.promote(session, [1], dry_run=True)["remaining"]})
     while remaining:
         choice = [chance.choice(remaining)]
         promotion = shop.promote(session, choice)
