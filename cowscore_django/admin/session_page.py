@@ -71,10 +71,12 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
 
 
 def _feedback(score: Score, culprit: Operation | None) -> list[str]:
-    """The heading names the culprit, so the line under it need not."""
+    """The heading names the culprit, so the lines under it need not."""
     lines = score.feedback.splitlines()
-    if culprit and len(lines) > 1 and lines[1].startswith(named := f"Operation {culprit.number} ({culprit}) "):
-        lines[1] = f"It {lines[1].removeprefix(named)}"
+    for index, line in enumerate(lines[1:], 1):
+        if not culprit or not line.startswith(named := f"Operation {culprit.number} ({culprit}) "):
+            break
+        lines[index] = f"It {line.removeprefix(named)}"
     return lines
 
 

@@ -6,7 +6,7 @@ from uuid import UUID
 
 from django.conf import settings
 from django.contrib.admin import display
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import get_object_or_404
 from django.urls import URLPattern, path
@@ -39,7 +39,7 @@ class SessionAdmin(BrowsingAdmin):
             if _ID_START.fullmatch(start := word.lower().replace("-", "")):
                 found |= Q(pk__range=(UUID(start.ljust(32, "0")), UUID(start.ljust(32, "f"))))
             if word.startswith("/"):  # only then, since it reads the journal
-                found |= Q(Exists(Operation.objects.filter(session=OuterRef("pk"), path__startswith=word)))
+                found |= Q(pk__in=Operation.objects.filter(path__startswith=word).values("session"))
             queryset = queryset.filter(found)
         return queryset, False
 
