@@ -1,0 +1,44 @@
+import argparse
+import json
+import sys
+import time
+from dataclasses import asdict
+from pathlib import Path
+
+from benchmarks import report
+from benchmarks.measures import MEASURES
+from benchmarks.stage import FULL, QUICK, Stage
+from benchmarks.timing import WrongAnswer
+from devtools import SetupError
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser("python -m benchmarks", description="Measure against plain Django and the peers.")
+    parser.add_argument("names", nargs="*", metavar="NAME", help=f"any of {', '.join(MEASURES)}; all by default")
+    parser.add_argument("--quick", action="store_true", help="tiny sizes: shows that it runs, and judges no target")
+    parser.add_argument("--no-peers", action="store_true", help="leave out the peers, which come from PyPI")
+    parser.add_argument("--json", type=Path, metavar="FILE", help="also write the findings to a file")
+    options = parser.parse_args()
+    if unknown := [name for name in options.names if name not in MEASURES]:
+        parser.error(f"there is no measure {unknown[0]!r}; choose from {', '.join(MEASURES)}")
+
+    started, findings = time.monotonic(), {}
+    try:
+        with Stage(QUICK if options.quick else FULL, peers=not options.no_peers) as stage:
+            report.heading(stage)
+            for name, measure in MEASURES.items():
+                if name in (options.names or MEASURES):
+                    findings[name] = list(measure(stage))
+                    stage.stop_servers()
+                    report.table(name, measure.__doc__ or "", findings[name], judged=not options.quick)
+    except (SetupError, WrongAnswer) as error:
+        print(f"The benchmark stopped: {error}", file=sys.stderr)
+        return 1
+    report.summary([f for found in findings.values() for f in found], time.monotonic() - started, not options.quick)
+    if options.json:
+        options.json.write_text(json.dumps({name: list(map(asdict, found)) for name, found in findings.items()}))
+    return 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

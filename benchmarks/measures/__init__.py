@@ -1,0 +1,18 @@
+"""Each measure yields findings, and its docstring is printed above them. They run in this order."""
+
+from benchmarks.measures import admin, growth, memory, opening, peers, requests, scoring
+
+MEASURES = {
+    "peers": peers.speed,
+    "abilities": peers.abilities,
+    "outside": requests.outside,
+    "held": requests.held,
+    "moving": requests.moving,
+    "long": growth.long_session,
+    "rebuild": growth.rebuild,
+    "opening": opening.opening,
+    "scoring": scoring.against_the_peer,
+    "scoring-growth": scoring.growth,
+    "memory": memory.memory,
+    "admin": admin.pages,  # last: it leaves 100,000 sessions behind
+}
