@@ -122,14 +122,19 @@ def _import_tasks(app: Any) -> None:
 
 
 def _work(active: Active, task: Any, request: dict[str, Any], job: Job) -> None:
+    from celery._state import get_current_app
     from celery.app.trace import build_tracer
 
+    previous = get_current_app()
+    task.app.set_current()  # as in a worker: signatures in the message find their tasks through it
     trace = build_tracer(task.name, task, app=task.app, hostname=request["hostname"])
     try:
         outcome = trace(request["id"], request["args"], request["kwargs"], request).info
     except Exception as error:  # from a handler such as on_failure; it would not have reached the view either
         job.fail(active, describe(error))
         return
+    finally:
+        previous.set_current()
     if outcome and outcome.state == "RETRY":
         job.fail(active, describe(outcome.retval.exc or outcome.retval), "retried")
     elif outcome and outcome.state != "IGNORED":
