@@ -1,3 +1,4 @@
+import faulthandler
 from typing import Any
 
 timeout = 120
@@ -6,4 +7,5 @@ control_socket_disable = True  # or every server would share one socket file in 
 
 def post_worker_init(worker: Any) -> None:
     """gunicorn accepts connections before any worker has loaded the application, so say when one has."""
+    faulthandler.enable()  # after gunicorn has taken SIGABRT for itself
     worker.log.info("Worker ready: %s", worker.pid)

@@ -50,7 +50,6 @@ class Site:
         return {
             **{name: value for name, value in os.environ.items() if not name.startswith(NOT_INHERITED)},
             "PYTHONUNBUFFERED": "1",
-            "PYTHONFAULTHANDLER": "1",
             "DJANGO_SETTINGS_MODULE": self.settings,
             "DATABASE_URL": self.database.url,
             "REDIS_URL": self.redis_url,
