@@ -61,8 +61,9 @@ def draft(session: SessionRef) -> str:
         lines = sections["allow" if "update" in entry and "set" not in entry else "expect"]
         lines += [f"# {'; '.join(names)}"] * bool(names) + _block(entry)
     text = "".join(f"{key}:\n" + "".join(f"  {line}\n" for line in lines) for key, lines in sections.items() if lines)
-    if drafter.modelless:
-        text += f"# Tables without a model cannot be expected.\nignore: {dump(sorted(drafter.modelless))}"
+    ignore = [*found.frozen_task.get("ignore", ()), *sorted(drafter.modelless)]
+    if (text and ignore) or drafter.modelless:
+        text += "# Tables without a model cannot be expected.\n" * bool(drafter.modelless) + f"ignore: {dump(ignore)}"
     return text or "# This session changed nothing that is scored.\nexpect: []\n"
 
 

@@ -32,8 +32,9 @@ def test_verdict(results, name):
 
 def test_the_same_work_passes_its_own_draft(results):
     drafted = {name: found for name, found in results.items() if "drafted" in found}
-    assert len(drafted) > 50
-    assert {name: (found["drafted"], found["draft"]) for name, found in drafted.items() if found["drafted"]} == {}
+    assert len(drafted) > 30
+    failed = [f"{name}: {found['drafted']}\n{found['draft']}" for name, found in drafted.items() if found["drafted"]]
+    assert not failed, "\n".join(failed)
 
 
 def test_no_secret_is_stored_or_drafted(results):

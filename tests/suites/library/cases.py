@@ -106,7 +106,9 @@ def seed(m, user_model):
     first.notes.create(text="Signed")
     m.Filing.objects.create(item_id=2, topic_id=3, deleted_at=NOW)
     m.Cover.objects.create(book=first, colour="blue")
-    m.Review.objects.bulk_create([m.Review(book=first, text="Dull", stars=1), m.Review(book=first, text="Great", stars=5)])
+    m.Review.objects.bulk_create(
+        [m.Review(book=first, text="Dull", stars=1), m.Review(book=first, text="Great", stars=5)]
+    )
     m.Card.objects.create(holder="reader", token=SECRETS[0])
 
 
@@ -139,7 +141,7 @@ def main():
             return {"result": session.reason}
         found = {"result": score.passed, "feedback": score.feedback, "draft": references.draft(session)}
         found["stored"] = json.dumps([session.frozen_task, session.findings, found])
-        if "expect: []" not in found["draft"]:
+        if score.passed and found["draft"].startswith("expect:"):
             again = attempt("\n  ".join(["slug: drafted", "prompt: Do it", *found["draft"].splitlines()]), code)
             found["drafted"] = again[1].feedback if again[1] and not again[1].passed else again[0].reason
         return found

@@ -1,3 +1,4 @@
+# ruff: noqa: DJ008, DJ012
 import uuid
 
 from django.contrib.contenttypes.fields import GenericForeignKey, GenericRelation
