@@ -15,12 +15,11 @@ from cowscore_django.redaction import MASK
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.scoring.origins import acting_user
 from cowscore_django.scoring.outcome import Outcome, Row
-from cowscore_django.scoring.rules import Layouts
+from cowscore_django.scoring.rules import TITLES, Layouts
 from cowscore_django.scoring.tolerance import Tolerance
-from cowscore_django.scoring.wording import TITLES
 from cowscore_django.sessions.lifecycle import SessionRef, get_session
 from cowscore_django.suites.entries import ACTIONS
-from cowscore_django.suites.fields import Model, every_row, is_secret, tables_of
+from cowscore_django.suites.fields import Model, every_row, find_field, is_secret, tables_of
 from cowscore_django.suites.storing import dump
 
 _VERBS = {action: verb for verb, action in ACTIONS.items()}
@@ -97,6 +96,10 @@ def _entry(group: list[_Object]) -> dict[str, Any]:
     return entry
 
 
+def _columns(model: Model) -> list[Any]:
+    return [each for each in model._meta.local_fields if each.column]
+
+
 class _Drafter:
     def __init__(self, session: Session) -> None:
         attempt = attempt_of(session, snapshot_of(session))
@@ -122,7 +125,10 @@ class _Drafter:
             elif row.action == "update" and self.implied.covers(row, row.image):
                 continue
             elif row not in self.implied.free:
-                links.append((model, row)) if model._meta.auto_created else self.add(model, row)
+                if model._meta.auto_created:
+                    links.append((model, row))
+                else:
+                    self.add(model, row)
         for model, row in links:
             self.link(model, row)
 
@@ -130,9 +136,9 @@ class _Drafter:
         assert row.action
         shown = self.show(row.layout.table, row.image.values | row.key)
         key = [shown[name] for name in row.layout.table.key]
-        where = {"pk": key[0]}
+        where, columns = {"pk": key[0]}, _columns(model)
         if len(key) > 1 or MASK in key:
-            known = [each for each in model._meta.local_fields if shown.get(each.column) not in (None, MASK)]
+            known = [each for each in columns if shown.get(each.column) not in (None, MASK)]
             where = {each.name: shown[each.column] for each in known if each.is_relation or each.column in row.key}
         own = _Object(model, row.action, where, self.names.row(row.layout.name, row.key) or "")
         own = self.objects.setdefault((tables_of(model)[-1], ", ".join(map(str, row.key.values()))), own)
@@ -140,7 +146,7 @@ class _Drafter:
             own.model = model
         if row.action == "delete":
             return
-        for each in model._meta.local_concrete_fields:  # type: ignore[attr-defined]
+        for each in columns:
             name, text = each.column, row.image.values.get(each.column)
             if row.existed and (name not in row.image.changed or self.implied.column(row, name)):
                 continue
@@ -172,7 +178,9 @@ class _Drafter:
     def pointer(self, prefix: str, own: Any, text: str, value: Any) -> dict[str, Any]:
         """By name where there is one: a new row has another key in every session."""
         target, model = own.target_field, own.related_model
-        words = [f for f in model._meta.concrete_fields if isinstance(f, models.CharField) and not is_secret(f)]
+        words: list[Any] = [
+            f for f in model._meta.concrete_fields if isinstance(f, models.CharField) and not is_secret(f)
+        ]
         new = self.outcome.find(model._meta.db_table, {target.column: text})
         if new and not new.existed:
             shown = self.show(new.layout.table, new.versions[-1].values)
@@ -189,7 +197,7 @@ class _Drafter:
         owner: Any = model._meta.auto_created
         relation = next(each for each in owner._meta.local_many_to_many if each.remote_field.through is model)
         back, onward = (
-            model._meta.get_field(name) for name in (relation.m2m_field_name(), relation.m2m_reverse_field_name())
+            find_field(model, name) for name in (relation.m2m_field_name(), relation.m2m_reverse_field_name())
         )
         values, shown = row.image.values, self.show(row.layout.table, row.image.values)
         here, there = (str(values[each.column]) for each in (back, onward))

@@ -28,7 +28,7 @@ def client_for(base_url: str | None, headers: Mapping[str, str] | None) -> "http
     if base_url is None:
         from django.core.handlers.wsgi import WSGIHandler
 
-        transport = httpx.WSGITransport(WSGIHandler(), raise_app_exceptions=False)  # type: ignore[arg-type]
+        transport = httpx.WSGITransport(WSGIHandler(), raise_app_exceptions=False)
         return httpx.Client(base_url=_own_address(), headers=given, transport=transport, trust_env=False)
     try:
         url = httpx.URL(base_url)

@@ -33,9 +33,13 @@ Amount = Annotated[int, Field(ge=0, le=1_000_000)]
 Method = Annotated[Literal["GET", "HEAD", "OPTIONS", "POST", "PUT", "PATCH", "DELETE"], BeforeValidator(_upper)]
 
 
+def _no_default(schema: dict[str, Any]) -> None:
+    del schema["default"]
+
+
 def _key(description: str, **options: Any) -> Any:
     """An optional key. Left empty it is an error, since an empty `where:` would quietly mean every row."""
-    return Field(None, description=description, json_schema_extra=lambda schema: schema.pop("default"), **options)
+    return Field(None, description=description, json_schema_extra=_no_default, **options)
 
 
 class _Entry(BaseModel):
