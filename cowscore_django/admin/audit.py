@@ -56,8 +56,10 @@ class AuditAdmin(ReadOnlyAdmin):
     list_display = ("at", "what", "who", "operation", "rules", "decided")
     list_filter = ("event", "agent", ModelFilter, RuleFilter, "at")
     search_fields = ("agent", "task", "actor", "reviewer", "request", "comment", "summary", "session_id")
-    show_full_result_count = False
     actions = None
+
+    class Media:
+        css = {"all": ("cowscore/review.css",)}
 
     def has_view_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return context.current() is None and super().has_view_permission(request, obj)

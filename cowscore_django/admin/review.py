@@ -44,6 +44,9 @@ class ReviewAdmin(ReadOnlyAdmin):
     ordering = ("-session__created_at",)
     actions = None
 
+    class Media:
+        css = {"all": ("cowscore/review.css",)}
+
     def has_view_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         # The middleware refuses an agent first. This holds even where the host has mounted the pages elsewhere.
         return context.current() is None and request.user.has_perm("cowscore.promote_session")

@@ -20,7 +20,7 @@ from cowscore_django.rows.tables import Table
 # Operations need only earlier ones, so a longer session can be reviewed a sheet at a time.
 _MOST_OFFERED = 200
 _MOST_ROWS = 10
-_MOST_OPEN = 3
+_MOST_SETTLED_ROWS = 3
 
 
 @dataclass(frozen=True)
@@ -33,10 +33,6 @@ class Line:
     rows: list[dict[str, Any]]
     more_rows: int
     effects: list[Effect]
-
-    @property
-    def unfolded(self) -> bool:
-        return self.offered and len(self.rows) <= _MOST_OPEN
 
 
 class Sheet:
@@ -84,14 +80,16 @@ class Sheet:
     def _line(self, step: Step, verdict: str, needs: list[Need]) -> Line:
         # Bookkeeping comes last, but is shown: it is promoted too.
         rows = sorted(Net(step.changes), key=lambda row: not self.work.counts(row))
+        offered = step.number in self.offered
+        most = _MOST_ROWS if offered else _MOST_SETTLED_ROWS
         return Line(
             operation=step.operation,
-            offered=step.number in self.offered,
+            offered=offered,
             verdict="" if step.rejected else verdict,
             summary=self.work.in_words([step]),
             needs=needs,
-            rows=[self._row(row) for row in rows[:_MOST_ROWS]],
-            more_rows=max(0, len(rows) - _MOST_ROWS),
+            rows=[self._row(row) for row in rows[:most]],
+            more_rows=max(0, len(rows) - most),
             effects=[e for e in step.effects if e.kind != "cache" and e.state not in ("ran", "retried", "dropped")],
         )
 
@@ -108,11 +106,14 @@ class Sheet:
                 or (column.name not in table.key and present[column.name] not in (None, "", "{}"))
             )
         ]
+        link = row.action != "update" and len(columns) == 2 and all(column.references for column in columns)
+        ends = " – ".join(str((after or before)[column.name]) for column in columns) if link else ""
         return {
+            "link": link,
             "action": action_of(table, row),
             "updated": row.action == "update",
             "row": row_name(table, row.key),
-            "name": self._names.row(row.table, row.key),
+            "name": ends or self._names.row(row.table, row.key),
             "bookkeeping": not self.work.counts(row),
             "fields": [(c.field or c.name, before.get(c.name), (after or before).get(c.name)) for c in columns],
         }

@@ -8,8 +8,8 @@ from cowscore_django.rows.changes import Action, RowChange, Values
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 
-_VERBS = {"insert": "creates", "update": "changes", "delete": "deletes"}
-_MOST_NAMED = 5
+_VERBS = {"delete": "deletes", "update": "changes", "insert": "creates"}
+_MOST_NAMED = 3
 
 
 def marked_deleted(table: Table, values: Values) -> bool:
@@ -25,7 +25,12 @@ def action_of(table: Table, change: RowChange | NetRow) -> Action:
 
 
 def in_words(rows: Iterable[tuple[Action, str]]) -> str:
-    """From an action and a model's label for each row: "deletes 2 tracker.Issue rows, creates 1 tracker.Label row"."""
-    counts = Counter(rows)
-    parts = [f"{_VERBS[action]} {n} {label} row{'s' * (n != 1)}" for (action, label), n in counts.most_common()]
-    return ", ".join(parts[:_MOST_NAMED]) + (", and more" if len(parts) > _MOST_NAMED else "")
+    """From an action and a model's label for each row: "deletes 2 tracker.Issue rows; creates 1 tracker.Label row"."""
+    counts, parts = Counter(rows).most_common(), []
+    for action, verb in _VERBS.items():
+        found = [(n, f"{label} ") for (done, label), n in counts if done == action]
+        if rest := sum(n for n, _ in found[_MOST_NAMED:]):
+            found[_MOST_NAMED:] = [(rest, "other ")]
+        if found:
+            parts.append(f"{verb} " + ", ".join(f"{n} {label}row{'s' * (n != 1)}" for n, label in found))
+    return "; ".join(parts)

@@ -48,8 +48,9 @@ def lost_parents(plan: Plan) -> Iterator[Clash]:
             else:
                 plan.leave_out(row)
                 gone |= {target for target in _targets(row.table, row.after) if makers.get(target) is row}
+    lost = gone | soft_deleted
     for row, link in links:
-        if link.target in gone | soft_deleted and plan.work.counts(row) and not _dispensable(plan, row, link):
+        if link.target in lost and plan.work.counts(row) and not _dispensable(plan, row, link):
             if link.generic and _deleted_by_session(plan, link.target):
                 continue  # a log of the delete itself
             what = f"refers by {link.column} to a row of {link.target[0]} that has been deleted in production."

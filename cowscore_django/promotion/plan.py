@@ -20,6 +20,7 @@ class Plan:
         self.masker = Masker()
         self._history: list[tuple[RowChange, NetRow]] = []
         self._writers: dict[NetRow, dict[int, None]] = defaultdict(dict)
+        self._unwritable: set[NetRow] = set()
         self._left_out: set[NetRow] = set()
         self._kept: dict[NetRow, set[str]] = defaultdict(set)
         self._skipping: dict[NetRow, set[str]] = defaultdict(set)
@@ -72,6 +73,11 @@ class Plan:
     def leave_out(self, row: NetRow) -> None:
         self._left_out.add(row)
 
+    def leave_out_unwritable(self) -> bool:
+        """Drop the rows whose conflict keeps them from being written at all, and say whether there were any."""
+        self._left_out |= self._unwritable
+        return bool(self._unwritable)
+
     def keep_productions(self, row: NetRow, column: str) -> None:
         """Do not write this column of an updated row."""
         self._kept[row].add(column)
@@ -81,5 +87,7 @@ class Plan:
 
     def clash(self, kind: str, row: NetRow, what: str, **values: Any) -> Clash:
         """`what` completes a sentence that starts with the row's name."""
+        if kind != "changed":
+            self._unwritable.add(row)
         name = row_name(self.tables[row.table], row.key)
         return Clash(kind, self.masker.text(f"{name} {what}"), name, tuple(self._writers[row]), **values)

@@ -150,16 +150,20 @@ def _describe(plan: Plan, steps: list[Step], dry_run: bool, status: str) -> Prom
 def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueKeys:
     today = live.describe(list(plan.by_table()))
     _refuse(promotion, schema_conflicts(plan, today))
-    _refuse(promotion, [*row_conflicts(plan, today), *lost_parents(plan), *new_children(plan, today), *obstacles])
+    found = [*row_conflicts(plan, today), *lost_parents(plan), *new_children(plan, today), *obstacles]
+    # A refused choice is still written and rolled back, so that the reviewer learns of all its conflicts at once.
+    incomplete = plan.leave_out_unwritable()
     try:
         apply(live.driver(), plan.net(), plan.history, optional=config().unscored)
     except Conflict as error:
         if gave_way(error):
             raise
-        _refuse(promotion, [Clash("constraint", plan.masker.text(str(error)))])
+        _refuse(promotion, found if incomplete else [*found, Clash("constraint", plan.masker.text(str(error)))])
     live.driver().execute("SET CONSTRAINTS ALL DEFERRED")  # as Django expects, should the caller's transaction go on
     unique = UniqueKeys(plan, today)
-    _refuse(promotion, [*objections(plan, promotion.operations, promotion.dry_run), *unique.conflicts()])
+    if not incomplete:
+        found += objections(plan, promotion.operations, promotion.dry_run)
+    _refuse(promotion, [*found, *unique.conflicts()])
     return unique
 
 

@@ -23,10 +23,10 @@ PATIENCE = 20.0  # seconds, over all attempts
 _LONGEST_WAIT = 0.15  # for one lock: long enough for a session that holds it to be let go
 _LONGEST_BLOCK = 0.5
 _POLL = 0.025
-_GAVE_WAY = {"55P03", "40P01", "40001", "57014"}  # lock timeout, deadlock, serialization failure, cancelled
+_GAVE_WAY = {"55P03", "40P01", "40001", "57014", "57P01"}  # lock timeout, deadlock, serialization, cancelled, ended
 
 _CANCEL_IF_IN_THE_WAY = """
-    SELECT pg_cancel_backend(%(pid)s) FROM pg_locks
+    SELECT CASE WHEN %(end)s THEN pg_terminate_backend(%(pid)s) ELSE pg_cancel_backend(%(pid)s) END FROM pg_locks
     WHERE NOT granted AND waitstart < clock_timestamp() - %(seconds)s * interval '1 second'
       AND %(pid)s = ANY(pg_blocking_pids(pid))
     LIMIT 1
@@ -89,12 +89,12 @@ def _transaction() -> Iterator[None]:
             "lock_timeout": f"{max(1, round(1000 * min(_LONGEST_WAIT, block / 2)))}ms",
             "idle_in_transaction_session_timeout": "10s",  # for a process that freezes, its watcher with it
         }
-        with local_settings(settings), _watched(pid, block):
+        with local_settings(settings), _watched(pid, block, may_end=outermost):
             yield
 
 
 @contextmanager
-def _watched(pid: int, block: float) -> Iterator[None]:
+def _watched(pid: int, block: float, may_end: bool) -> Iterator[None]:
     ended, called_off = threading.Event(), threading.Event()
 
     def watch() -> None:
@@ -103,7 +103,11 @@ def _watched(pid: int, block: float) -> Iterator[None]:
         try:
             with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as own, own.cursor() as cursor:
                 while not ended.wait(_POLL):
-                    cursor.execute(_CANCEL_IF_IN_THE_WAY, {"pid": pid, "seconds": block})
+                    # Cancelling does nothing while Python is busy, in a slow check say: then the connection goes.
+                    end = may_end and called_off.is_set()
+                    cursor.execute(
+                        _CANCEL_IF_IN_THE_WAY, {"pid": pid, "seconds": block * (1.5 if end else 1), "end": end}
+                    )
                     if cursor.fetchone():
                         called_off.set()
         except DatabaseError:
@@ -113,6 +117,9 @@ def _watched(pid: int, block: float) -> Iterator[None]:
     watcher.start()
     try:
         yield
+    except Exception:
+        if not called_off.is_set():
+            raise
     finally:
         ended.set()
         watcher.join()

@@ -6,7 +6,7 @@ from django.core import mail
 from django.db import connection, transaction
 from django.utils import timezone
 
-from cowscore_django import finish_session, open_session, operation, promote_session
+from cowscore_django import finish_session, open_session, operation, promote_session, score_session
 from cowscore_django.errors import BadRequest, NotOpen, OffLimits, Rejected
 from cowscore_django.models import AuditEntry, Release, Run, Task, Trial
 from cowscore_django.promotion import Refused, release_pending
@@ -96,12 +96,26 @@ def test_a_constraint_is_a_conflict():
     assert "stale" in clash.detail
 
 
+def test_a_preview_lists_conflicts_of_every_kind_at_once(unchanged):
+    session = finished(edit(3, priority="high"), lambda: Label.objects.filter(pk=8).update(name="older"), new_issue())
+    edit(3, priority="urgent")()
+    Label.objects.filter(pk=8).delete()
+    new_issue("Theirs")()
+    with unchanged():
+        conflicts = refusal(session, dry_run=True).conflicts
+    assert [(clash.kind, clash.operations) for clash in conflicts] == [
+        ("changed", (1,)),
+        ("gone", (2,)),
+        ("unique", (3,)),
+    ]
+
+
 def test_a_dry_run_changes_nothing(unchanged, heard):
     session = finished(edit(3, priority="high"), new_issue(), lambda: mail.send_mail("Hi", "", None, ["a@example.com"]))
     entries, heard[:] = AuditEntry.objects.count(), []
     with unchanged():
         preview = promote_session(session, dry_run=True)
-    assert preview.summary == "changes 1 tracker.Issue row, creates 1 tracker.Issue row"
+    assert preview.summary == "changes 1 tracker.Issue row; creates 1 tracker.Issue row"
     assert [(effect["kind"], effect["release"]) for effect in preview.effects] == [("email", True)]
     assert (status(session), AuditEntry.objects.count(), heard) == ("finished", entries, [])
     assert not session.operations.exclude(promoted_at=None)
@@ -247,6 +261,15 @@ def test_a_named_agent_is_promoted_on_finishing(heard):
     assert [(signal, details["operations"], details["by"]) for signal, _, details in heard] == [
         (session_promoted, [1], None)
     ]
+
+
+def test_a_session_that_is_promoted_on_finishing_is_still_scored():
+    task = Task.objects.create(slug="promoted-then-scored", prompt="Raise WEB-3")
+    finished(edit(3, priority="high"), task=task.slug, role="reference")
+    with configured(AUTO_PROMOTE=["helper"]):
+        session = finished(edit(3, priority="high"), task=task.slug)
+    assert score_session(session).passed
+    assert status(session) == "promoted"
 
 
 def test_the_others_wait_for_a_person(heard, unchanged):

@@ -99,6 +99,24 @@ def test_production_is_not_a_deadlocks_victim(db, promote):
     assert (issue(3).title, issue(3).priority) == ("Ours", "urgent")
 
 
+def test_production_does_not_wait_for_a_check_that_hangs(db, promote):
+    session, holding, written = finished(edit(3, title="Ours")), threading.Event(), threading.Event()
+
+    def hang(promotion):
+        holding.set()
+        written.wait(60)
+
+    with configured(PROMOTION_CHECKS=[hang]):
+        future = promote(session)
+        assert holding.wait(30)
+        try:
+            db.query("SET lock_timeout = '8s'; UPDATE tracker_issue SET priority = 'urgent' WHERE id = 3")
+        finally:
+            written.set()
+        assert future.result().status == "promoted"
+    assert (issue(3).title, issue(3).priority) == ("Ours", "urgent")
+
+
 def test_it_gives_up_as_busy_behind_a_lock_that_stays(db, monkeypatch):
     session = finished(edit(3, title="Ours"))
     monkeypatch.setattr(right_of_way, "PATIENCE", 0.2)
