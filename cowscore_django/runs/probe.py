@@ -1,6 +1,7 @@
 """Prove, with reads alone, that the server at the base URL runs our middleware on our database."""
 
 import posixpath
+import re
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -76,4 +77,6 @@ def _problem(target: Target, response: Message, journalled: bool) -> str:
             f"does not isolate: it answered {response.status} without {SESSION_HEADER}. Put AgentSessionMiddleware "
             "first in its MIDDLEWARE and restart it, and see that no proxy drops that header."
         )
+    if response.status == 400 and re.search(rb"DisallowedHost|<title>Bad Request \(400\)", response.body):
+        return "answers 400 to a plain GET. Is its name in ALLOWED_HOSTS? If not, give --header 'Host: the.name'."
     return "" if journalled else f"sends {SESSION_HEADER} back, but our request is not in this database's journal."

@@ -18,6 +18,7 @@ MASK_HEADER = "X-Cowscore-Mask"  # names the headers whose values the journal mu
 
 _NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _VARIABLE = re.compile(r"(?<![^\s=])\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})(?![^\s;])")
+_PUBLIC = re.compile(r"accept(-language)?|content-type|host|user-agent|x-forwarded-proto", re.IGNORECASE)
 _RESERVED = {SESSION_HEADER.lower(), "content-length", "transfer-encoding", "connection"}
 
 
@@ -60,7 +61,8 @@ class Target:
 
     @property
     def sent_headers(self) -> dict[str, str]:
-        return {**self.headers, MASK_HEADER: ", ".join(self.headers)} if self.headers else {}
+        masked = ", ".join(name for name in self.headers if not _PUBLIC.fullmatch(name))
+        return {**self.headers, MASK_HEADER: masked} if masked else dict(self.headers)
 
     def connection(self, timeout: float) -> HTTPConnection:
         """Not yet connected. http.client sends a request as given: no proxy, cookie jar, redirect or decoding."""

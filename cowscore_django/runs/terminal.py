@@ -81,6 +81,8 @@ def show_summary(summary: Summary, out: Output) -> None:
         out.line("Mean " + ", ".join(means))
     for k, at_least_one, every in summary.reliability[1:]:
         out.line(f"pass@{k} {_ranged(at_least_one)}, pass^{k} {_ranged(every)}")
+    if len(summary.tasks) < 4:
+        out.line("Intervals count tasks, not trials: add tasks to narrow them.", "dim")
     if (tokens := summary.usage["input_tokens"]) is not None:
         out.line(f"Tokens: {tokens:,} in, {summary.usage['output_tokens'] or 0:,} out")
     if summary.errors:

@@ -123,6 +123,11 @@ def test_nothing_runs_on_a_host_that_does_not_isolate(launch, mock, unchanged, t
     assert (list(tmp_path.iterdir()), Session.objects.count()) == ([], sessions)
 
 
+def test_a_host_that_refuses_its_own_name_is_not_blamed_on_the_agent(server):
+    done = run(server, load(edit(7, estimate=21)), "--header", "Host: unlisted.invalid")
+    assert (done.status, "ALLOWED_HOSTS" in done.stderr) == (1, True)
+
+
 def test_no_secret_reaches_the_agent_or_the_database(server, site, db, tmp_path):
     secrets = {"PLAIN_NAME": "tenant-of-0123456789", "COPY": site.api_key, "WHERE": db.url, "QUEUE": site.redis_url}
     tag = load(edit(7, estimate=21))
