@@ -11,9 +11,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: Output) -> None:
+    from cowscore_django.management.run_output import show_comparison
     from cowscore_django.runs.comparison import Comparison
     from cowscore_django.runs.results import get_run
-    from cowscore_django.runs.terminal import show_comparison
 
     comparison = Comparison(get_run(options.a), get_run(options.b))
     out.json(comparison.as_json())

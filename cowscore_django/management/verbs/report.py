@@ -16,7 +16,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: Output) -> None:
-    from cowscore_django.runs import terminal
+    from cowscore_django.management import run_output
     from cowscore_django.runs.formats import render
     from cowscore_django.runs.results import get_run
     from cowscore_django.runs.summary import Summary
@@ -33,8 +33,8 @@ def handle(options: Namespace, out: Output) -> None:
         summary = Summary(run)
         surface = Surface(summary)
         out.json(summary.as_json() | surface.as_json())
-        terminal.show_summary(summary, out)
-        terminal.show_surface(surface, out)
+        run_output.show_summary(summary, out)
+        run_output.show_surface(surface, out)
         return
     parts = render(run, options.format, options.per or "trial")
     if not options.output:

@@ -59,7 +59,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: Output) -> int | None:
-    from cowscore_django.runs import crews, planning, runner, terminal
+    from cowscore_django.management import run_output
+    from cowscore_django.runs import crews, planning, runner
     from cowscore_django.runs.launching import Launcher
     from cowscore_django.runs.probe import proven
 
@@ -78,7 +79,7 @@ def handle(options: Namespace, out: Output) -> int | None:
                 _resume(run, agent, target, tasks, options)
             else:
                 run = planning.create_run(options.label, agent, target, tasks, options.trials or 1, timeout)
-            with terminal.metered(run, out) as meter:
+            with run_output.metered(run, out) as meter:
                 runner.replay_references(run, target, meter.replaying)
                 meter.begin()
                 runner.conduct(run, crew, options.concurrency, meter.ended)
@@ -166,7 +167,7 @@ def _resume(run: Run, agent: Agent, target: "Target", tasks: list[Task], options
 
 
 def _conclude(run: Run, options: Namespace, out: Output) -> int | None:
-    from cowscore_django.runs import terminal
+    from cowscore_django.management import run_output
     from cowscore_django.runs.junit import junit
     from cowscore_django.runs.summary import Summary
     from cowscore_django.runs.surface import Surface
@@ -180,8 +181,8 @@ def _conclude(run: Run, options: Namespace, out: Output) -> int | None:
             raise CowscoreError(f"{error}. The run is kept: see `cowscore report --format junit`.") from error
     out.json(summary.as_json())
     if not out.as_json:
-        terminal.show_summary(summary, out)
-        terminal.show_surface(Surface(summary), out, most=3)
+        run_output.show_summary(summary, out)
+        run_output.show_surface(Surface(summary), out, most=3)
     if options.fail_under is not None and summary.pass_rate < options.fail_under:
         out.warn(f"{summary.passed} of {summary.trials} passed, which is under --fail-under {options.fail_under:g}.")
         return 1
