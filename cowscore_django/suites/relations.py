@@ -48,11 +48,14 @@ def relation_of(field: Any) -> Relation | None:
         return None
     if not field.related_model:
         raise Mistake(f'"{field.name}" is a generic foreign key. Name "{field.ct_field}" and "{field.fk_field}".')
-    if field.many_to_one and hasattr(field, "foreign_related_fields"):
+    if field.many_to_one:  # it leads to one row, so Django's own join will do
         return None
     steps = [step for step in field.path_infos if not _joins_a_parent(step.join_field)] or field.path_infos
     link = steps[0].to_opts.model
     onward = steps[-1].join_field if field.many_to_many and len(steps) > 1 else None
+    unknown = Mistake(f'"{field.name}" is a kind of relation that tasks cannot follow. Name {link._meta.label} itself.')
+    if onward and not isinstance(onward, models.ForeignKey):
+        raise unknown
     back = getattr(steps[0].join_field, "field", None)
     if isinstance(back, models.ForeignKey):
         return Relation(link, back, back.target_field, onward, None, getattr(field.remote_field, "symmetrical", False))
@@ -63,7 +66,7 @@ def relation_of(field: Any) -> Relation | None:
             and getattr(field, "object_id_field_name", generic.fk_field) == generic.fk_field
         ):
             return Relation(link, known[generic.fk_field], field.model._meta.pk, onward, known[generic.ct_field])
-    raise Mistake(f'"{field.name}" is a kind of relation that tasks cannot follow. Name {link._meta.label} itself.')
+    raise unknown
 
 
 def _joins_a_parent(join: Any) -> bool:

@@ -19,7 +19,9 @@ from cowscore_django.suites.problems import Mistake, brief
 _TRUTH = {"true": True, "yes": True, "on": True, "1": True, "false": False, "no": False, "off": False, "0": False}
 _INTEGER = re.compile(r"[-+]?[0-9]{1,100}")
 _NUMBER = re.compile(r"[-+]?([0-9]+\.?[0-9]*|\.[0-9]+)([eE][-+]?[0-9]{1,3})?")
-_DOUBTFUL = re.compile(r"yes|no|on|off|0x[0-9a-f]+|0o[0-7]+|[-+]?\.inf|\.nan|[-+]?\d+(_\d+)+", re.IGNORECASE)
+_DOUBTFUL = re.compile(
+    r"yes|no|on|off|0x[0-9a-f]+|0o[0-7]+|[-+]?(\.inf|infinity)|\.?nan|[-+]?\d+(_\d+)+", re.IGNORECASE
+)
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
@@ -33,6 +35,12 @@ class Bare(str):
     __slots__ = ()
 
 
+class JsonLiteral(Bare):
+    """A number, true or false in a JSON file, where text always has quotes."""
+
+    __slots__ = ()
+
+
 def untyped(value: Any) -> Any:
     """A scalar of a request's body or of a JSON field."""
     if not isinstance(value, Bare):
@@ -42,7 +50,9 @@ def untyped(value: Any) -> Any:
         return text.lower() == "true"
     if _NUMBER.fullmatch(text):
         number = int(text) if _INTEGER.fullmatch(text) else float(text)
-        if str(number) != text:
+        if not math.isfinite(float(text)):
+            raise Mistake(f"{brief(text)} is too large a number.")
+        if str(number) != text and not isinstance(value, JsonLiteral):
             raise Mistake(f'{text} could be text or a number. Write "{text}" in quotes, or {number} without.')
         return number
     if _DOUBTFUL.fullmatch(text):
@@ -67,7 +77,10 @@ def as_bool(value: Any) -> bool:
 
 
 def as_int(value: Any) -> int:
-    if not _INTEGER.fullmatch(text := as_text(value).strip()):
+    text = as_text(value).strip().removesuffix(".0")  # but not 1.000, which may be a thousand
+    if isinstance(value, JsonLiteral) and _NUMBER.fullmatch(text) and Decimal(text) == int(Decimal(text)):
+        return int(Decimal(text))
+    if not _INTEGER.fullmatch(text):
         raise Mistake(f"{brief(value)} is not a whole number.")
     return int(text)
 

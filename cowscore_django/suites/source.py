@@ -11,7 +11,7 @@ from typing import Any
 import yaml
 
 from cowscore_django.suites.problems import Path, Problem
-from cowscore_django.suites.scalars import Bare
+from cowscore_django.suites.scalars import Bare, JsonLiteral
 
 MAX_BYTES = 1_000_000
 MAX_VALUES = 200_000  # once aliases are expanded
@@ -75,12 +75,13 @@ def read(text: str, name: str) -> Source:
     if len(text) > MAX_BYTES:
         raise Unreadable(0, f"the file is over the limit of {MAX_BYTES:,} bytes. Split it into several.")
     text = unicodedata.normalize("NFC", re.sub(r"\r+\n|\r", "\n", text.lstrip("\ufeff")))
-    text = _json_as_yaml(text, required=name.lower().endswith(".json"))
+    from_json = _json_as_yaml(text, required=name.lower().endswith(".json"))
+    text = from_json or text
     if odd := _UNPRINTABLE.search(text):
         line = text.count("\n", 0, odd.start()) + 1
         raise Unreadable(line, f"remove the invisible character U+{ord(odd[0]):04X}.")
     try:
-        root = _Composer(text).document()
+        root = _Composer(text, JsonLiteral if from_json else Bare).document()
     except yaml.MarkedYAMLError as error:
         raise _explain(error, text) from None
     source = Source()
@@ -88,7 +89,7 @@ def read(text: str, name: str) -> Source:
     return source
 
 
-def _json_as_yaml(text: str, required: bool) -> str:
+def _json_as_yaml(text: str, required: bool) -> str | None:
     """YAML reads JSON, and gives lines, but for tabs, surrogate pairs and a few raw characters."""
     try:
         json.loads(text, parse_int=str)
@@ -97,7 +98,7 @@ def _json_as_yaml(text: str, required: bool) -> str:
     except json.JSONDecodeError as error:
         if required:
             raise Unreadable(error.lineno, f"this is not JSON: {error.msg} (column {error.colno}).") from None
-        return text
+        return None
 
     def respell(string: re.Match[str]) -> str:
         spelt = json.dumps(json.loads(string[0]), ensure_ascii=False)
@@ -112,6 +113,10 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
     hint = ""
     if indent := _ODD_INDENT.match(line):
         hint = " Indent with ordinary spaces, not " + ("tabs." if indent[1] == "\t" else "no-break spaces.")
+    elif ":\xa0" in line + "".join(text.split("\n")[max(number - 2, 0) : number - 1]):
+        hint = " A colon is followed by a no-break space. Use an ordinary one."
+    elif line.startswith("```"):
+        hint = " Remove the Markdown fence around it."
     elif re.search(r"""(?<!["'])\$\{""", line):
         hint = " Put a value that holds ${…} in quotes."
     elif "mapping values" in (error.problem or ""):
@@ -124,7 +129,8 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
 class _Composer:
     """Works on the parser's events, so that no limit is checked after the work that it is there to prevent."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, bare: type[Bare]) -> None:
+        self.bare = bare
         self.rows = text.split("\n")
         self.events: Iterator[Any] = yaml.parse(text, _LOADER)
         self.anchors: dict[str, _Node] = {}
@@ -172,7 +178,7 @@ class _Composer:
                 end.line + 1,
                 f"{lost[1]} would be read as a comment. Put the whole value in quotes, or a space after the #.",
             )
-        return None if text in ("", "~", "null", "Null", "NULL") else Bare(text)
+        return None if text in ("", "~", "null", "Null", "NULL") else self.bare(text)
 
     def fill(self, parent: _Node, depth: int) -> None:
         merged: dict[str, _Node] = {}

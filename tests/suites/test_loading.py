@@ -194,6 +194,15 @@ def test_all_files_load_or_none_and_every_problem_is_listed(tmp_path, slug):
     assert not Task.objects.filter(slug=slug).exists()
 
 
+def test_a_number_in_a_json_file_is_a_number_however_it_is_spelt(slug):
+    request = '{"method": "POST", "path": "/", "json": [1.10, 1e3]}'
+    expect = '{"create": "tracker.Issue", "values": {"estimate": 1.2e1, "title": 1.10}}'
+    text = f'{{"tasks": [{{"slug": "{slug}", "prompt": "p", "reference": [{request}], "expect": [{expect}]}}]}}'
+    definition = suites.load_text(text)[0].task.definition
+    assert definition["reference"][0]["json"] == [1.1, 1000]
+    assert definition["expect"][0]["values"] == {"estimate": 12, "title": "1.10"}
+
+
 def test_loading_again_updates_the_task(slug):
     first, second = load(slug, "tags: [a]"), load(slug, "answer: done")
     assert (second.pk, second.tags, second.definition) == (first.pk, [], {"answer": "done"})
