@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl, unquote
 
@@ -79,6 +79,7 @@ class Attempt:
     names: Names = field(default_factory=Names)
 
 
+@lru_cache(maxsize=4096)
 def words(name: str) -> frozenset[str]:
     """What a name is about, however it is spelt: "label" for labels, label_ids and labelId."""
     return frozenset(word.lower().removesuffix("s") or "s" for word in _WORD.findall(name)) - _FILLER - {"i"}

@@ -19,6 +19,8 @@ class Clock:
         spans = sorted((step.started_at.timestamp() - _SLACK, step.finished_at.timestamp() + _SLACK) for step in steps)
         self._starts, self._ends = [start for start, _ in spans], [end for _, end in spans]
         self._zones = {"utc": timezone.utc, "local": zone}
+        days = {moment.date() for step in steps for moment in (step.started_at, step.finished_at)}
+        self._days = {(day + timedelta(shift)).isoformat() for day in days for shift in (-1, 0, 1)}  # in any zone
 
     def covers(self, seconds: float) -> bool:
         """Any operation counts, since a later one may copy a time, and SQL's now() is the transaction's start."""
@@ -26,7 +28,7 @@ class Clock:
         return index > 0 and seconds <= self._ends[index - 1]
 
     def is_now(self, text: str | None, ahead: float = 0) -> bool:
-        if not text or not _MOMENT.fullmatch(text):
+        if not text or not (ahead or text[:10] in self._days) or not _MOMENT.fullmatch(text):
             return False
         zones = list(self._zones.values())
         try:
@@ -40,6 +42,8 @@ class Clock:
 
     def today_in(self, text: str, step: Step, ahead: float = 0) -> list[str]:
         """The zones in which the date was today. Two sides must agree on one, or tomorrow could pass for today."""
+        if not ahead and text not in self._days:
+            return []
         moments = [moment + timedelta(seconds=ahead) for moment in (step.started_at, step.finished_at)]
         return [
             name

@@ -56,7 +56,7 @@ class Reader:
     def __init__(self, outcome: Outcome) -> None:
         self.outcome, self.clock = outcome, outcome.clock
         self._read: dict[Version, dict[str, Meaning]] = {}
-        self._open: dict[Layout, list[Column]] = {}
+        self._open: dict[Layout, list[tuple[Column, bool]]] = {}
 
     @cached_property
     def origins(self) -> Origins:
@@ -66,17 +66,24 @@ class Reader:
         """Values that the session did not write stand for themselves."""
         if version not in self._read:
             meanings: dict[str, Meaning] = dict(version.values)
-            for column in self._open_columns(row.layout):
+            for column, ordinary in self._open_columns(row.layout):
                 text = version.values.get(column.name)
-                if text and (step := row.writer(version, column.name)):
+                if text and not (ordinary and _is_prose(text)) and (step := row.writer(version, column.name)):
                     meanings[column.name] = self._value(row, version, column, text, step)
             self._read[version] = meanings
         return self._read[version]
 
-    def _open_columns(self, layout: Layout) -> list[Column]:
+    def _open_columns(self, layout: Layout) -> list[tuple[Column, bool]]:
+        """The columns whose values may stand for something, each with whether it is just a text column."""
         if layout not in self._open:
             columns = (layout.table.column(name) for name in layout.compared)
-            self._open[layout] = [column for column in columns if not _is_literal(layout, column)]
+            traits = layout.traits
+            special = {*layout.pointers, *layout.random, *traits.generic, *traits.paths, *traits.secret, *traits.files}
+            self._open[layout] = [
+                (column, column.kind == "text" and column.name not in special)
+                for column in columns
+                if column.name in special or not _is_literal(layout, column)
+            ]
         return self._open[layout]
 
     def _value(self, row: Row, version: Version, column: Column, text: str, step: Step) -> Meaning:
@@ -169,11 +176,13 @@ class Reader:
 def _is_literal(layout: Layout, column: Column) -> bool:
     """Most columns of most tables can only stand for themselves, and are not worth a look at each value."""
     name = column.name
-    if column.references or name in layout.random or name in layout.traits.generic:
-        return False
     if column.kind in ("int", "float"):
         return not (_EPOCH.fullmatch(name) or re.search(r"(^|_)(id|pk|number|sequence|seq|serial)$", name))
     return column.kind in ("bool", "bytes", "time", "other") or name in layout.traits.choices
+
+
+def _is_prose(text: str) -> bool:
+    return text[0].isalpha() and not _PIECE_HINT.search(text)
 
 
 def _secret(layout: Layout, name: str, text: str, step: Step) -> str:

@@ -157,8 +157,10 @@ class _NewRows:
 
     def _assign(self, left: list[Row], right: list[Row], weights: dict[tuple[int, int], float]) -> None:
         """What the rows around them have in common breaks ties."""
-        around = {row: self._around(row) for row in left + right}
-        for i, j in weights:
+        uses = Counter(row for i, j in weights for row in (left[i], right[j]))
+        rivals = [(i, j) for i, j in weights if uses[left[i]] > 1 or uses[right[j]] > 1]
+        around = {row: self._around(row) for row in {row for i, j in rivals for row in (left[i], right[j])}}
+        for i, j in rivals:
             if shared := around[left[i]] & around[right[j]]:
                 weights[i, j] += 0.001 * len(shared) / len(around[left[i]] | around[right[j]])
         for i, j in assign(weights):

@@ -3,7 +3,7 @@
 import json
 import re
 from collections.abc import Iterator
-from decimal import Decimal, InvalidOperation
+from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
@@ -16,6 +16,7 @@ _CONTROL = re.compile(
     r"_.*|csrf.*|.*-(TOTAL|INITIAL|MIN_NUM|MAX_NUM)_FORMS|.*[-_](count|ORDER|DELETE|order|deleted)|initial-.*"
     r"|(action|submit|confirm|notify|send)([-_].*)?|next|post|index|select_across|format|force|query|operationName"
 )
+_NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 _TRUTH = {"true": "t", "on": "t", "false": "f"}
 _MOST_CHANGES = 200  # a bulk write repeats itself
 
@@ -58,6 +59,9 @@ class _Traces:
         self.step, self.layouts = step, layouts
 
     def of(self, name: str, text: str) -> bool:
+        changes = (change for change in self.step.changes[:_MOST_CHANGES] if not self.layouts[change.table].ignored)
+        if any((c.after.get(name) or c.after.get(f"{name}_id") or "").lower() == text for c in changes):
+            return True  # the usual case, which needs none of the indexes
         plain, about = _plain(text), words(name)
         number = _number(text) is not None
         if plain in self._written or (not number and len(text) > 2 and text in self._prose):
@@ -119,11 +123,7 @@ def _about(layout: Layout, column: str) -> frozenset[str]:
 
 
 def _number(text: str) -> Decimal | None:
-    try:
-        number = Decimal(text) if len(text) < 30 else None
-    except InvalidOperation:
-        return None
-    return number if number is not None and number.is_finite() and abs(number.adjusted()) < 30 else None
+    return Decimal(text) if _NUMBER.fullmatch(text) else None
 
 
 def _plain(text: str) -> str:

@@ -1,7 +1,7 @@
 """Rows and values as people read them: masked, cut short, and with names in place of keys."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from cowscore_django.rows.changes import Values
@@ -88,11 +88,12 @@ class Wording:
             differing = [name for name in layout.compared if wanted.values.get(name) != last.values.get(name)]
             marks = dict.fromkeys(differing, marks[WHOLE_ROW])
         old = last.values | last.changed
-        sides = {
-            "before": self._values(layout, old, list(marks)) if row.existed else {},
-            "expected": self._values(layout, old | wanted.values if wanted else old, list(marks)),
-            "actual": self._values(layout, (wanted.changed if wanted else {}) | last.values, list(marks)),
-        }
+        expected, actual = (old | wanted.values, wanted.changed | last.values) if wanted else (old, last.values)
+        sides = {"before": self._values(layout, old, list(marks)) if row.existed else {}}
+        sides["actual"] = self._values(layout, actual, list(marks))
+        differing = [name for name in marks if expected.get(name) != actual.get(name)]
+        sides["expected"] = {name: text for name, text in sides["actual"].items() if name not in differing}
+        sides["expected"] |= self._values(layout, expected, differing)
         places = {}
         for name, path in item.partings.items():
             assert wanted
@@ -102,13 +103,13 @@ class Wording:
                 sides["before"].pop(name, None)
                 places[name] = place
         sides["expected"] |= self._times(layout, wanted, list(marks))
-        return [
-            {"field": layout.field(name), "ok": mark == 1}
-            | ({"at": places[name]} if name in places else {})
-            | {side: values[name] for side, values in sides.items() if name in values}
-            | ({"operation": step.number} if (step := row.writer(last, name)) else {})
-            for name, mark in marks.items()
-        ]
+        entries: dict[str, dict[str, Any]] = {n: {"field": layout.field(n), "ok": m == 1} for n, m in marks.items()}
+        writers = {name: step.number for name in marks if (step := row.writer(last, name))}
+        parts: dict[str, Mapping[str, object]] = {**sides, "at": places, "operation": writers}
+        for part, values in parts.items():
+            for name, value in values.items():
+                entries[name][part] = value
+        return list(entries.values())
 
     def _plain(self, layout: Layout, version: Version, side: str) -> list[dict[str, Any]]:
         names = list(version.changed)
