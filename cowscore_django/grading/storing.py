@@ -114,15 +114,13 @@ def _scorable(session: Session) -> Snapshot:
 
 
 def _goal(session: Session, snapshot: Snapshot) -> Goal:
-    goal: Goal = suites.goal(session) if hasattr(suites, "goal") else Goal()
+    goal = suites.goal(session)
     if session.role == Session.Role.REFERENCE:
         return replace(goal, references=(Reference(str(session.pk)),))
     if goal.references or goal.expectations or goal.answer:
         return goal
     assert session.task
-    recorded = session.task.sessions.filter(role="reference", status__in=("finished", "scored", "promoted"))
-    today = suites.references(session.task) if hasattr(suites, "goal") else [Reference(str(s.pk)) for s in recorded]
-    snapshot.references = snapshot.references or [asdict(found) for found in today]
+    snapshot.references = snapshot.references or [asdict(found) for found in suites.references(session.task)]
     if not snapshot.references:
         raise TaskError(
             f'The task "{session.task.slug}" has nothing to check: no reference, no `expect` and no `answer`. '

@@ -14,6 +14,8 @@ from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.names import Names
 from cowscore_django.scoring.traits import Traits
 
+MASK = "********"  # as `redaction` writes it
+
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FILLER = frozenset({"id", "pk", "by", "at", "is"})
 

@@ -148,8 +148,12 @@ def likeness(left: str, right: str) -> float:
 
 
 def targets(meanings: dict[str, Meaning]) -> Iterator[tuple[str, Row]]:
-    """The new rows that a row's foreign keys point at."""
-    return ((name, meaning.row) for name, meaning in meanings.items() if isinstance(meaning, Pointer))
+    """The new rows that a row's foreign keys point at, declared or not."""
+    for name, meaning in meanings.items():
+        if isinstance(meaning, Pointer):
+            yield name, meaning.row
+        elif isinstance(meaning, Loose) and len(meaning.rows) == 1:
+            yield name, meaning.rows[0]
 
 
 def _same_source(left: Meaning, right: Meaning, wanted: Version, found: Version, name: str) -> bool:

@@ -1,20 +1,23 @@
 """A score in plain sentences: what went wrong, at which operation, and what would have been right."""
 
+import re
 from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
+from cowscore_django.scoring.attempt import MASK
 from cowscore_django.scoring.by_expectation import Reckoning
 from cowscore_django.scoring.comparison import Comparison
 from cowscore_django.scoring.items import Item
 from cowscore_django.scoring.verdicts import PAST, Judgement
-from cowscore_django.scoring.wording import MASK, Wording, cut
+from cowscore_django.scoring.wording import Wording, cut
 
 _MOST_ROWS = 8
 _MOST_OPERATIONS = 6
 _MOST_FIELDS = 5
 _LONGEST = 80
 _OF_ROWS = ("wrong_value", "extra_row", "repeated_read")  # findings that the rows say better, or that need no action
+_LOOKUP = re.compile(r"(.+)__(i?(?:contains|startswith|endswith|regex)|[gl]te?|in|range|isnull|overlap|has_key)")
 _VERB = {"insert": "Create", "update": "Change", "delete": "Delete"}
 
 
@@ -88,6 +91,8 @@ def _fault(entry: dict[str, Any]) -> str:
     name = f"{name}.{entry['at']}" if "at" in entry else name
     if MASK in (expected, actual):
         return f"{name} is not the expected value (a secret, so not shown)"
+    if lookup := _LOOKUP.fullmatch(name):
+        return f"{lookup[1]} is {_quote(actual)}, which fails {lookup[2]} {_quote(expected)}"
     shared = next((index for index, (a, b) in enumerate(zip_longest(expected or "", actual or "")) if a != b), 0)
     if expected and actual and shared > _LONGEST // 2:
         expected, actual = ("…" + text[shared - 20 :] for text in (expected, actual))

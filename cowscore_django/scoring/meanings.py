@@ -16,7 +16,7 @@ from cowscore_django.rows.tables import Column
 from cowscore_django.rows.values import decode
 from cowscore_django.scoring.attempt import Step
 from cowscore_django.scoring.clock import DATE, MOMENT
-from cowscore_django.scoring.origins import UUID, Origins, acting_user, counted, from_default, is_block
+from cowscore_django.scoring.origins import UUID, Origins, acting_user, counted, from_default, gave_secret, is_block
 from cowscore_django.scoring.outcome import Outcome, Row, Version
 from cowscore_django.scoring.rules import Layout
 
@@ -190,7 +190,7 @@ def _secret(layout: Layout, name: str, text: str, step: Step) -> str:
         return "password"  # salted, and the password itself was never stored: all that can be seen is that one was set
     if _NO_PASSWORD.fullmatch(text):
         return "no password"
-    host_made = name in layout.traits.locked or (step.method and not step.names(name))
+    host_made = name in layout.traits.locked or (step.method and not gave_secret(name, step))
     return "made up" if host_made and len(text) >= _SHORTEST_TOKEN else ""
 
 

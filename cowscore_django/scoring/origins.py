@@ -6,7 +6,7 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
-from cowscore_django.scoring.attempt import Step, words
+from cowscore_django.scoring.attempt import MASK, Step, leaves, words
 from cowscore_django.scoring.outcome import Outcome, Row
 from cowscore_django.scoring.rules import Layout
 
@@ -15,6 +15,7 @@ UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 _AUDIT = re.compile(r"((last_)?(created|updated|modified|changed|edited|deleted)_by|creator|author|actor)(_id)?")
 _MAYBE_AUDIT = re.compile(r"(\w+_by|user|owner|history_user)(_id)?")
 _COUNTER = re.compile(r"number|sequence|sequence_id|sequence_number|seq|serial")
+_OTHER_SECRET = re.compile("passw|csrf", re.IGNORECASE)
 _ANY_ROW = frozenset({"object", "entity", "target", "record", "row", "instance"})
 
 
@@ -40,11 +41,17 @@ def from_default(row: Row, column: str, text: str, step: Step) -> bool:
     length = layout.random[column]
     if length and len(text) != length:
         return False
+    if step.method and column in layout.traits.secret:
+        return not gave_secret(column, step)
     if step.method:
-        return (
-            not step.names(column) if len(text) < 8 or column in layout.traits.secret else text.lower() not in step.text
-        )
+        return not step.names(column) if len(text) < 8 else text.lower() not in step.text
     return text[14] in "147" if UUID.fullmatch(text) else not row.existed
+
+
+def gave_secret(column: str, step: Step) -> bool:
+    """The stored request no longer has a secret's value: only its name, or a mask under some innocent name."""
+    masked = (name for name, value in leaves(step.body) if isinstance(value, str) and MASK in value)
+    return step.names(column) or not all(_OTHER_SECRET.search(name) for name in masked)
 
 
 def counted(outcome: Outcome, row: Row, column: str, step: Step) -> bool:
@@ -99,9 +106,10 @@ class Origins:
         """As `keyed`, where a field's name says that it holds such a key. Small numbers are equal by chance."""
         rows = self.keyed(text)
         about = words(name) if rows else frozenset()
-        if about <= _ANY_ROW and name.lower().endswith(("id", "ids", "pk")):
-            return rows
-        return tuple(row for row in rows if about in self._titles.get(row.layout.name, ()))
+        if not name.lower().endswith(("id", "ids", "pk")):
+            return tuple(row for row in rows if about in self._titles[row.layout.name])
+        fitting = (row for row in rows if any(about <= title for title in self._titles[row.layout.name]))
+        return rows if about <= _ANY_ROW else tuple(fitting)
 
     def echoes(self, name: str, text: str) -> bool:
         """Whether a document's field repeats a column that is not compared as it stands, as a revision does."""

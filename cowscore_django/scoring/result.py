@@ -1,7 +1,9 @@
 """Score an attempt: compare it with each alternative, keep the best, and explain it."""
 
+import gc
 from collections import Counter
 from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -42,6 +44,19 @@ class Result:
             yield from (self.wording.row(item) for item in self.comparison.items if item.state == state)
 
 
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """Scoring builds many objects and frees none, so the collector's passes over them would double its time."""
+    running = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if running:
+            gc.enable()
+
+
+@_collector_paused()
 def score(
     attempt: Attempt,
     references: Sequence[Attempt] = (),

@@ -6,6 +6,7 @@ from typing import Any
 
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.attempt import MASK
 from cowscore_django.scoring.clock import Clock
 from cowscore_django.scoring.equality import WHOLE_ROW
 from cowscore_django.scoring.items import Item
@@ -14,7 +15,6 @@ from cowscore_django.scoring.outcome import Row, Version
 from cowscore_django.scoring.rules import TITLES, Layout
 
 Show = Callable[[Table, Values], dict[str, Any]]
-MASK = "********"
 _LONGEST_VALUE = 500
 _LONGEST_NAME = 80
 

@@ -114,6 +114,11 @@ def test_count_among_rows_that_exist():
 
 def test_a_new_row_that_nearly_fits_is_wrong_and_one_that_does_not_is_extra():
     assert counts(check([say(10)], comment({10: (True, False)}))) == (1, 1, 0, 0)
+    subject = Subject(
+        (key("comment", 10),), checks=(Check("issue", True), Check("body__icontains", False, "old", "Stale"))
+    )
+    near = check([say(10)], Expectation("say", "insert", "comment", "app.Comment", (subject,), minimum=1))
+    assert 'body is "Stale", which fails icontains "old"' in near.feedback
     assert counts(check([say(10)], comment({10: (False, False)}))) == (0, 0, 1, 1)
 
 

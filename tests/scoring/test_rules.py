@@ -149,6 +149,29 @@ def test_orm_code_is_taken_to_choose_its_values(column, expected, actual):
     assert not created(column, expected, actual, method="").passed
 
 
+@pytest.mark.parametrize(
+    ("body", "passes"),
+    [({"password": "********"}, True), ({"token": "********"}, False), ({"value": "********"}, False)],
+)
+def test_a_token_may_differ_only_if_the_host_made_it(body, passes):
+    world = World([table("app.Access", token="text")], traits={"access": Traits(secret=["token"])})
+    reference, agent = (
+        world.play(put("access", id=1, token=text), method="POST", body=body) for text in ("a" * 20, "b" * 20)
+    )
+    result = score(agent, [reference])
+    assert result.passed is passes
+    assert "bbb" not in f"{result.feedback} {list(result.rows())}"
+
+
+def test_a_key_is_followed_without_a_constraint():
+    world = World([table("shop_board", name="text"), table("shop_card", board_id="int")])
+    reference, agent, wrong = (
+        world.play(put("shop_board", id=own, name="Garden"), put("shop_card", id=1, board_id=used))
+        for own, used in ((10, 10), (20, 20), (20, 5))
+    )
+    assert [score(attempt, [reference]).passed for attempt in (agent, wrong)] == [True, False]
+
+
 def test_tomorrow_is_not_today_because_it_is_today_elsewhere():
     evening = START.replace(hour=3)  # still 1 March in Chicago
     reference, agent = (WORLD.play(put("issue", id=1, due=day), at=evening) for day in ("2026-03-01", "2026-03-02"))

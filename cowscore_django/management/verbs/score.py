@@ -1,7 +1,7 @@
 """
 Score sessions again, here and now.
 
-Without an ID, score every finished session that is still waiting, as after a broker's outage.
+Without an ID, score every agent's session that is finished and still waiting, as after a broker's outage.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -42,4 +42,4 @@ def handle(options: Namespace, out: Output) -> int:
 def _waiting() -> list[Any]:
     statuses = (Session.Status.FINISHED, Session.Status.PROMOTED)
     waiting = Session.objects.filter(status__in=statuses, task__isnull=False, score=None, snapshot__isnull=False)
-    return list(waiting.order_by("created_at").values_list("pk", flat=True))
+    return list(waiting.filter(role=Session.Role.AGENT).order_by("created_at").values_list("pk", flat=True))

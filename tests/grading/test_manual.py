@@ -1,0 +1,29 @@
+"""The worked example in docs/scores.md is what really happens."""
+
+import json
+import re
+from pathlib import Path
+
+from cowscore_django import finish_session, open_session, score_session
+from cowscore_django.suites import load_text
+
+MANUAL = Path(__file__).parents[2] / "docs" / "scores.md"
+
+
+def block(language):
+    return re.search(rf"```{language}\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
+
+
+def test_the_worked_example(db, api, cowscore):
+    [loaded] = load_text(block("yaml"))
+    session = open_session(loaded.task)
+    client = api(session=str(session.pk))
+    for line in block("http").splitlines():
+        method, path, *body = line.split(" ", 2)
+        client.request(method, path, json=json.loads(body[0]) if body else None)
+    score = score_session(finish_session(session, score=False))
+    assert (score.structure, round(score.content, 9)) == (3 / 4, round(2 / 3, 9))
+
+    printed = cowscore("show", str(session.pk)).stdout
+    lines = {" ".join(line.split()) for line in printed.splitlines()}
+    assert [line for line in block("text").splitlines() if " ".join(line.split()) not in lines] == [], printed
