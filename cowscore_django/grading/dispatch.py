@@ -19,7 +19,7 @@ def request_score(session_id: UUID) -> None:
     """Runs after the commit that finishes the session, and never raises."""
     try:
         with outside():
-            if app := _app_with_broker():
+            if app := app_with_broker():
                 _send(app, session_id)
             else:
                 score_once(session_id)
@@ -39,7 +39,7 @@ def score_once(session_id: UUID | str) -> None:
         logger.info("Session %s was not scored: %s", session_id, error)
 
 
-def _app_with_broker() -> Any:
+def app_with_broker() -> Any:
     from celery import current_app
 
     conf = current_app.conf

@@ -93,7 +93,7 @@ def _isolation(driver: Driver) -> _Result:
 
 
 def _broker(driver: Driver) -> _Result:
-    app = dispatch._app_with_broker()
+    app = dispatch.app_with_broker()
     if app is None:
         return "ok", "none, so sessions are scored as they finish"
     advice = "Sessions wait unscored until one does, or until `cowscore score`."

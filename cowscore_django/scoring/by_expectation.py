@@ -130,7 +130,8 @@ class Reckoner:
         self.tolerance.free.update(self._find(subject.free))
 
     def _absent(self, expectation: Expectation) -> Item:
-        return Item("required", self.outcome.layouts[expectation.table], expectation.action, expectation=expectation)
+        layout = self.outcome.layouts.of_model(expectation.table, expectation.model)
+        return Item("required", layout, expectation.action, expectation=expectation)
 
     def _item(self, expectation: Expectation, subject: Subject) -> Item:
         item, rows = self._absent(expectation), self._find(subject.rows)

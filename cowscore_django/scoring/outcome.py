@@ -1,7 +1,7 @@
 """The scored part of a session's net, with each row as it stood after every operation that changed it."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
 from cowscore_django.rows.changes import Action, Values
@@ -53,6 +53,8 @@ class Outcome:
         self._originals: dict[Row, Values] = {}  # of a link that existed and was removed
         self._removed: dict[Hashable, list[Row]] = {}
         self._added: dict[Hashable, list[NetRow]] = {}
+        self._hidden: set[tuple[str, str | None]] = set()  # new rows that were soft-deleted, by table and key
+        self._dependants: dict[tuple[str, str | None], dict[NetRow, None]] = {}
         net = Net()
         for step in self.steps:
             self._fold(step, net)
@@ -78,10 +80,30 @@ class Outcome:
                 self._rows[source] = Row(self.layouts[source.table], source.key, source.action != "insert")
         scored = [source for source in touched if not self._rows[source].layout.ignored]
         self._relink(step, [source for source in scored if self._rows[source].layout.link])
-        for source in scored:
+        for source in self._with_dependants(scored) if self.layouts.rules.soft_delete else scored:
             row = self._rows[source]
             if self._holders.get(row, source) is source:
                 self._record(row, self._version(step, row, source))
+
+    def _with_dependants(self, touched: list[NetRow]) -> Iterable[NetRow]:
+        """Soft-deleting a new row leaves its links and its child model's part in place, and hides them with it."""
+        found = dict.fromkeys(touched)
+        queue = [source for source in touched if not self._rows[source].existed]
+        while queue:
+            source = queue.pop()
+            layout = self._rows[source].layout
+            for name, table in layout.owners.items():
+                self._dependants.setdefault((table, source.after.get(name)), {})[source] = None
+            place = source.table, next(iter(source.key.values()), None)
+            hidden = layout.soft_deleted(source.after) or self._is_hidden(layout, source)
+            if len(source.key) == 1 and hidden != (place in self._hidden):
+                self._hidden ^= {place}
+                found.update(self._dependants.get(place, {}))
+                queue += self._dependants.get(place, {})
+        return found
+
+    def _is_hidden(self, layout: Layout, source: NetRow) -> bool:
+        return any((table, source.after.get(name)) in self._hidden for name, table in layout.owners.items())
 
     def _relink(self, step: Step, links: list[NetRow]) -> None:
         """Let a link that is removed and added again, in either order, go on as one row."""
@@ -114,7 +136,7 @@ class Outcome:
     def _version(self, step: Step, row: Row, source: NetRow) -> Version:
         layout = row.layout
         values = source.context | (source.before if source.action == "delete" else source.after)
-        if _is_removed(layout, source):
+        if _is_removed(layout, source) or (self._hidden and not row.existed and self._is_hidden(layout, source)):
             return Version(step, "delete" if row.existed else None, values)
         previous = row.versions[-1] if row.versions else None
         idle = [

@@ -78,6 +78,9 @@ class Layout:
         slight = len(lasting) - len(ends) <= _MOST_LINK_COLUMNS and set(TITLES).isdisjoint(table.by_name)
         self.link = tuple(lasting) if len(ends) > 1 and slight else ()
 
+        # A link, and a child model's part of a row, are nothing without the rows that they point at.
+        self.owners = {name: to[0] for name, to in self.pointers.items() if name in self.link or name in table.key}
+
         self.modes = _by_column(table, rules.compare)
         whole = {text: function for text, function in rules.comparators.items() if Selectors([text]).table(table)}
         self.row_comparator = next(iter(whole.values()), None)
@@ -101,6 +104,13 @@ class Layouts(dict[str, Layout]):
     def __init__(self, rules: Rules, *attempts: Attempt) -> None:
         super().__init__()
         self.rules, self._attempts = rules, attempts
+
+    def of_model(self, name: str, model: str) -> Layout:
+        """For a table that an expectation names. If nobody wrote to it, its model's label is all that is known."""
+        if not self[name].table.columns and self[name].table.model is None:
+            noun = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", model.rpartition(".")[2]).lower()
+            self[name] = Layout(Table(name, "", name, (), (), model), Traits(noun=noun), self.rules)
+        return self[name]
 
     def __missing__(self, name: str) -> Layout:
         attempt = next((attempt for attempt in self._attempts if name in attempt.tables), Attempt())

@@ -40,8 +40,8 @@ class Tolerance:
         while queue:
             parent = queue.pop()
             gone = parent.versions[-1]
-            for name in parent.layout.table.key:
-                for row, column in self._pointing.get((parent.layout.name, name, parent.key.get(name)), ()):
+            for name, value in (gone.values | parent.key).items():
+                for row, column in self._pointing.get((parent.layout.name, name, value), ()):
                     last = row.versions[-1]
                     if row.action == "update" and last.writers.get(column) is gone.step:
                         self.loose.setdefault(row, set()).add(column)

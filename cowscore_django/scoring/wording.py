@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 from cowscore_django.rows.changes import Values
@@ -139,7 +140,10 @@ class Wording:
         return {name: _text(value) for name, value in shown.items()}
 
     def _shown(self, layout: Layout, values: Values) -> dict[str, Any]:
-        shown = self.show(layout.table, values) if values else {}
+        table = layout.table
+        if not table.columns:  # nobody wrote to it, but its key can still be a secret
+            table = replace(table, columns=tuple(map(table.column, values)))
+        shown = self.show(table, values) if values else {}
         return shown | {name: MASK for name in layout.traits.secret if values.get(name)}
 
 

@@ -1,6 +1,8 @@
+from io import StringIO
 from uuid import uuid4
 
 import pytest
+from django.core.management import call_command
 
 import cowscore_django
 
@@ -26,5 +28,15 @@ def attempt(task, api):
             if response.status_code == 201:
                 saved["new"] = response.json()["id"]
         return cowscore_django.finish_session(session, score=False)
+
+    return run
+
+
+@pytest.fixture
+def show(db):
+    def run(session, *options):
+        printed = StringIO()
+        call_command("cowscore", "show", str(session.pk), *options, stdout=printed)
+        return printed.getvalue()
 
     return run

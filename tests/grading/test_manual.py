@@ -14,7 +14,7 @@ def block(language):
     return re.search(rf"```{language}\n(.*?)```", MANUAL.read_text(), re.DOTALL)[1]
 
 
-def test_the_worked_example(db, api, cowscore):
+def test_the_worked_example(db, api, show):
     [loaded] = load_text(block("yaml"))
     session = open_session(loaded.task)
     client = api(session=str(session.pk))
@@ -24,6 +24,6 @@ def test_the_worked_example(db, api, cowscore):
     score = score_session(finish_session(session, score=False))
     assert (score.structure, round(score.content, 9)) == (3 / 4, round(2 / 3, 9))
 
-    printed = cowscore("show", str(session.pk)).stdout
+    printed = show(session)
     lines = {" ".join(line.split()) for line in printed.splitlines()}
     assert [line for line in block("text").splitlines() if " ".join(line.split()) not in lines] == [], printed

@@ -12,6 +12,7 @@ from cowscore_django.grading import names_for
 from cowscore_django.models import OperationScore, Score, Session
 from cowscore_django.sessions import discard_session
 from cowscore_django.signals import session_scored
+from cowscore_django.suites import load_text
 from evalsite.tracker.models import Issue, Label
 
 ISSUE = {"project": 1, "title": "Renew the certificate", "state": 2, "due_date": "2031-04-15", "labels": [1]}
@@ -44,7 +45,7 @@ def test_another_user_in_another_order_passes(attempt):
     assert names_for(session).row("tracker_issue", {"id": "7"}) == str(Issue.objects.get(pk=7))
 
 
-def test_a_wrong_attempt_is_explained_with_names(attempt, cowscore):
+def test_a_wrong_attempt_is_explained_with_names(attempt, show):
     attempt(CREATE, COMMENT, CLOSE, role="reference")
     session = attempt(
         ("GET", "/api/issues/?search=no-such-thing"),
@@ -70,10 +71,9 @@ def test_a_wrong_attempt_is_explained_with_names(attempt, cowscore):
     assert 'deleted label "old"' in score.feedback
     assert score.rows.first().state == "wrong"
 
-    shown = cowscore("show", str(session.pk))
-    print(shown.stdout)
-    assert all(text in shown.stdout for text in (*score.feedback.splitlines(), "ignored field", "Errors: 3 failed"))
-    assert json.loads(cowscore("show", str(session.pk), "--json").stdout)["score"] == score.as_json()
+    shown = show(session)
+    assert all(text in shown for text in (*score.feedback.splitlines(), "ignored field", "Errors: 3 failed"))
+    assert json.loads(show(session, "--json"))["score"] == score.as_json()
 
 
 def test_the_best_reference_counts(attempt):
@@ -187,6 +187,14 @@ def test_secrets_are_compared_and_never_stored_in_a_score(task):
     assert "description is not the expected value" in wrong.score.feedback
     everything = json.dumps([[stored(session), session.snapshot.names] for session in (right, unusable, wrong)])
     assert not [secret for secret in made if secret in everything]
+
+
+def test_a_missing_rows_key_is_masked_if_it_is_a_secret(task):
+    expect = "[{delete: authtoken.Token, where: {user__username: tester}}]"
+    load_text(f"tasks: [{{slug: {task.slug}, prompt: Revoke it., expect: {expect}}}]")
+    session = finish_session(open_session(task.slug), score=False)
+    assert score_session(session).missing == 1
+    assert "evalsite-token" not in json.dumps(stored(session))
 
 
 def within_two(expected, actual):

@@ -149,6 +149,22 @@ def test_a_delete_may_take_its_dependants_along():
     assert not check([drop("issue", id=3), drop("cycle", id=1)], delete("cycle", 1)).passed
 
 
+def test_a_cascade_is_followed_along_a_key_to_any_column():
+    tables = [table("app.Team", code="text"), table("app.Seat", team_id=">team.code")]
+    world = World(tables, [put("team", id=1, code="web"), put("seat", id=1, team_id="web")])
+    attempt = world.play(Op(put("seat", id=1, team_id=None), drop("team", id=1)))
+    assert score(attempt, goal=Goal((delete("team", 1),))).passed
+
+
+def test_a_table_that_nobody_wrote_goes_by_its_models_name():
+    unseen = Expectation(
+        "drop", "delete", "app_savedview", "app.SavedView", (Subject((key("app_savedview", 1),), "Mine"),)
+    )
+    result = check([], unseen)
+    assert 'Missing: delete saved view "Mine".' in result.feedback
+    assert next(result.rows())["model"] == "app.SavedView"
+
+
 def test_order():
     expectations = close(1, 2), comment({10: (True, True)}, after=("close",))
     assert check([done(1), Op(done(2), say(10))], *expectations).passed

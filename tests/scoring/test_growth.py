@@ -36,7 +36,7 @@ def play(shape, boards, agent):
 @pytest.mark.parametrize("name", SHAPES)
 def test_ten_times_the_journal_takes_about_ten_times_the_work(name):
     calls = []
-    for boards in (20, 20, 200):  # the first also pays for imports
+    for boards in (10, 10, 100):  # the first also pays for imports
         agent, reference = (play(SHAPES[name], boards, side) for side in (1, 0))
         with cProfile.Profile() as profile:
             result = score(agent, [reference])

@@ -240,6 +240,16 @@ def test_a_soft_delete_is_a_delete():
     assert next(against([], [hide], rules=SOFT).rows())["action"] == "delete"
 
 
+def test_a_new_row_that_is_soft_deleted_takes_its_links_and_its_child_part_along():
+    world = World([ISSUE, LINK, table("app.Bug", key=("issue_ptr_id",), issue_ptr_id=">issue")])
+    made = Op(
+        put("issue", id=5, title="Scratch"), put("bug", issue_ptr_id=5), put("link", id=5, issue_id=5, label_id=1)
+    )
+    hide, restore = put("issue", id=5, deleted_at=LATER), put("issue", id=5, deleted_at=None)
+    assert counts(score(world.play(made, hide), [world.play()], rules=SOFT)) == (0, 0, 0, 0)
+    assert counts(score(world.play(made, hide, restore), [world.play()], rules=SOFT)) == (0, 0, 0, 3)
+
+
 def relink(old, new, soft, **values):
     removal = put("link", id=old, deleted_at=LATER) if soft else drop("link", id=old)
     return removal, put("link", id=new, issue_id=1, **{"label_id": 1, "created_by_id": 2} | values)
