@@ -21,7 +21,7 @@ _UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 def install() -> None:
     divert_family(BaseEmailBackend, {"open": _skip, "close": _skip, "send_messages": _hold})
-    BaseEmailBackend.__new__ = staticmethod(_new)  # type: ignore[method-assign]
+    BaseEmailBackend.__new__ = staticmethod(_new)  # type: ignore[assignment]
     on_import("smtplib", lambda smtplib: divert(smtplib.SMTP, "sendmail", _refuse))
 
 

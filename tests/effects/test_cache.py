@@ -10,8 +10,10 @@ from django.core.cache import cache, caches
 from django.test import override_settings
 from rest_framework.throttling import SimpleRateThrottle
 
-from cowscore_django import context, effects, open_session, operation
-from cowscore_django.errors import Unsupported
+from cowscore_django import context, open_session, operation
+from cowscore_django.errors import Rejected, Unsupported
+from cowscore_django.sessions import discard_session
+from evalsite.tracker.models import Label
 
 BACKENDS = {
     "locmem": "django.core.cache.backends.locmem.LocMemCache",
@@ -173,10 +175,21 @@ def test_throttles_and_logins_work_but_are_not_released_and_keep_no_credential(s
     assert [allowed(), allowed()] == [True, False]
 
 
-def test_forgetting_leaves_only_the_record(step, twins):
+def test_a_rejected_operation_takes_its_writes_along(step, twins):
+    with step():
+        cache.set("key", "kept")
+    rule = {"name": "no labels", "model": "tracker.Label", "then": "reject"}
+    with override_settings(COWSCORE={"POLICIES": [rule]}), pytest.raises(Rejected), step():
+        cache.set("key", Label.objects.create(name="new").name)
+    with step():
+        assert cache.get("key") == "kept"
+    assert step.states("cache") == ["held", "undone"]
+
+
+def test_discarding_leaves_only_the_record(step, twins):
     with step():
         cache.set("key", "value")
-    effects.forget(step.session.pk)
+    discard_session(step.session)
     assert [(e.summary, e.key, e.payload) for e in step.effects("cache")] == [("set key", "", None)]
 
 

@@ -8,6 +8,7 @@ from django.utils import timezone
 from kombu.exceptions import EncodeError
 
 from cowscore_django.effects.tasks import queue
+from cowscore_django.errors import Unsupported
 from cowscore_django.models import Change
 from evalsite.tracker.models import Label
 from tests.effects import jobs
@@ -188,6 +189,8 @@ def test_revoking_reaches_no_real_worker(step, monkeypatch):
     with step():
         add.delay(1).revoke()
         app.control.revoke("a-real-task")
+        with pytest.raises(Unsupported):
+            app.control.purge()
     assert (step.states("task"), calls, sent) == (["dropped", "held"], [], [])
     step.release("task")
     assert sent == [("revoke",)]

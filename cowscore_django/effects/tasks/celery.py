@@ -16,6 +16,7 @@ from cowscore_django.context import Active
 from cowscore_django.effects.hooks import divert
 from cowscore_django.effects.record import HELD, record, scratch
 from cowscore_django.effects.tasks.queue import Job, Queue, admit, describe, named, running, submit
+from cowscore_django.errors import Unsupported
 
 logger = logging.getLogger("cowscore")
 
@@ -35,6 +36,7 @@ def hook_task(module: Any) -> None:
 
 def hook_control(module: Any) -> None:
     divert(module.Control, "broadcast", _broadcast)
+    divert(module.Control, "purge", _refuse_purge)
 
 
 def _backend(active: Active, real_backend: Callable[[Any], Any], owner: Any) -> Any:
@@ -175,20 +177,31 @@ def _apply(
     return result
 
 
+def _refuse_purge(*args: Any, **kwargs: Any) -> None:
+    raise Unsupported("Purging would empty Celery's real queues, so a session cannot do it.")
+
+
 def _broadcast(
-    active: Active, broadcast: Callable[..., Any], control: Any, /, command: str, arguments: Any = None, **options: Any
+    active: Active,
+    broadcast: Callable[..., Any],
+    control: Any,
+    /,
+    command: str,
+    arguments: Any = None,
+    destination: Any = None,
+    **options: Any,
 ) -> Any:
     """Commands such as `revoke` would reach the real workers. Questions, which `inspect` and `ping` ask, may."""
     from celery.worker.control import Panel
 
     if command in Panel.meta and Panel.meta[command].type == "inspect":
-        return broadcast(control, command, arguments, **options)
+        return broadcast(control, command, arguments, destination, **options)
     queue = Queue.of(active)
     if command == "revoke" and (job := queue.jobs.get(str(arguments["task_id"]))):
         if job.effect.state in ("queued", HELD):
             job.effect.state, job.effect.payload, job.effect.detail["reason"] = "dropped", None, "It was revoked."
         return None
-    order = {"command": command, "arguments": arguments, "destination": options.get("destination")}
+    order = {"command": command, "arguments": arguments, "destination": destination}
     effect = record(active, "task", HELD, f"celery control: {command}", arguments=arguments)
     effect.payload = _keep(control.app, order=order)
     return None
