@@ -6,15 +6,26 @@ from collections.abc import Iterable
 from cowscore_django.conf import config
 from cowscore_django.rows.changes import Action, RowChange, Values
 from cowscore_django.rows.net import NetRow
+from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 
 _VERBS = {"delete": "deletes", "update": "changes", "insert": "creates"}
 _MOST_NAMED = 3
 
+_soft_columns: dict[str, tuple[Table, Selectors, frozenset[str]]] = {}
+
+
+def soft_columns(table: Table) -> frozenset[str]:
+    """Asked for every row, so it is remembered by the table's name: hashing a whole table is slow."""
+    selectors, known = config().soft_delete, _soft_columns.get(table.name)
+    if known is None or known[0] is not table or known[1] is not selectors:
+        known = _soft_columns[table.name] = table, selectors, selectors.columns(table)
+    return known[2]
+
 
 def marked_deleted(table: Table, values: Values) -> bool:
     """Whether one of the values is a SOFT_DELETE field that is set."""
-    return any(values.get(name) not in (None, "", "f", "0") for name in config().soft_delete.columns(table))
+    return any(values.get(name) not in (None, "", "f", "0") for name in soft_columns(table))
 
 
 def action_of(table: Table, change: RowChange | NetRow) -> Action:

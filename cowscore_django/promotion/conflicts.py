@@ -8,7 +8,6 @@ from cowscore_django.policies.meaning import action_of, marked_deleted
 from cowscore_django.promotion import live
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash
-from cowscore_django.promotion.work import stamps
 from cowscore_django.redaction import shown
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import NetRow
@@ -67,7 +66,7 @@ def _compare(plan: Plan, table: Table, row: NetRow, now: Values | None) -> Itera
     for name in compared:
         if name in row.before and name in now and row.before[name] != now[name]:
             yield _changed(plan, table, row, name, now)
-    for name in stamps(table) & row.after.keys():
+    for name in plan.work.stamps[row.table] & row.after.keys():
         # Whoever follows "updated at" must not see it run backwards. These text forms sort as their times do.
         if now[name] != row.before.get(name) and (now[name] or "") > (row.after[name] or ""):
             plan.keep_productions(row, name)

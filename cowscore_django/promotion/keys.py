@@ -45,7 +45,8 @@ def declared_keys(table: Table) -> list[Key]:
     if unknown := [name for names in keys for name in names if name not in columns]:
         raise Conflict(f"UNIQUE names {unknown[0]!r}, which is not stored in the table of {table.label}.")
     soft = config().soft_delete.columns(table)
-    return [Key(table.name, tuple(columns[n] for n in names if columns[n] not in soft), soft) for names in keys]
+    parts = (tuple(columns[name] for name in names if columns[name] not in soft) for names in keys)
+    return [Key(table.name, part, soft) for part in parts if part]
 
 
 def indexed_keys(table: Table) -> list[Key]:

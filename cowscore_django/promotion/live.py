@@ -1,5 +1,6 @@
 """Read, and lock, rows of the real data in the journal's own text form."""
 
+import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
@@ -8,6 +9,7 @@ from django.db import connection
 from psycopg import sql
 
 from cowscore_django.capture import catalog
+from cowscore_django.database import execute
 from cowscore_django.promotion.right_of_way import local_settings
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
@@ -42,28 +44,35 @@ def relation(table: Table) -> sql.Identifier:
 
 
 def find(
-    table: Table, columns: Sequence[str], wanted: Sequence[Sequence[str | None]], lock: Lock = ""
+    table: Table,
+    columns: Sequence[str],
+    wanted: Sequence[Sequence[str | None]],
+    lock: Lock = "",
+    *,
+    sharing: Sequence[str] = (),
 ) -> list[list[Values]]:
-    """For each of `wanted`, the rows that have those values in `columns`."""
+    """For each of `wanted`, the rows that have those values in `columns`; or the others `sharing` columns with them."""
     found: list[list[Values]] = [[] for _ in wanted]
     if not wanted:
         return found
-    names = [sql.Identifier(f"v{index}") for index in range(len(columns))]
+    equal = (
+        sql.SQL("{} = (w.v ->> {})::{}").format(sql.Identifier("t", name), place, sql.SQL(table.column(name).type))
+        for place, name in enumerate(columns)
+    )
+    others = sql.SQL("JOIN {} AS o ON (o.tableoid, o.ctid) <> (t.tableoid, t.ctid) AND {}").format(
+        relation(table), sql.SQL(" AND ").join(sql.SQL("o.{0} = t.{0}").format(sql.Identifier(n)) for n in sharing)
+    )
     query = sql.SQL(
-        "SELECT w.n, ROW({all})::text FROM unnest({arrays}) WITH ORDINALITY AS w({names}, n)"
-        " JOIN {table} AS t ON {equal} {lock}"
+        "SELECT w.n, ROW({all})::text FROM unnest($1::jsonb[]) WITH ORDINALITY AS w (v, n)"
+        " JOIN {table} AS t ON {equal} {others} {lock}"
     ).format(
-        all=sql.SQL(", ").join(sql.Identifier("t", column.name) for column in table.columns),
-        arrays=sql.SQL(", ").join(sql.SQL("{}::text[]").format(list(part)) for part in zip(*wanted, strict=True)),
-        names=sql.SQL(", ").join(names),
+        all=sql.SQL(", ").join(sql.Identifier("o" if sharing else "t", column.name) for column in table.columns),
         table=relation(table),
-        equal=sql.SQL(" AND ").join(
-            sql.SQL("{} = w.{}::{}").format(sql.Identifier("t", column), name, sql.SQL(table.column(column).type))
-            for column, name in zip(columns, names, strict=True)
-        ),
+        equal=sql.SQL(" AND ").join(equal),
+        others=others if sharing else sql.SQL(""),
         lock=sql.SQL(lock),
     )
     with local_settings(_TEXT_FORMS):
-        for place, text in driver().execute(query):
+        for place, text in execute(driver(), query.as_string(), [[json.dumps(values) for values in wanted]]):
             found[place - 1].append(dict(zip(table.by_name, split_row(text), strict=True)))
     return found

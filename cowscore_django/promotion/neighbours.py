@@ -9,6 +9,7 @@ from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 
 from cowscore_django.conf import config
+from cowscore_django.policies.meaning import soft_columns
 from cowscore_django.promotion import live
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.references import Link, References, Target
@@ -109,7 +110,7 @@ def _look_up(plan: Plan, targets: set[Target]) -> tuple[set[Target], set[Target]
         (change.table, text)
         for step in plan.work.steps.values()
         for change in step.changes
-        for text in map(change.after.get, config().soft_delete.columns(plan.tables[change.table]))
+        for text in map(change.after.get, soft_columns(plan.tables[change.table]))
     }
     gone, soft_deleted = set(), set()
     for (name, column), texts in grouped.items():
@@ -117,7 +118,7 @@ def _look_up(plan: Plan, targets: set[Target]) -> tuple[set[Target], set[Target]
             continue
         texts = [text for text in texts if _fits(table, column, text)]
         # Only a time tells production's delete from one that the agent had in front of it.
-        moments = [part for part in config().soft_delete.columns(table) if table.column(part).kind == "datetime"]
+        moments = [part for part in soft_columns(table) if table.column(part).kind == "datetime"]
         for text, found in zip(texts, live.find(table, [column], [[text] for text in texts]), strict=True):
             if not found:
                 gone.add((name, column, text))

@@ -26,6 +26,7 @@ class Plan:
         self._skipping: dict[NetRow, set[str]] = defaultdict(set)
         self._net = Net()
         latest: dict[tuple[NetRow, str], str | None] = {}
+        secrets = {name: secret_columns(table) for name, table in self.tables.items()}
         for step in steps:
             for change in step.changes:
                 row = self._net.add(change)
@@ -35,7 +36,7 @@ class Plan:
                         self._skipping[row].add(name)
                     latest[row, name] = text
                 self._writers[row][step.number] = None
-                secret = secret_columns(self.tables[change.table])
+                secret = secrets[change.table]
                 self.masker.learn(values.get(name) for values in (change.before, change.after) for name in secret)
 
     @property

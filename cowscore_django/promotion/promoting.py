@@ -20,7 +20,7 @@ from cowscore_django.promotion.neighbours import lost_parents, new_children
 from cowscore_django.promotion.outbox import release_pending
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash, Promotion, Refused, as_document, numbered
-from cowscore_django.promotion.right_of_way import gave_way, persistently
+from cowscore_django.promotion.right_of_way import GiveWay, gave_way, giving_way, persistently
 from cowscore_django.promotion.unique import UniqueKeys
 from cowscore_django.promotion.work import Step, Work
 from cowscore_django.sessions import get_session
@@ -91,11 +91,10 @@ def _require_undecided(session: Session) -> None:
 
 
 def _attempt(work: Work, numbers: list[int] | None, dry_run: bool, decider: audit.Decider, by: object) -> Promotion:
+    """All that can be worked out from the journal comes first, so that locks are held as briefly as can be."""
     sessions = Session.objects.only("status")
-    # The row lock is what makes a double click, or two reviewers, take turns.
-    session = (sessions if dry_run else sessions.select_for_update(no_key=True)).get(pk=work.session.pk)
-    _require_undecided(session)
     work.refresh()
+    _require_undecided(session := sessions.get(pk=work.session.pk))
     steps = work.choose(numbers)
     unconfirmed = [step.number for step in steps if step.operation.decision == Operation.Decision.CONFIRM]
     if unconfirmed and not (decider.name or dry_run):
@@ -107,18 +106,24 @@ def _attempt(work: Work, numbers: list[int] | None, dry_run: bool, decider: audi
         promotion.missing = lacking(dependencies(work), promotion.operations)
     if promotion.missing:
         raise Refused(promotion)
-    obstacles = list(_obstacles(steps))  # this may ask a remote storage, so it comes before any row is locked
+    obstacles = list(_obstacles(steps))
     entries = [] if dry_run else audit.promotion_entries(work, steps, decider)
 
-    unique = _write(plan, promotion, obstacles)
-    if dry_run:
-        transaction.set_rollback(True)
-        return promotion
-    AuditEntry.objects.bulk_create(entries)
-    _mark_promoted(work, steps, promotion)
-    unique.exclude_others()  # last, since it holds up even readers
-    _refuse(promotion, unique.conflicts())
-    transaction.on_commit(partial(_announce, promotion, by))
+    with giving_way():
+        # This row lock is what makes a double click, or two reviewers, take turns.
+        _require_undecided((sessions if dry_run else sessions.select_for_update(no_key=True)).get(pk=session.pk))
+        if work.refresh():
+            raise GiveWay("Someone else was promoting the same session.")
+        if not dry_run:
+            AuditEntry.objects.bulk_create(entries)
+            _mark_promoted(work, steps, promotion)
+        unique = _write(plan, promotion, obstacles)
+        if dry_run:
+            transaction.set_rollback(True)
+        else:
+            unique.exclude_others()  # last, since it holds up even readers
+            _refuse(promotion, unique.conflicts())
+            transaction.on_commit(partial(_announce, promotion, by))
     return promotion
 
 

@@ -23,7 +23,8 @@ PATIENCE = 20.0  # seconds, over all attempts
 _LONGEST_WAIT = 0.15  # for one lock: long enough for a session that holds it to be let go
 _LONGEST_BLOCK = 0.5
 _POLL = 0.025
-_GAVE_WAY = {"55P03", "40P01", "40001", "57014", "57P01"}  # lock timeout, deadlock, serialization, cancelled, ended
+# Lock timeout, deadlock, serialization failure, cancelled, ended, and idle for too long.
+_GAVE_WAY = {"55P03", "40P01", "40001", "57014", "57P01", "25P03"}
 
 _CANCEL_IF_IN_THE_WAY = """
     SELECT CASE WHEN %(end)s THEN pg_terminate_backend(%(pid)s) ELSE pg_cancel_backend(%(pid)s) END FROM pg_locks
@@ -38,12 +39,11 @@ class GiveWay(Exception):
 
 
 def persistently(attempt: Callable[[], T]) -> T:
-    """Call `attempt` in a transaction, again and again while it has to give way."""
+    """Call `attempt` again and again while it has to give way."""
     deadline, pause = time.monotonic() + PATIENCE, 0.05
     while True:
         try:
-            with _transaction():
-                return attempt()
+            return attempt()
         except Exception as error:
             if not gave_way(error):
                 raise
@@ -76,9 +76,10 @@ def local_settings(settings: Mapping[str, str]) -> Iterator[None]:
 
 
 @contextmanager
-def _transaction() -> Iterator[None]:
+def giving_way() -> Iterator[None]:
+    """The transaction. An error for which `gave_way` holds means that it is worth another attempt."""
     outermost = transaction.get_autocommit()
-    with transaction.atomic():
+    with transaction.atomic(), connection.wrap_database_errors:
         with connection.cursor() as cursor:
             if outermost:  # whatever the host's level: each check must see what was committed before it
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")

@@ -30,7 +30,9 @@ class UniqueKeys:
         self.claims: list[tuple[Table, Key, list[NetRow]]] = []
         for name, rows in plan.by_table().items():
             for key in declared_keys(today[name]):
-                taking = [r for r in rows if key.involves(r.after) and not marked_deleted(today[name], r.after)]
+                taking = [
+                    r for r in rows if key.involves(r.after) and not marked_deleted(today[name], r.context | r.after)
+                ]
                 if taking:
                     self.claims.append((today[name], key, taking))
 
@@ -55,17 +57,13 @@ class UniqueKeys:
     def conflicts(self) -> Iterator[Clash]:
         """Call it with the net applied."""
         for table, key, rows in self.claims:
-            applied = [row.after for row in rows]
-            if table.key:  # an update has not the whole row, and production may have changed the key's other parts
-                keys = [[row.final_key.get(name) for name in table.key] for row in rows]
-                applied = [found[0] if found else {} for found in live.find(table, table.key, keys)]
-            holders = live.find(table, key.columns, [[values.get(name) for name in key.columns] for values in applied])
-            for row, values, found in zip(rows, applied, holders, strict=True):
-                standing = [other for other in found if not marked_deleted(table, other)]
-                if len(standing) < 2 or marked_deleted(table, values):
+            own = table.key or key.columns
+            wanted = [[(row.context | row.key | row.after).get(name) for name in own] for row in rows]
+            for row, found in zip(rows, live.find(table, own, wanted, sharing=key.columns), strict=True):
+                other = next((other for other in found if not marked_deleted(table, other)), None)
+                if other is None:
                     continue
-                other = next((other for other in standing if other != values), values)
-                taken = shown(table, {name: values[name] for name in key.columns})
+                taken = shown(table, {name: other[name] for name in key.columns})
                 what = ", ".join(f"{name} {quoted(value)}" for name, value in taken.items())
                 name = row_name(table, {part: other[part] for part in table.key})
                 yield self.plan.clash("unique", row, f"would have {what}, as {name} has. UNIQUE forbids that.")

@@ -45,6 +45,8 @@ class Step:
 class Work:
     def __init__(self, session: Session) -> None:
         self.session = session
+        self.stamps = {name: _stamps(table) for name, table in session.tables.items()}
+        self._ignored = {name for name, table in session.tables.items() if config().unscored.table(table)}
         self._incidental: dict[str, frozenset[str]] = {}
         self.steps: dict[int, Step] = {}
         for entry in journal.read(session):
@@ -67,24 +69,26 @@ class Work:
     def waiting(self) -> list[Step]:
         return [step for step in self.steps.values() if step.waiting]
 
-    def refresh(self) -> None:
-        """A closed session's journal is fixed, but for which operations were promoted."""
-        for number, moment in self.session.operations.values_list("number", "promoted_at"):
-            if number in self.steps:
-                self.steps[number].operation.promoted_at = moment
+    def refresh(self) -> bool:
+        """A closed session's journal is fixed, but for which operations were promoted. Says whether that changed."""
+        moments = dict(self.session.operations.values_list("number", "promoted_at"))
+        stale = [step for step in self.steps.values() if step.operation.promoted_at != moments.get(step.number)]
+        for step in stale:
+            step.operation.promoted_at = moments.get(step.number)
+        return bool(stale)
 
     def incidental(self, table: Table) -> frozenset[str]:
         """Columns that are never a conflict or a dependency: ignored ones, and those that follow from any write."""
         if table.name not in self._incidental:
             generated = {column.name for column in table.columns if column.generated}
-            self._incidental[table.name] = config().unscored.columns(table) | generated | stamps(table)
+            self._incidental[table.name] = config().unscored.columns(table) | generated | self.stamps[table.name]
         return self._incidental[table.name]
 
     def counts(self, change: RowChange | NetRow) -> bool:
         table = self.tables[change.table]
         if change.action == "update":
             return not self.incidental(table).issuperset(change.after) or action_of(table, change) == "delete"
-        return not config().unscored.table(table)
+        return table.name not in self._ignored
 
     def choose(self, numbers: Iterable[int] | None) -> list[Step]:
         """The steps with those numbers, or all that are left, in journal order."""
@@ -106,7 +110,7 @@ class Work:
         return in_words((action_of(self.tables[row.table], row), self.tables[row.table].label) for row in rows)
 
 
-def stamps(table: Table) -> frozenset[str]:
+def _stamps(table: Table) -> frozenset[str]:
     """The columns of `auto_now` fields."""
     model = model_of(table)
     fields = model._meta.concrete_fields if model else ()
