@@ -50,7 +50,7 @@ def test_each_agent_is_blamed_at_the_step_that_was_wrong(demo):
         ("roll-over-sprint", "failed", "PATCH /api/issues/17/"),
         ("close-stale-bugs", "failed", "POST /api/issues/bulk-delete/"),
         ("escalate-cookie-bug", "failed", "DELETE /api/labels/5/"),
-        ("roll-over-sprint", "failed", "DELETE /api/projects/1/"),
+        ("roll-over-sprint", "failed", "DELETE /api/cycles/1/"),
     ]
 
 
