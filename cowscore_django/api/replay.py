@@ -61,7 +61,7 @@ class KeptRequest:
         request.META.clear()
         request.META.update(self._meta)
         self._body.seek(0)
-        request._stream = LimitedStream(self._body, self.size)  # type: ignore[assignment]
+        request._stream = LimitedStream(self._body, self.size)  # type: ignore[assignment,arg-type]
         return request
 
 

@@ -1,7 +1,5 @@
 """What awaits review, what a promotion still has to release, and the record of who did and approved what."""
 
-from typing import ClassVar
-
 from django.db import models
 from django.utils import timezone
 
@@ -21,7 +19,7 @@ class Review(models.Model):
     rejected = models.PositiveIntegerField(default=0)
     summary = models.TextField(blank=True)  # what the waiting operations change
 
-    objects: ClassVar[PrimaryManager["Review"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         verbose_name_plural = "review queue"
@@ -39,7 +37,7 @@ class Release(models.Model):
     effect = models.OneToOneField("cowscore.Effect", models.CASCADE, related_name="+")
     error = models.TextField(blank=True)  # why the last attempt failed; masked
 
-    objects: ClassVar[PrimaryManager["Release"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("id",)
@@ -76,7 +74,7 @@ class AuditEntry(models.Model):
     rulings = models.JSONField(default=list, blank=True)
     changes = models.JSONField(default=list, blank=True)  # the first few, where it was promoted or ruled on
 
-    objects: ClassVar[PrimaryManager["AuditEntry"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("-at", "-id")

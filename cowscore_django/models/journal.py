@@ -1,6 +1,6 @@
 """The journal. `journal/` appends to these tables with SQL of its own: keep the two in step."""
 
-from typing import ClassVar, cast
+from typing import cast
 
 from django.db import models
 
@@ -43,7 +43,7 @@ class Operation(models.Model):
     rulings = models.JSONField(default=list)  # each has rule, decision and reason
     promoted_at = models.DateTimeField(null=True, blank=True)
 
-    objects: ClassVar[PrimaryManager["Operation"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("number",)
@@ -70,7 +70,7 @@ class Change(models.Model):
     derived = models.BooleanField(default=False)
     origin = models.TextField(blank=True)
 
-    objects: ClassVar[PrimaryManager["Change"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("position",)
@@ -97,7 +97,7 @@ class Effect(models.Model):
     key = models.TextField(blank=True)  # what an overlay looks it up by; never shown
     payload = models.BinaryField(null=True)  # what was kept aside, to read back or to release; never shown
 
-    objects: ClassVar[PrimaryManager["Effect"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("position",)
@@ -115,7 +115,7 @@ class Checkpoint(models.Model):
     number = models.PositiveIntegerField()
     rows = models.TextField()
 
-    objects: ClassVar[PrimaryManager["Checkpoint"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         default_permissions = ()

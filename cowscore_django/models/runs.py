@@ -1,7 +1,5 @@
 """Runs and their trials."""
 
-from typing import ClassVar
-
 from django.db import models
 from django.utils import timezone
 
@@ -23,7 +21,7 @@ class Run(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     finished_at = models.DateTimeField(null=True, blank=True)
 
-    objects: ClassVar[PrimaryManager["Run"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("-created_at",)
@@ -67,7 +65,7 @@ class Trial(models.Model):
     claim_until = models.DateTimeField(null=True, blank=True, editable=False)
     attempts = models.PositiveIntegerField(default=0)
 
-    objects: ClassVar[PrimaryManager["Trial"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("id",)

@@ -1,6 +1,6 @@
 """What scoring stores. Every text and value here was masked first, and none of it is markup."""
 
-from typing import Any, ClassVar
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -46,7 +46,7 @@ class Score(models.Model):
     custom = models.JSONField(default=dict)  # SCORERS: name to figure, or to None where the function failed
     scored_at = models.DateTimeField(default=timezone.now)
 
-    objects: ClassVar[PrimaryManager["Score"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         default_permissions = ()
@@ -113,7 +113,7 @@ class OperationScore(models.Model):
     weighted = models.FloatField(default=0)  # those rows, by WEIGHTS
     harm = models.FloatField(default=0)  # the rows that it left wrong or extra, by WEIGHTS: rank mistakes by this
 
-    objects: ClassVar[PrimaryManager["OperationScore"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         default_permissions = ()
@@ -156,7 +156,7 @@ class ComparedRow(models.Model):
     # show, with names in place of keys, or None for NULL. For a wrong document, they are the parts that `at` names.
     fields = models.JSONField(default=list)
 
-    objects: ClassVar[PrimaryManager["ComparedRow"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("position",)
@@ -180,7 +180,7 @@ class Snapshot(models.Model):
     settings = models.JSONField(default=dict)  # the COWSCORE keys that a score depends on
     references = models.JSONField(null=True)  # pinned at the first scoring, if the task had none at opening
 
-    objects: ClassVar[PrimaryManager["Snapshot"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         default_permissions = ()

@@ -1,6 +1,5 @@
 import uuid
 from functools import cached_property
-from typing import ClassVar
 
 from django.db import models
 from django.utils import timezone
@@ -51,7 +50,7 @@ class Session(models.Model):
     lease = models.UUIDField(null=True, blank=True, editable=False)
     lease_until = models.DateTimeField(null=True, blank=True, editable=False)
 
-    objects: ClassVar[PrimaryManager["Session"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("-created_at",)

@@ -1,5 +1,3 @@
-from typing import ClassVar
-
 from django.db import models
 from django.utils import timezone
 
@@ -18,7 +16,7 @@ class Task(models.Model):
     created_at = models.DateTimeField(auto_now_add=True)
     updated_at = models.DateTimeField(auto_now=True)
 
-    objects: ClassVar[PrimaryManager["Task"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         ordering = ("slug",)
@@ -48,7 +46,7 @@ class Reference(models.Model):
     created_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True, blank=True)
 
-    objects: ClassVar[PrimaryManager["Reference"]] = PrimaryManager()
+    objects = PrimaryManager()
 
     class Meta:
         default_permissions = ("change",)  # to record, adopt and retire references
