@@ -81,7 +81,8 @@ class _NewRows:
 
     def _unequal(self, layout: Layout, siblings: list[Row], right: list[Row]) -> None:
         apart = self._apart(layout, siblings)
-        for likely in (self._sharing, self._alike, self._sorted_near):
+        # The last round is there for the case that the one before leaves few enough to weigh all pairs.
+        for likely in (self._sharing, self._alike, self._sorted_near, self._sorted_near):
             left, right = self._single(siblings), self._single(right)
             few = len(left) * len(right) <= _ALL_PAIRS
             weights = {}

@@ -74,13 +74,16 @@ class _Traces:
             pointer = column in layout.pointers
             if changed and not (number or UUID.fullmatch(text)) and (about <= column_words or pointer):
                 return True
-        if text not in self._looked_up:
+        if not (number or UUID.fullmatch(text)):
+            return text in self._looked_up
+        # An id that was looked up and then dropped was not accepted. A task that logs the request looks them all up.
+        if not self._looked_up.get(text):
             return False
-        # An id that was looked up and then dropped was not accepted, unless the response shows it in place.
         response = self.step.response
-        if (number or UUID.fullmatch(text)) and isinstance(response, dict) and name in response:
+        if isinstance(response, dict) and name in response:
             return text in str(response[name]).lower()
-        return not number or not about or any(about & words(str(s.get("sql"))) for s in self.step.statements)
+        sql = " ".join(str(statement.get("sql")) for statement in self.step.statements).lower()
+        return not number or not about or any(word in sql for word in about)
 
     @cached_property
     def _cells(self) -> list[tuple[frozenset[str], Layout, str, str, bool]]:
@@ -110,9 +113,15 @@ class _Traces:
         return "\n".join(v for _, layout, n, v, new in cells if new and layout.table.column(n).kind != "datetime")
 
     @cached_property
-    def _looked_up(self) -> set[str]:
-        reads = [s for s in self.step.statements if not str(s.get("sql")).lstrip().upper().startswith("INSERT")]
-        return {str(leaf).strip("%").lower() for statement in reads for _, leaf in leaves(statement.get("params"))}
+    def _looked_up(self) -> dict[str, bool]:
+        """The statements' parameters, each with whether the request itself used it, and not only one of its tasks."""
+        found: dict[str, bool] = {}
+        for statement in self.step.statements:
+            if not str(statement.get("sql")).lstrip().upper().startswith("INSERT"):
+                for _, leaf in leaves(statement.get("params")):
+                    text = str(leaf).strip("%").lower()
+                    found[text] = found.get(text) or not statement.get("origin")
+        return found
 
 
 def _about(layout: Layout, column: str) -> frozenset[str]:

@@ -71,6 +71,7 @@ def test_a_redirect_that_the_client_follows_loses_nothing():
 
 
 LOOKUP = [{"sql": 'SELECT 1 FROM "state" WHERE name = %s OR id = %s', "params": ["Done", 44]}]
+LOOKUP += [{"sql": 'SELECT 1 FROM "state" WHERE id = %s', "params": [55], "origin": "log_activity"}]
 
 
 @pytest.mark.parametrize(
@@ -79,6 +80,7 @@ LOOKUP = [{"sql": 'SELECT 1 FROM "state" WHERE name = %s OR id = %s', "params": 
         ({"due": "2031-04-15", "state_id": 2, "points": 1}, [], ["due", "state_id", "points"]),
         ({"due": "2031-04-15"}, [put("log", id=1, body='{"due": "2031-04-15"}')], ["due"]),
         ({"issue": {"label_ids": [8]}}, [], ["label_ids"]),
+        ({"state_id": 55}, [], ["state_id"]),
         ({"labels": [44]}, [], ["labels"]),
         ({"labels": [8]}, [put("issue_labels", id=1, issue_id=1, label_id=8)], []),
         ({"due": "15/04/2031"}, [put("issue", id=1, due="2031-04-15")], []),
