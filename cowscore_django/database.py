@@ -26,6 +26,13 @@ Driver = psycopg.Connection[Any]
 _T = TypeVar("_T")
 
 JOURNAL_CONNECTIONS = 2
+# Every query here goes by a key, so it is planned once, and for the big table that a small one will become.
+_JOURNAL_SETTINGS = """
+    SET lock_timeout = '5s'; SET default_transaction_isolation = 'read committed';
+    SET jit = off; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
+    SELECT set_config(name, 'lz4', false) FROM pg_settings
+    WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)
+"""
 _lock = threading.Lock()
 _pool: "ConnectionPool[Any] | None" = None
 _inherited: list[object] = []
@@ -84,7 +91,7 @@ class _JournalConnection(psycopg.Connection[Any]):
     def connect(cls, *args: Any, **kwargs: Any) -> Any:
         driver = connect("cowscore-journal").connection
         driver.prepare_threshold = 1
-        execute(driver, "SET lock_timeout = '5s'; SET jit = off; SET default_transaction_isolation = 'read committed'")
+        execute(driver, _JOURNAL_SETTINGS)
         return driver
 
 

@@ -20,22 +20,23 @@ _SECRET_NAME = re.compile(
 _HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{3,60})(["']?\s{0,3}[:=]\s{0,3})("[^"]*"?|'[^']*'?|[^\s&,;"']+)""")
 _SHORTEST_SECRET = 8  # shorter values turn up by chance in innocent text
+_LONG_WORD = re.compile(rf"[^\s;=]{{{2 * _SHORTEST_SECRET},}}")
 _DEEPEST = 40
+_PLAIN = frozenset({str, int, float, bool, type(None)})
 
 
-@lru_cache(maxsize=4096)
 def _sounds_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(_HUMP.sub("_", name).lower()))
 
 
 def is_secret_name(name: str) -> bool:
     """For a header, a body's field or an argument: it sounds like a secret, or REDACT names a field so."""
-    return _sounds_secret(name) or name.lower() in _field_names(config().redact)
+    return _is_secret_name(name, config().redact)
 
 
-@lru_cache(maxsize=4)
-def _field_names(selectors: Selectors) -> frozenset[str]:
-    return frozenset(text.rpartition(".")[2].lower() for text in selectors.texts)
+@lru_cache(maxsize=4096)
+def _is_secret_name(name: str, selectors: Selectors) -> bool:
+    return _sounds_secret(name) or any(text.rpartition(".")[2].lower() == name.lower() for text in selectors.texts)
 
 
 def secret_columns(table: Table) -> frozenset[str]:
@@ -72,16 +73,30 @@ class Masker:
         for value in values:
             if isinstance(value, list | tuple):
                 self.learn(value)
-            elif isinstance(value, str):
+            elif isinstance(value, str) and len(value) >= _SHORTEST_SECRET and value not in self._known:
                 # "Token abc" and "sessionid=abc; csrftoken=def" hold their secrets as words.
-                words = [word for word in re.split(r"[\s;=]+", value) if len(word) >= 2 * _SHORTEST_SECRET]
-                self._known.update(part for part in (value, *words) if len(part) >= _SHORTEST_SECRET)
+                self._known.update([value], _LONG_WORD.findall(value))
+
+    def learn_named(self, value: Any, depth: int = 0) -> None:
+        """Learn what `data` would, without making the copy."""
+        if depth > _DEEPEST:
+            return
+        if isinstance(value, Mapping):
+            secret = self._secret_names(value)
+            value = [item for name, item in value.items() if name not in secret] if secret else value.values()
+        elif not isinstance(value, list | tuple):
+            return
+        for item in value:
+            if type(item) not in _PLAIN:
+                self.learn_named(item, depth + 1)
 
     def text(self, text: str) -> str:
         """The text without known secrets, and fit for PostgreSQL, which stores neither NUL nor lone surrogates."""
-        for secret in sorted((secret for secret in self._known if secret in text), key=len, reverse=True):
-            text = text.replace(secret, MASK)
-        return text.replace("\0", "\ufffd").encode(errors="replace").decode()
+        if len(text) >= _SHORTEST_SECRET and (found := [secret for secret in self._known if secret in text]):
+            for secret in sorted(found, key=len, reverse=True):
+                text = text.replace(secret, MASK)
+        text = text.replace("\0", "\ufffd")
+        return text if text.isascii() else text.encode(errors="replace").decode()
 
     def prose(self, text: str) -> str:
         """As `text`, for unparsed input such as broken JSON: `name: value` and `name=value` are masked too."""
@@ -91,18 +106,27 @@ class Masker:
         """Any nest of dicts and lists as masked, storable JSON."""
         if depth > _DEEPEST:
             return "…"
+        if type(value) is str:
+            return self.text(value)
+        if value is None or isinstance(value, int) or (isinstance(value, float) and value - value == 0):
+            return value
         if isinstance(value, Mapping):
-            secret = {name for name, item in value.items() if _may_be_secret(item) and is_secret_name(str(name))}
-            self.learn(value[name] for name in secret)
+            secret = self._secret_names(value)
             return {
                 self.text(str(name)): MASK if name in secret else self.data(item, depth + 1)
                 for name, item in value.items()
             }
         if isinstance(value, list | tuple):
             return [self.data(item, depth + 1) for item in value]
-        if value is None or isinstance(value, int) or (isinstance(value, float) and value - value == 0):
-            return value
         return self.text(str(value))
+
+    def _secret_names(self, values: Mapping[Any, Any]) -> set[Any]:
+        """Also learns their values."""
+        selectors = config().redact
+        secret = {name for name in values if _is_secret_name(str(name), selectors) and _may_be_secret(values[name])}
+        if secret:
+            self.learn(values[name] for name in secret)
+        return secret
 
 
 def _may_be_secret(value: object) -> bool:

@@ -34,7 +34,7 @@ def note_request(draft: Draft, request: HttpRequest, body: bytes, size: int) -> 
     for name in [name for name in draft.request_headers if name.lower() in hidden]:
         draft.masker.learn([draft.request_headers[name]])
         draft.request_headers[name] = MASK
-    draft.masker.data(dict(parse_qsl(draft.query)))  # to learn its secrets
+    draft.masker.learn_named(dict(parse_qsl(draft.query)))
     if not size:
         return
     kind = request.content_type or ""

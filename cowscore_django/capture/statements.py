@@ -21,6 +21,7 @@ _LONGEST_SQL, _MOST_PARAMS, _LONGEST_PARAM = 4000, 60, 200
 _FRAMEWORKS = frozenset(
     {"django", "cowscore_django", "rest_framework", "asgiref", "psycopg", "contextlib", "functools", "threading"}
 )
+_passed_over: set[str] = set()  # their modules, as they are met
 _TABLE = re.compile(r'\b(?:INTO|UPDATE|FROM|COPY)\s+"?(\w+)', re.IGNORECASE)
 _INSERT = re.compile(r"\s*INSERT\s+INTO\s+\S+\s*\(([^)]*)\)", re.IGNORECASE)
 _TOKEN = re.compile(r"""%s|'(?:[^']|'')*'|"(\w+)"|::\w+|\b([a-z_]\w*)\b(?!\s*\()""")
@@ -105,10 +106,12 @@ def _caller() -> str:
     frame: FrameType | None = sys._getframe(2)
     while frame:
         module = frame.f_globals.get("__name__", "")
-        if module == "cowscore_django.middleware":  # further out there is only the web server
-            break
-        if module.partition(".")[0] not in _FRAMEWORKS:
-            return f"{module}:{frame.f_lineno} in {frame.f_code.co_name}"
+        if module not in _passed_over:
+            if module == "cowscore_django.middleware":  # further out there is only the web server
+                break
+            if module.partition(".")[0] not in _FRAMEWORKS:
+                return f"{module}:{frame.f_lineno} in {frame.f_code.co_name}"
+            _passed_over.add(module)
         frame = frame.f_back
     return ""
 

@@ -10,29 +10,37 @@ from cowscore_django.database import Driver, execute
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 
+_Shape = tuple[str, str, tuple[str, ...], tuple[str, ...]]  # action, table, key and columns
 _ORDER = {"delete": 0, "update": 1, "insert": 2}  # free unique values before anything takes them
 
 
 def write(driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow]) -> list[NetRow]:
     """Returns the updates whose row is not there. A row that is to be deleted may well be gone already."""
-    groups: dict[tuple[str, str, tuple[str, ...], tuple[str, ...]], list[NetRow]] = {}
+    groups: dict[_Shape, list[NetRow]] = {}
     for row in rows:
-        columns = tuple(sorted(name for name in row.after if not tables[row.table].by_name[name].generated))
-        if columns or row.action != "update":
-            key = () if row.action == "insert" else tuple(sorted(row.key))
-            groups.setdefault((row.action, row.table, key, columns), []).append(row)
+        if shape := _shape(tables[row.table], row.action, tuple(row.key), tuple(row.after)):
+            groups.setdefault(shape, []).append(row)
     missing = []
     for (action, name, key, columns), group in sorted(groups.items(), key=lambda item: _ORDER[item[0][0]]):
         table = tables[name]
         query = _statement(table, action, key, columns)
         # Without a key, equal rows can only be told apart by taking them one at a time.
         for batch in [group] if table.key or action == "insert" else ([row] for row in group):
-            values = [[*(row.key[name] for name in key), *(row.after[name] for name in columns)] for row in batch]
+            values = [[*map(row.key.__getitem__, key), *map(row.after.__getitem__, columns)] for row in batch]
             cursor = execute(driver, query, [json.dumps(values, ensure_ascii=False)])
             if action == "update" and cursor.rowcount < len(batch):
                 found = {place for (place,) in cursor}
                 missing += [row for place, row in enumerate(batch, 1) if place not in found]
     return missing
+
+
+@lru_cache(maxsize=256)
+def _shape(table: Table, action: str, key: tuple[str, ...], columns: tuple[str, ...]) -> _Shape | None:
+    """None for an update with nothing to write."""
+    columns = tuple(sorted(name for name in columns if not table.by_name[name].generated))
+    if action == "update" and not columns:
+        return None
+    return action, table.name, () if action == "insert" else tuple(sorted(key)), columns
 
 
 @lru_cache(maxsize=256)

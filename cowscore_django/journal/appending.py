@@ -19,8 +19,8 @@ _TEXT = ("method", "path", "route", "actor", "actor_name", "decision", "error")
 
 
 def learn_secrets(draft: Draft) -> None:
-    """Mask what has names first, which teaches the masker the values to look for in what has none."""
-    draft.masker.data([draft.request_headers, draft.request_body, draft.response_headers, draft.response_body])
+    """What has a name teaches the masker the values to look for in what has none."""
+    draft.masker.learn_named([draft.request_headers, draft.request_body, draft.response_headers, draft.response_body])
 
 
 def append(lease: Lease, draft: Draft) -> None:
@@ -54,7 +54,10 @@ def append(lease: Lease, draft: Draft) -> None:
         raise too_large()
     schema = "{" + ",".join(_described(table) for table in draft.tables.values()) + "}"
     params = [lease.session_id, lease.token, len(draft.changes), size, schema, operation, changes, effects, payloads]
-    if on_journal(lambda driver: execute(driver, _SQL["append"], params).fetchone()) != (True,):
+    query = _SQL["append"]
+    if not (draft.changes or draft.effects):
+        query, params = _SQL["append_read"], [lease.session_id, lease.token, size, operation]
+    if on_journal(lambda driver: execute(driver, query, params).fetchone()) != (True,):
         raise Busy("The session was closed or taken over while this request ran. Nothing of it was kept.")
     lease.spent = True
 

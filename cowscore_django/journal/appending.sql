@@ -23,3 +23,17 @@ WITH session AS (
 )
 -- The second half is for a repeat, after the connection was lost with the answer on its way.
 SELECT EXISTS (SELECT FROM operation) OR EXISTS (SELECT FROM cowscore_operation WHERE id = $2)
+
+-- name: append_read
+-- The same, for an operation without changes or effects: setting up the other two inserts would double its cost.
+WITH session AS (
+    UPDATE cowscore_session
+    SET operation_count = operation_count + 1, byte_count = byte_count + $3, lease = NULL, lease_until = NULL
+    WHERE id = $1 AND lease = $2 AND status = 'open'
+    RETURNING id
+), operation AS (
+    INSERT INTO cowscore_operation
+    SELECT o.* FROM session, jsonb_populate_record(NULL::cowscore_operation, $4::jsonb) o
+    RETURNING id
+)
+SELECT EXISTS (SELECT FROM operation) OR EXISTS (SELECT FROM cowscore_operation WHERE id = $2)
