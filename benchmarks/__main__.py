@@ -22,22 +22,28 @@ def main() -> int:
     if unknown := [name for name in options.names if name not in MEASURES]:
         parser.error(f"there is no measure {unknown[0]!r}; choose from {', '.join(MEASURES)}")
 
-    started, findings = time.monotonic(), {}
+    started, findings, failed = time.monotonic(), {}, False
     try:
         with Stage(QUICK if options.quick else FULL, peers=not options.no_peers) as stage:
             report.heading(stage)
             for name, measure in MEASURES.items():
-                if name in (options.names or MEASURES):
+                if name not in (options.names or MEASURES):
+                    continue
+                try:
                     findings[name] = list(measure(stage))
-                    stage.stop_servers()
+                except WrongAnswer as error:
+                    failed = True
+                    print(f"\n{name} gives no figures, because of a wrong answer. {error}", file=sys.stderr)
+                else:
                     report.table(name, measure.__doc__ or "", findings[name], judged=not options.quick)
-    except (SetupError, WrongAnswer) as error:
+                stage.stop_servers()
+    except SetupError as error:
         print(f"The benchmark stopped: {error}", file=sys.stderr)
         return 1
     report.summary([f for found in findings.values() for f in found], time.monotonic() - started, not options.quick)
     if options.json:
         options.json.write_text(json.dumps({name: list(map(asdict, found)) for name, found in findings.items()}))
-    return 0
+    return int(failed)
 
 
 if __name__ == "__main__":

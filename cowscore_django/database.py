@@ -4,11 +4,12 @@ import atexit
 import os
 import re
 import threading
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
 from typing import Any, TypeVar, cast
+from weakref import WeakKeyDictionary
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
@@ -35,6 +36,7 @@ _JOURNAL_SETTINGS = """
 """
 _lock = threading.Lock()
 _pool: "ConnectionPool[Any] | None" = None
+_prepared: "WeakKeyDictionary[Driver, set[str]]" = WeakKeyDictionary()
 _inherited: list[object] = []
 
 
@@ -50,6 +52,18 @@ def execute(
     """Run SQL with $1 placeholders, past whatever cursor class the host or a session has put on the connection."""
     text = query.encode() if isinstance(query, str) else query.as_bytes(driver)
     return psycopg.RawCursor(driver, row_factory=tuple_row).execute(text, params)
+
+
+def execute_often(driver: Driver, name: str, query: str, numbers: Iterable[int]) -> psycopg.RawCursor[tuple[Any, ...]]:
+    """For a query that takes longer to plan than to run. Its one parameter is an array of numbers."""
+    argument = "{" + ",".join(f"{number:d}" for number in numbers) + "}"
+    prepared = _prepared.get(driver)
+    if prepared is None:  # the host's connection, which may go through a pooler
+        return execute(driver, query, [argument])
+    if name not in prepared:
+        execute(driver, f"PREPARE {name} AS {query}")
+        prepared.add(name)
+    return execute(driver, f"EXECUTE {name}('{argument}')")
 
 
 @cache
@@ -74,6 +88,8 @@ def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
     except DatabaseError as error:
         raise Busy("cowscore could not connect to the database. Try again, or run `cowscore doctor`.") from error
     driver = wrapper.connection
+    driver.prepare_threshold = None  # psycopg would answer each ROLLBACK with DEALLOCATE ALL, and take our own along
+    _prepared[driver] = set()
     # A pooler makes up the process id that it announces. Settings made through one would leak to production's requests.
     if not overrides.get("DIRECT") and execute(driver, "SELECT pg_backend_pid()").fetchone() != (
         driver.info.backend_pid,

@@ -9,7 +9,7 @@ from typing import Any
 from django.apps import apps
 from django.db.models import Field, ForeignKey, Model
 
-from cowscore_django.database import Driver, execute, queries
+from cowscore_django.database import Driver, execute, execute_often, queries
 from cowscore_django.rows.tables import Column, Kind, Table
 
 _SQL = queries(__file__)
@@ -60,7 +60,7 @@ def from_shapes(driver: Driver, shapes: Iterable[tuple[Any, ...]]) -> dict[int, 
 
 
 def by_oid(driver: Driver, oids: Iterable[int]) -> dict[int, Relation]:
-    return from_shapes(driver, execute(driver, SHAPES, [list(oids)]).fetchall())
+    return from_shapes(driver, execute_often(driver, "cowscore_shapes_of", SHAPES, oids).fetchall())
 
 
 def relations(driver: Driver, names: Iterable[str]) -> dict[str, Relation]:
