@@ -1,10 +1,9 @@
 """
-Deleting sessions and tasks. The admin's own preview would list every row of a journal, and ask for permissions on them
+What deleting would do. The admin's own preview would list every row of a journal, and ask for permissions on them
 that nobody has: a journal goes with its session, so it is only counted.
 """
 
 from typing import Any
-from uuid import UUID
 
 from django.db.models import Count, QuerySet
 
@@ -37,13 +36,6 @@ def preview_sessions(chosen: "QuerySet[Session] | list[Session]") -> Preview:
         "changes": sum(session.change_count for session in sessions),
     }
     return [f"Session {session}, with its journal and score" for session in sessions], counts, set(), obstacles
-
-
-def delete_sessions(ids: list[UUID]) -> None:
-    from cowscore_django.promotion import audit
-
-    audit.catch_up()  # the audit outlives the journals that it is read from
-    Session.objects.filter(pk__in=ids).only("pk").delete()
 
 
 def preview_tasks(chosen: Any) -> Preview:

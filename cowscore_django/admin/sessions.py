@@ -16,6 +16,7 @@ from django.utils.html import format_html
 
 from cowscore_django.admin import access, deleting, filters, operation_page, recording, references, session_page
 from cowscore_django.admin.pages import BrowsingAdmin
+from cowscore_django.maintenance import pruning
 from cowscore_django.models import Operation, Session, Task
 from cowscore_django.templatetags.cowscore_admin import badge, figure, result, short_id
 
@@ -97,10 +98,10 @@ class SessionAdmin(BrowsingAdmin):
         return deleting.preview_sessions(objs)
 
     def delete_model(self, request: HttpRequest, obj: Session) -> None:
-        deleting.delete_sessions([obj.pk])
+        pruning.delete_sessions(Session.objects.filter(pk=obj.pk))
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Session]) -> None:
-        deleting.delete_sessions(list(queryset.values_list("pk", flat=True)))
+        pruning.delete_sessions(queryset)
 
 
 def _operation(pages: BrowsingAdmin, request: HttpRequest, pk: UUID, number: int) -> HttpResponse:
