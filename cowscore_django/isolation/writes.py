@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
+from functools import cache, lru_cache, partial
 
 from psycopg import sql
 
@@ -17,8 +17,9 @@ _ORDER = {"delete": 0, "update": 1, "insert": 2}  # free unique values before an
 def write(driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow]) -> list[NetRow]:
     """Returns the updates whose row is not there. A row that is to be deleted may well be gone already."""
     groups: dict[_Shape, list[NetRow]] = {}
+    shape_of = cache(partial(_shape, tables))
     for row in rows:
-        if shape := _shape(tables[row.table], row.action, tuple(row.key), tuple(row.after)):
+        if shape := shape_of(row.table, row.action, tuple(row.key), tuple(row.after)):
             groups.setdefault(shape, []).append(row)
     missing = []
     for (action, name, key, columns), group in sorted(groups.items(), key=lambda item: _ORDER[item[0][0]]):
@@ -34,13 +35,14 @@ def write(driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow]) -
     return missing
 
 
-@lru_cache(maxsize=256)
-def _shape(table: Table, action: str, key: tuple[str, ...], columns: tuple[str, ...]) -> _Shape | None:
+def _shape(
+    tables: Mapping[str, Table], name: str, action: str, key: tuple[str, ...], columns: tuple[str, ...]
+) -> _Shape | None:
     """None for an update with nothing to write."""
-    columns = tuple(sorted(name for name in columns if not table.by_name[name].generated))
+    columns = tuple(sorted(column for column in columns if not tables[name].by_name[column].generated))
     if action == "update" and not columns:
         return None
-    return action, table.name, () if action == "insert" else tuple(sorted(key)), columns
+    return action, name, () if action == "insert" else tuple(sorted(key)), columns
 
 
 @lru_cache(maxsize=256)
