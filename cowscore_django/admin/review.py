@@ -127,7 +127,7 @@ class ReviewAdmin(ReadOnlyAdmin):
         done = f"Promoted {numbered(ticked)}: {promotion.summary or 'no row changes'}."
         self.message_user(request, done, messages.SUCCESS)
         for error in promotion.unreleased:
-            self.message_user(request, f"{error} `cowscore doctor` tries again.", messages.WARNING)
+            self.message_user(request, f"{error} `cowscore promote {session.pk}` tries again.", messages.WARNING)
         if promotion.remaining:
             return HttpResponseRedirect(self.url("cowscore_review_change", session.pk))
         return HttpResponseRedirect(self.url("cowscore_review_changelist"))
