@@ -20,6 +20,7 @@ COWSCORE = {
         "wagtailcore.ReferenceIndex",
         "wagtailcore.Revision",
         "wagtailsearch.IndexEntry",
+        "wagtailusers.UserProfile",  # made on the first page that a user views
     ],
 }
 """
