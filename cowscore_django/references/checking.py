@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 from copy import copy
 from dataclasses import dataclass, field, replace
 
-from cowscore_django import grading, sessions, suites
+from cowscore_django import grading, models, sessions, suites
 from cowscore_django.errors import Conflict, TaskError
 from cowscore_django.models import Session, Task
 from cowscore_django.references import replaying
@@ -34,7 +34,7 @@ class Report:
 def check(
     task: Task | str, base_url: str | None = None, headers: Mapping[str, str] | None = None, *, keep: bool = False
 ) -> Report:
-    """It leaves no session behind, unless `keep` makes each sound replay a reference."""
+    """It leaves no session behind, unless `keep` makes the replays of a sound task its references."""
     report = Report(task := suites.get_task(task))
     idle = sessions.open_session(task, Session.Role.REFERENCE, "check")
     scratch = [idle]
@@ -48,11 +48,15 @@ def check(
             return report
 
         sound = list(_recordings(report, idle))
+        replays = []
         for number, script in enumerate(scripts(task), 1):
             name = f"Alternative {number}: " if len(scripts(task)) > 1 else ""
-            if session := _replays(report, name, script, base_url, headers, scratch, keep):
-                sound.append(session)
-        _idleness(report, idle, sound)
+            if row := _replay_twice(report, name, script, base_url, headers, scratch):
+                replays.append(row)
+        _idleness(report, idle, sound + [row.session for row in replays])
+        for row in replays if keep and not report.problems else ():
+            replaying.keep(row)
+            scratch.remove(row.session)
     finally:
         for session in scratch:
             replaying.forget(session)
@@ -86,16 +90,15 @@ def _as_of_today(session: Session, idle: Session) -> Session | None:
     return judged
 
 
-def _replays(
+def _replay_twice(
     report: Report,
     name: str,
     script: Script,
     base_url: str | None,
     headers: Mapping[str, str] | None,
     scratch: list[Session],
-    keep: bool,
-) -> Session | None:
-    known, rows = len(report.problems), []
+) -> models.Reference | None:
+    rows = []
     for _ in range(2):
         rows.append(row := replaying.play(report.task, script, base_url, headers))
         scratch.append(row.session)
@@ -106,10 +109,7 @@ def _replays(
     if first.frozen_task["expect"]:
         _meets(report, f"{name}The reference ", first)
     _agree(report, name, first, second)
-    if keep and len(report.problems) == known:
-        replaying.keep(rows[1])
-        scratch.remove(second)
-    return second
+    return rows[1]
 
 
 def _meets(report: Report, name: str, session: Session | None) -> None:
@@ -167,6 +167,8 @@ def _idleness(report: Report, idle: Session, sound: list[Session]) -> None:
             "Every expectation holds already." if goal.expectations else "Its reference changes nothing that is scored."
         )
         report.problem("nothing_passes", f"Doing nothing would pass. {cause}")
+    elif goal.answer and (goal.references or goal.expectations) and _judge(agent, replace(goal, answer=None)).passed:
+        report.warnings.append(Finding("nothing_passes", "Doing nothing would pass, given the right answer."))
 
 
 def _judge(session: Session, goal: Goal) -> Result:

@@ -1,6 +1,7 @@
 """Whether the rows that a reference worked on are still as it found them."""
 
 from collections.abc import Iterator
+from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DataError, ProgrammingError, connections, transaction
 from psycopg import sql
@@ -47,6 +48,7 @@ def staleness(reference: Session, task: Task | None = None) -> list[str]:
             try:
                 with transaction.atomic(DEFAULT_DB_ALIAS):
                     found += _changed(today[name], rows, unscored)
+                    found += _taken(today[name], rows, unscored)
                     found += _lost_parents(today[name], rows, today, by_table, unscored)
             except (KeyError, DataError, ProgrammingError):
                 found.append(f"The table of {reference.tables[name].label} has been altered.")
@@ -76,6 +78,23 @@ def _changed(table: Table, rows: list[NetRow], unscored: Selectors) -> Iterator[
             yield f"{_name(table, row.key)} has been deleted."
         elif names := [column.field or column.name for column in differing if column.name in values]:
             yield f"{_name(table, row.key)} has changed: {', '.join(names)}."
+
+
+def _taken(table: Table, rows: list[NetRow], unscored: Selectors) -> Iterator[str]:
+    """New rows whose unique values a real row now has, such as a link that someone has since made."""
+    if not (model := catalog.model_of(table)):
+        return
+    meta: Any = model._meta
+    uniques = [(field.name,) for field in meta.local_fields if field.unique and not field.primary_key]
+    uniques += [*meta.unique_together, *(constraint.fields for constraint in meta.total_unique_constraints)]
+    for names in uniques:
+        key = tuple(meta.get_field(name).column for name in names)
+        if not unscored.columns(table).isdisjoint(key):
+            continue
+        given_up = {tuple(map((row.context | row.before).get, key)) for row in rows if row.action != "insert"}
+        new = [row.after for row in rows if row.action == "insert" and tuple(map(row.after.get, key)) not in given_up]
+        if new and any(found is not None for found in _differences(table, key, new, [])):
+            yield f"A row of {table.label} with the same {' and '.join(names)} as a new one now exists."
 
 
 def _lost_parents(

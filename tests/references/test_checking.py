@@ -33,6 +33,29 @@ def test_check_finds_a_bad_task_and_leaves_no_session(define, server, entry, cod
     assert not task.sessions.exists()
 
 
+def test_a_task_that_only_the_answer_can_fail_gets_a_warning(define):
+    report = references.check(define(EXPECT % (7, "low") + ", answer: done"))
+    assert (report.problems, [warning.code for warning in report.warnings]) == ([], ["nothing_passes"])
+
+
+def test_order_and_answer_decide_a_verdict(define, api):
+    task = define(
+        "expect: [{name: first, delete: tracker.Label, where: {name: old}}, {create: tracker.Label, after: first}],"
+        " answer: {icontains: done}"
+    )
+    steps = [
+        {"method": "DELETE", "path": "/api/labels/8/"},
+        {"method": "POST", "path": "/api/labels/", "json": {"name": "new"}},
+    ]
+
+    def passes(script, answer):
+        session = open_session(task)
+        references.perform(script, api(session=session.pk))
+        return score_session(finish_session(session, answer, score=False)).passed
+
+    assert [passes(steps, "Done."), passes(steps[::-1], "Done."), passes(steps, "No.")] == [True, False, False]
+
+
 def test_a_recording_is_held_to_expectations_that_came_later(define):
     attempt(define(), lambda: Issue.objects.filter(pk=7).update(priority="high"), "reference")
     assert references.check(define(EXPECT % (7, "high"))).problems == []

@@ -84,6 +84,18 @@ def test_staleness_follows_scored_columns_and_reaches_the_score(define, restore_
     assert not score_session(fresh).stale
 
 
+def test_a_reference_is_stale_once_production_has_made_its_link(define, restore_seed):
+    def work():
+        Issue.objects.get(pk=3).labels.clear()
+        Issue.objects.get(pk=3).labels.add(1, 2)
+
+    reference = attempt(define(), work, "reference")
+    assert suites.staleness(reference) == []
+    Issue.objects.get(pk=3).labels.add(2)
+    [sentence] = suites.staleness(reference)
+    assert "same issue and label" in sentence
+
+
 def test_a_recording_with_a_failed_write_is_flagged(define, api):
     def record(*priorities):
         session = open_session(task, "reference")

@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         metavar="'NAME: VALUE'",
         help="sent with every request, for the host's credentials; $NAME is read from the environment",
     )
-    parser.add_argument("--keep", action="store_true", help="keep each sound replay as a reference")
+    parser.add_argument("--keep", action="store_true", help="keep the replays of each sound task as its references")
 
 
 def handle(options: Namespace, out: Output) -> int:

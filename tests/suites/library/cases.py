@@ -4,6 +4,8 @@ import json
 import traceback
 from datetime import datetime, timezone
 
+import django
+
 NOW = datetime(2025, 3, 1, tzinfo=timezone.utc)
 SECRETS = ("first-hidden-token-value", "second-hidden-token-value")
 
@@ -90,6 +92,9 @@ CASES = {
     "an allowed create that fits": (f"expect: [{{{BOOK}, set: {{pages: 5}}}}], allow: [{{create: library.Book, values: {{pages: 9}}}}]", "edit(1, pages=5); Book.objects.create(pages=9).readers.add(1)", True),
     "an allowed create that does not": (f"expect: [{{{BOOK}, set: {{pages: 5}}}}], allow: [{{create: library.Book, values: {{pages: 9}}}}]", "edit(1, pages=5); Book.objects.create(pages=8)", False),
 }
+if django.VERSION >= (5, 2):
+    CASES["a composite key"] = ("expect: [{update: library.Loan, where: {day: 2025-03-01}, set: {copies: 2}}, {create: library.Loan, values: {shelf__code: B}}]", "Loan.objects.update(copies=2); Loan.objects.create(shelf_id=2, day='2025-03-02')", True)
+    CASES["a link with a composite key"] = ("expect: [{update: library.Shelf, where: {code: B}, set: {loan__copies: 2}}]", "Loan.objects.update(copies=2)", True)
 # fmt: on
 
 
@@ -109,12 +114,12 @@ def seed(m, user_model):
     m.Review.objects.bulk_create(
         [m.Review(book=first, text="Dull", stars=1), m.Review(book=first, text="Great", stars=5)]
     )
+    if hasattr(m, "Loan"):
+        m.Loan.objects.create(shelf_id=2, day="2025-03-01")
     m.Card.objects.create(holder="reader", token=SECRETS[0])
 
 
 def main():
-    import django
-
     django.setup()
     from django.contrib.auth.models import User
 

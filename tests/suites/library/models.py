@@ -75,6 +75,15 @@ class Review(models.Model):
     removed = models.BooleanField(default=False)
 
 
+if hasattr(models, "CompositePrimaryKey"):  # Django 5.2
+
+    class Loan(models.Model):
+        pk = models.CompositePrimaryKey("shelf_id", "day")
+        shelf = models.ForeignKey(Shelf, models.CASCADE)
+        day = models.DateField()
+        copies = models.IntegerField(default=1)
+
+
 class Card(models.Model):
     holder = models.CharField(max_length=40)
     token = models.CharField(max_length=60)
