@@ -18,8 +18,9 @@ from devtools.services import clients, gunicorn_config
 from devtools.services.database import Database
 from devtools.services.processes import Process, Workspace, free_port
 
-# A developer's own values must not point our processes at a real mail server or webhook.
-NOT_INHERITED = ("EVALSITE_", "COWSCORE_", "CELERY_", "DJANGO_", "GUNICORN_")
+# A developer's own values must not point our processes at a real mail server or webhook. Container images often turn
+# off the bytecode cache, which would have each of our many short processes compile everything that it imports.
+NOT_INHERITED = ("EVALSITE_", "COWSCORE_", "CELERY_", "DJANGO_", "GUNICORN_", "PYTHONDONTWRITEBYTECODE")
 
 
 @dataclasses.dataclass(frozen=True)
