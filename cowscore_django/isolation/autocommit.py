@@ -28,8 +28,9 @@ ENDED = (
 )
 
 
-def gave_way() -> Busy:
-    return Busy("The session had to give way to other work on the same rows. Nothing of this operation was kept.")
+def gave_way(why: str) -> Busy:
+    cause = "lost its database connection" if why in ("silent", "unwatched") else "had to give way to other work"
+    return Busy(f"The session {cause}. Nothing of this operation was kept, so it can be tried again.")
 
 
 def why_lost(held: Held, error: BaseException) -> str:
@@ -76,7 +77,7 @@ class Switchboard:
         if self.ended:
             raise Unsupported(f"{ENDED} database.")
         if self.held.lost:
-            raise gave_way()
+            raise gave_way(self.held.lost)
 
     @contextmanager
     def watching(self) -> Iterator[None]:
@@ -87,7 +88,7 @@ class Switchboard:
             why = why_lost(self.held, error)
             if why and (why != "nowait" or self._retry_nowait):
                 self.held.lost = why
-                raise gave_way() from error
+                raise gave_way(why) from error
             if error.sqlstate == "CW413":
                 self.refusal = too_many_rows()
                 raise self.refusal from error
@@ -180,6 +181,8 @@ class Line:
             try:
                 with board.watching():
                     self.frame = self.frame or board.push(self)
+                    if vetted.bulky and board.held.status == TransactionStatus.INTRANS:
+                        board.held.allow_silence()
                     if not vetted.reads_only:
                         self._expect_write(board.frames[-1], vetted)
                     yield

@@ -1,7 +1,8 @@
 """psycopg's connection and cursors as the host meets them in a session, so that going past Django changes nothing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
+from dataclasses import replace
 from functools import cache
 from typing import Any, Protocol
 
@@ -9,6 +10,8 @@ import psycopg
 
 from cowscore_django.capture.statements import text_of
 from cowscore_django.isolation.vetting import Vetted, vet
+
+_BULKY = 2000  # values
 
 
 class Line(Protocol):
@@ -80,11 +83,12 @@ class _Guard:
     def _statement(self: Any, query: Any, params: Any = None) -> tuple[Vetted, AbstractContextManager[None]]:
         line = self._cowscore_line
         vetted = line.vet(text_of(query, self))
+        bulky = isinstance(params, list | tuple) and _is_bulky(params)
         if vetted.needs_values and params:
             vetted = line.vet(psycopg.ClientCursor(self.connection).mogrify(query, params))
         if isinstance(self, psycopg.ServerCursor):  # it must outlive the rollback of a later statement
             vetted = Vetted(reads_only=False)
-        return vetted, line.statement(vetted)
+        return vetted, line.statement(replace(vetted, bulky=True) if bulky else vetted)
 
     def execute(self, query: Any, params: Any = None, **kwargs: Any) -> Any:
         vetted, statement = self._statement(query, params)
@@ -104,6 +108,10 @@ class _Guard:
         logged = self._cowscore_line.logged(text_of(statement, self))  # Django's execute_wrapper never sees COPY
         with logged, self._statement(statement, params)[1], super().copy(statement, params, **kwargs) as copy:  # type: ignore[misc]
             yield copy
+
+
+def _is_bulky(params: Sequence[Any]) -> bool:
+    return len(params) + sum(len(value) for value in params if isinstance(value, list)) > _BULKY
 
 
 def guard(driver: Any) -> None:

@@ -79,6 +79,11 @@ class Held:
             execute(self.driver, f"{_timeouts(patience)}; RELEASE cowscore; SAVEPOINT cowscore")
             self.patience = patience
 
+    def allow_silence(self) -> None:
+        """psycopg keeps the connection locked while it quotes a statement's values, so the watcher cannot ping."""
+        execute(self.driver, "SET LOCAL idle_in_transaction_session_timeout = '10s'")
+        self.in_the_way = True  # not to be held like this
+
     def release(self) -> None:
         """Let go of the transaction and every lock. A connection that cannot is closed, to the same effect."""
         try:

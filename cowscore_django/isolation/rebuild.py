@@ -40,7 +40,7 @@ def transaction(session_id: UUID, version: int, effort: Effort) -> Iterator[Held
                 held.release()
             connections.give_back(held)
         if not effort.lost(why):
-            raise gave_way()
+            raise gave_way(why)
 
 
 def _prepare(held: Held, session_id: UUID, version: int, effort: Effort) -> str:

@@ -52,6 +52,7 @@ class Vetted:
     locks_tables: bool = False
     local_settings: tuple[str, ...] = ()
     needs_values: bool = False  # it calls set_config(): vet it again with its parameters filled in
+    bulky: bool = False  # psycopg may take long to quote its values
     moot: bool = False  # only chooses an isolation level, which a savepoint cannot have
 
 

@@ -11,7 +11,7 @@ from cowscore_django.conf import config
 from cowscore_django.context import Active, Draft, current, within
 from cowscore_django.errors import BadRequest, Busy, Conflict, CowscoreError, Disabled, OverLimit, Rejected, Unsupported
 from cowscore_django.isolation import pool, rebuild, threads
-from cowscore_django.isolation.autocommit import too_many_rows
+from cowscore_django.isolation.autocommit import gave_way, too_many_rows
 from cowscore_django.isolation.effort import Effort
 from cowscore_django.isolation.wrapper import SessionDatabase
 from cowscore_django.journal import appending, lease
@@ -22,7 +22,7 @@ _T = TypeVar("_T")
 
 class _GaveWay(Busy):
     def __init__(self, why: str) -> None:
-        super().__init__("The session had to give way to other work on the same rows. Nothing of this was kept.")
+        super().__init__(str(gave_way(why)))
         self.why = why
 
 

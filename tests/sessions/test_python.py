@@ -1,9 +1,11 @@
 import json
+import time
 import uuid
 
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
+from psycopg.adapt import Dumper
 
 from cowscore_django import current_session, errors, finish_session, open_session, operation
 from cowscore_django.journal import read
@@ -104,3 +106,18 @@ def test_the_verbs(db, cowscore):
         done = cowscore(*arguments)
         assert (done.returncode, done.stdout) == (status, "")
         assert "Traceback" not in done.stderr
+
+
+def test_a_statement_that_is_slow_to_quote_is_not_taken_for_a_frozen_process(db):
+    class Slow(str):
+        pass
+
+    class SlowDumper(Dumper):
+        def dump(self, value):
+            time.sleep(1)
+            return value.encode()
+
+    with operation(open_session()), connection.cursor() as cursor:
+        cursor.adapters.register_dumper(Slow, SlowDumper)
+        cursor.execute("SELECT %s, cardinality(%s)", [Slow("quoted"), list(range(3000))])
+        assert cursor.fetchone() == ("quoted", 3000)
