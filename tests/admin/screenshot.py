@@ -24,6 +24,7 @@ def main():
         session = stories.play(server, stories.CLOSES_INSTEAD_OF_CANCELLING, task=task.slug, agent="sloppy-script")
         server.control.score(session)
         picture = Image.open(io.BytesIO(capture(server, session)))
+    picture = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
     picture.save(ROOT / "docs/images/session.png", optimize=True)
 
 
