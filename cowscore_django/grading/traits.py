@@ -10,7 +10,7 @@ from typing import Any
 from django.apps import apps
 from django.conf import settings
 from django.db import transaction
-from django.db.models import Field, FileField, Model
+from django.db.models import CASCADE, Field, FileField, Model
 from django.utils import timezone
 
 from cowscore_django.capture.catalog import model_of
@@ -44,6 +44,7 @@ def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
         choices=[name for name, field in fields.items() if field.choices is not None],
         locked=[name for name, field in fields.items() if not field.editable],
         users=_users(table),
+        cascades=[n for n, f in fields.items() if getattr(f.remote_field, "on_delete", None) is CASCADE],
         files=[name for name, field in fields.items() if isinstance(field, FileField)],
         secret=sorted(secret_columns(table)),
         generic=generic,

@@ -1,10 +1,12 @@
 """Compare a reference's values with an agent's, given which of their new rows are partners."""
 
 from collections.abc import Hashable, Iterator
+from decimal import Decimal
 from typing import Any
 
 from cowscore_django.rows.values import decode, decode_all
 from cowscore_django.scoring.assignment import assign
+from cowscore_django.scoring.attempt import leaves
 from cowscore_django.scoring.meanings import Loose, Meaning, Pointer, Reader
 from cowscore_django.scoring.outcome import Outcome, Row, Version
 from cowscore_django.scoring.rules import Comparator, Layout
@@ -59,6 +61,8 @@ class Sides:
             return _ask(layout.comparators[name], decode(column, left), decode(column, right))
         if not left or not right or not both:
             return 0.0
+        if column.kind in ("int", "decimal", "float") and not column.references and name not in layout.categories:
+            return float(_same_step(name, wanted, found))
         if mode == "text" and column.kind in ("text", "json") and not column.references:
             return float(same_text(left, right) and not layout.at_default(name, right))
         if mode == "unordered":
@@ -159,6 +163,19 @@ def targets(meanings: dict[str, Meaning]) -> Iterator[tuple[str, Row]]:
 def _same_source(left: Meaning, right: Meaning, wanted: Version, found: Version, name: str) -> bool:
     """One side may have read more into the same text than the other did."""
     return wanted.values[name] == found.values[name] and (isinstance(left, tuple) or isinstance(right, tuple))
+
+
+def _same_step(name: str, *sides: Version) -> bool:
+    """A counter that production has moved between the two attempts: 2 to 3 then, and 5 to 6 now."""
+    steps = set()
+    for side in sides:
+        old, new, writer = side.changed.get(name), side.values[name], side.writers.get(name)
+        if not old or not new or not writer or not (Decimal(old).is_finite() and Decimal(new).is_finite()):
+            return False
+        if writer.names(name) and any(str(value) == new for _, value in leaves(writer.body)):
+            return False  # the request asked for this very number
+        steps.add(Decimal(new) - Decimal(old))
+    return len(steps) == 1
 
 
 def _text(meaning: str | Pointer | Loose | None) -> str | None:

@@ -34,7 +34,7 @@ class Tolerance:
         return row in self.free or any(self._rules(row, version.action))
 
     def follow(self, deleted: Iterable[Row]) -> None:
-        """Tolerate what these deletes took along: their links, and in the same operation, cascades and SET_NULL."""
+        """Tolerate what these deletes took along in the same operation, and whatever could not have outlived them."""
         queue = list(deleted)
         seen = set(queue)
         while queue:
@@ -45,7 +45,7 @@ class Tolerance:
                     last = row.versions[-1]
                     if row.action == "update" and last.writers.get(column) is gone.step:
                         self.loose.setdefault(row, set()).add(column)
-                    elif row.action == "delete" and row not in seen and (last.step is gone.step or _is_bare_link(row)):
+                    elif row.action == "delete" and row not in seen and _goes_with(row, column, parent):
                         self.free.add(row)
                         seen.add(row)
                         queue.append(row)
@@ -72,6 +72,12 @@ def signed(row: Row, version: Version, name: str) -> bool:
     """Whether a changed column only records who made the change."""
     step = version.writers.get(name)
     return step is not None and version.values.get(name) == step.actor and acting_user(row, name, step)
+
+
+def _goes_with(row: Row, column: str, parent: Row) -> bool:
+    gone = parent.versions[-1]
+    cascades = column in row.layout.traits.cascades and not parent.layout.soft_deleted(gone.values)
+    return cascades or row.versions[-1].step is gone.step or _is_bare_link(row)
 
 
 def _is_bare_link(row: Row) -> bool:

@@ -17,6 +17,7 @@ class Traits:
     choices: Sequence[str] = ()
     locked: Sequence[str] = ()  # not editable: the host fills them in
     users: Sequence[str] = ()  # they hold a user's key
+    cascades: Sequence[str] = ()  # foreign keys whose row goes when the other does
     files: Sequence[str] = ()
     secret: Sequence[str] = ()
     generic: Mapping[str, str] = field(default_factory=dict)  # a generic foreign key's object id, to its content type

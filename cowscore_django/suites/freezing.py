@@ -6,6 +6,7 @@ from typing import Any
 from cowscore_django.conf import config
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Session, Task
+from cowscore_django.rows.tables import Table
 from cowscore_django.suites import entries, subjects
 from cowscore_django.suites.checks import Checker
 from cowscore_django.suites.conditions import clauses
@@ -43,6 +44,8 @@ def _entry(entry: entries.Entry, what: str, compare: dict[str, str], required: b
     with subjects.blaming(what):
         verb, wanted = entries.verb_of(entry), entries.wanted_of(entry) or {}
         model = find_model(entry[verb])
+        if required and config().unscored.table(Table(model._meta.db_table, "", "", (), (), model._meta.label)):
+            raise Mistake(f"{model._meta.label} is in IGNORE or TRANSIENT, so its changes are never scored.")
         if verb == "update" and _only_deletes(model, wanted):
             verb, wanted = "delete", {}
         least, most = entries.bounds_of(entry)

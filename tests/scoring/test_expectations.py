@@ -187,3 +187,10 @@ def test_a_reference_and_expectations_must_both_hold_and_a_row_counts_once():
     assert counts(check(work, comment({10: (True, False)}), references=references)) == (2, 1, 0, 0)
     assert counts(check(work[:1], close(1, among=[1]), comment({}), references=references)) == (1, 0, 1, 0)
     assert counts(check([*work, done(2)], close(1, 2), references=references)) == (3, 0, 0, 0)
+
+
+@pytest.mark.parametrize("cascades", [True, False])
+def test_rows_that_a_delete_would_cascade_to_may_go_first(cascades):
+    world = World(WORLD.tables, WORLD.base, {"comment": Traits(cascades=["issue_id"] * cascades)})
+    attempt = world.play(drop("comment", id=2), drop("issue", id=2))
+    assert score(attempt, goal=Goal((delete("issue", 2),))).passed is cascades

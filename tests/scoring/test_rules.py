@@ -368,3 +368,15 @@ def test_inheritance_trees_generic_keys_cycles_and_copies_in_documents():
     assert score(publish(9, "00010001", B, LATER, owner=4), reference).first_wrong == 2
     wrong = score(publish(9, "00010001", B, LATER, heading="Views"), reference)
     assert 'content.body.0.value is "Views" and should be "News"' in wrong.feedback
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "body", "passes"),
+    [(5, 6, {"quantity": 1}, True), (5, 7, {"quantity": 1}, False), (2, 4, None, False), (5, 6, {"stock": 6}, False)],
+)
+def test_a_counter_that_production_has_moved_compares_by_its_step(start, end, body, passes):
+    def attempt(start, end, body):
+        world = World([table("app.Item", stock="int")], [put("item", id=1, stock=start)])
+        return world.play(put("item", id=1, stock=end), method="POST", path="/", body=body)
+
+    assert score(attempt(start, end, body), [attempt(2, 3, {"quantity": 1})]).passed is passes

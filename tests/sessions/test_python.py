@@ -7,7 +7,7 @@ from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
 from psycopg.adapt import Dumper
 
-from cowscore_django import current_session, errors, finish_session, open_session, operation
+from cowscore_django import current_session, errors, finish_session, open_session, operation, suites
 from cowscore_django.journal import read
 from evalsite.tracker.models import Issue, Label
 
@@ -121,3 +121,10 @@ def test_a_statement_that_is_slow_to_quote_is_not_taken_for_a_frozen_process(db)
         cursor.adapters.register_dumper(Slow, SlowDumper)
         cursor.execute("SELECT %s, cardinality(%s)", [Slow("quoted"), list(range(3000))])
         assert cursor.fetchone() == ("quoted", 3000)
+
+
+def test_expecting_a_change_that_is_ignored_is_the_tasks_fault(db):
+    suites.load_text("tasks: [{slug: expects-activity, prompt: Log it., expect: [{create: tracker.Activity}]}]")
+    session = open_session(task="expects-activity")
+    assert session.status == "errored"
+    assert "tracker.Activity is in IGNORE" in session.reason
