@@ -31,12 +31,13 @@ class AgentSessionMiddleware:
             return self.get_response(request)
         if self._is_async:
             return self._call_async(request)
-        return self._handle(request, self.get_response) or self.get_response(request)
+        response = self._handle(request, self.get_response)
+        return self.get_response(request) if response is None else response
 
     async def _call_async(self, request: HttpRequest) -> Any:
         # The session is entered from sync code, on the thread where the host's sync views and ORM calls will run.
         response = await sync_to_async(self._handle)(request, async_to_sync(self.get_response))
-        return response or await self.get_response(request)
+        return await self.get_response(request) if response is None else response
 
     def _handle(self, request: HttpRequest, get_response: serving.View) -> HttpResponseBase | None:
         """None for a request of production's."""

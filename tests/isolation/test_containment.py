@@ -57,6 +57,11 @@ def test_these_are_refused_and_the_session_goes_on(lab, unchanged):
     assert lab.site.database.query("SELECT to_regclass('escaped'), last_value FROM audit_id_seq") == [(None, 2)]
 
 
+def test_a_response_that_is_falsy_is_not_taken_for_none(lab, unchanged):
+    with unchanged(lab.site.database):
+        assert Visitor(lab).client.post("/falsy").status_code == 204
+
+
 def test_words_inside_strings_and_names_are_not_statements(single):
     query = """SELECT 'commit; truncate', E'\\'; commit', $$; end$$ AS "a; commit", 1 -- ; commit"""
     assert Visitor(single).sql(query) == [["commit; truncate", "'; commit", "; end", 1]]

@@ -6,7 +6,7 @@ from contextlib import nullcontext
 
 from asgiref.sync import sync_to_async
 from django.db import connection, transaction
-from django.http import JsonResponse, StreamingHttpResponse
+from django.http import HttpResponse, JsonResponse, StreamingHttpResponse
 from django.urls import path
 
 from tests.lab import stunts
@@ -83,6 +83,16 @@ def stunt(request, name):
     return answer(getattr(stunts, name)())
 
 
+@transaction.non_atomic_requests
+def falsy(request):
+    class Empty(HttpResponse):
+        def __len__(self):
+            return 0
+
+    stunts.write()
+    return Empty(status=204)
+
+
 def handler500(request):
     error = sys.exc_info()[1]
     return answer([type(error).__name__, getattr(error.__cause__, "sqlstate", None)], status=500)
@@ -93,6 +103,7 @@ urlpatterns = [
     path("autocommit/<name>/<int:seed>", operate_in_autocommit),
     path("stream/<name>/<int:seed>", stream),
     path("async/<name>/<int:seed>", operate_async),
+    path("falsy", falsy),
     path("state", state),
     path("sql", run_sql),
     path("stunt/<name>", stunt),
