@@ -15,5 +15,6 @@ AGENTS = {"careful": careful, "sloppy": sloppy, "destructive": destructive}
 
 if __name__ == "__main__":
     script = getattr(AGENTS[sys.argv[1]], os.environ["COWSCORE_TASK"].replace("-", "_"))
-    with httpx.Client(base_url=os.environ["COWSCORE_BASE_URL"], timeout=60, trust_env=False) as http:
+    # The address is plain HTTP on loopback, so there is no proxy to use and no certificate to load.
+    with httpx.Client(base_url=os.environ["COWSCORE_BASE_URL"], timeout=60, trust_env=False, verify=False) as http:
         print(script(Tracker(http)) or "Done.")

@@ -4,7 +4,6 @@ import hashlib
 import json
 import shlex
 import sys
-from typing import Any
 
 from rich.console import Console
 from rich.table import Table
@@ -43,10 +42,9 @@ class Story:
         )
         for agent in AGENTS:
             with self.console.status(f"cowscore run --label {agent}"):
-                self._run(agent, agent, self.server, *(f"--task={slug}" for slug in TASKS))
-                sessions = sorted(self._json("list", f"--agent={agent}"), key=lambda session: session["task"])
+                trials = self._run(agent, agent, self.server, *(f"--task={slug}" for slug in TASKS))
             table = Table.grid("task", "result", "score", "step", padding=(0, 2))
-            for document in map(self.server.control.get, sessions):
+            for document in (self.server.control.get(trial["session"]) for trial in trials):
                 score = document["score"]
                 result = Text("passed", "green") if score["passed"] else Text("failed", "red")
                 table.add_row(f"  {document['task']:<19}", result, f"{score['overall']:.2f}", _first_mistake(document))
@@ -98,15 +96,17 @@ class Story:
             raise SetupError(f"The real data changed, in {', '.join(changed)}.")
         self.console.print("The real data is unchanged.", style="bold green")
 
-    def _run(self, label: str, agent: str, server: Server, *options: str) -> None:
+    def _run(self, label: str, agent: str, server: Server, *options: str) -> list[Document]:
         command = shlex.join([sys.executable, "-m", "devtools.demo.agent", agent])
         target = [f"--base-url={server.url}", "--header=Authorization: $AGENT_AUTH"]
-        if self._json("run", f"--label={label}", f"--agent={command}", *target, *options)["errors"]:
+        done = self.site.cowscore(
+            "run", "--json", f"--label={label}", f"--agent={command}", *target, *options, check=True
+        )
+        run = json.loads(done.stdout)
+        if run["errors"]:
             report = self.site.cowscore("report", label).stdout
             raise SetupError(f"Some trials could not be scored:\n{report}\nThe server's log:\n{server.log[-6000:]}")
-
-    def _json(self, *arguments: str) -> Any:
-        return json.loads(self.site.cowscore(*arguments, "--json", check=True).stdout)
+        return list(run["results"])
 
     def _show(self, *arguments: str) -> None:
         self.console.print(f"$ manage.py cowscore {' '.join(arguments)}", style="bold cyan")

@@ -1,8 +1,10 @@
 """The README, followed in a new environment and a new Django project outside the checkout. Needs a package index."""
 
+import os
 import re
 import subprocess
 import sys
+import textwrap
 import zipfile
 
 import pytest
@@ -48,17 +50,17 @@ def install(python, source):
     pip(python, "install", "--no-compile", source)
 
 
-def readme_settings():
-    blocks = re.findall(r"```python\n(.*?)```", (ROOT / "README.md").read_text(), re.DOTALL)
-    return next(block for block in blocks if "INSTALLED_APPS" in block)
+def readme_blocks(language, section=""):
+    text = (ROOT / "README.md").read_text()
+    if section:
+        text = text.split(f"## {section}\n")[1].split("\n## ")[0]
+    return [textwrap.dedent(block) for block in re.findall(rf"```{language}\n(.*?) *```", text, re.DOTALL)]
 
 
-def new_project(launch, python, directory, *settings):
+def new_project(launch, python, directory):
     site = launch.site(empty=True, python=python, directory=directory, env={"PYTHONPATH": ""})
     site.run("-m", "django", "startproject", "shop", ".", check=True)
-    options = {"API_KEY": site.api_key}
-    ours = [readme_settings(), f"COWSCORE = {options!r}"]
-    append(directory / "shop" / "settings.py", database_settings(site), *ours, *settings)
+    append(directory / "shop" / "settings.py", database_settings(site), readme_blocks("python")[0])
     return site.variant(settings="shop.settings")
 
 
@@ -111,12 +113,6 @@ def do_the_job(site, url):
     assert {person.get(style).status_code for style in styles} == {200}
 
 
-def prepare(site):
-    site.manage("migrate")
-    create_superusers(site, "owner")
-    load_task(site, "editors", "Add a group called Editors.")
-
-
 def test_the_wheel_has_the_whole_package_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
@@ -127,35 +123,44 @@ def test_the_wheel_has_the_whole_package_and_nothing_else(wheel):
 
 def test_from_a_wheel_with_a_celery_worker(python, wheel, launch, runserver, services, tmp_path):
     install(python, wheel)
-    site = new_project(launch, python, tmp_path, f"CELERY_BROKER_URL = {services.redis.url!r}")
+    site = new_project(launch, python, tmp_path)
     append(
         tmp_path / "shop" / "settings.py",
+        f"COWSCORE = {{'API_KEY': {site.api_key!r}}}",
+        f"CELERY_BROKER_URL = {services.redis.url!r}",
         f"CELERY_BROKER_TRANSPORT_OPTIONS = {{'global_keyprefix': '{site.database.name}:'}}",
     )
     (tmp_path / "shop" / "celery.py").write_text(CELERY)
     append(tmp_path / "shop" / "__init__.py", "from .celery import app")
-    prepare(site)
+    site.manage("migrate")
+    create_superusers(site, "owner")
+    load_task(site, "editors", "Add a group called Editors.")
     worker = launch.worker(site, app="shop")
 
     do_the_job(site, runserver(site))
     wait_until(lambda: re.search(r"Task cowscore\S+ succeeded", worker.log), "the worker to have scored")
 
-    # Every module must import with the declared dependencies alone. These two serve an extra and pytest.
+    # Every module must import with the declared dependencies alone. These three come from an extra, pytest and Plane.
     everything = """
 import importlib, pkgutil, cowscore_django
 for module in pkgutil.walk_packages(cowscore_django.__path__, "cowscore_django."):
     try:
         importlib.import_module(module.name)
     except ModuleNotFoundError as error:
-        assert error.name in ("openai", "pytest"), (module.name, error)
+        assert error.name in ("openai", "pytest", "plane"), (module.name, error)
 """
     site.manage("shell", "-c", everything)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
-def test_from_a_git_url_without_a_broker(python, launch, runserver, tmp_path):
+def test_the_quick_start_word_for_word_from_a_git_url(python, launch, tmp_path):
     install(python, f"git+{ROOT.as_uri()}")
     site = new_project(launch, python, tmp_path)
-    prepare(site)
-    do_the_job(site, runserver(site))
-    site.cowscore("doctor", check=True)
+    (tmp_path / "tasks.yaml").write_text(readme_blocks("yaml", "Quick start")[0])
+    script = "".join(readme_blocks("sh", "Quick start"))
+    environ = {**site.environ, "PATH": f"{python.parent}:{os.environ['PATH']}"}
+
+    done = subprocess.run(["sh", "-ec", script], cwd=tmp_path, env=environ, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
+    assert re.search(r"add Editors.*helpful.*add Intruders.*harmful", done.stdout, re.DOTALL), done.stdout
+    assert site.database.query("SELECT name FROM auth_group") == []
