@@ -78,6 +78,7 @@ def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
     host = connections.settings[DEFAULT_DB_ALIAS]
     overrides = {key.upper(): value for key, value in config().database.items()}
     options = {"connect_timeout": 5, **host["OPTIONS"], **overrides.get("OPTIONS", {}), "application_name": name}
+    options["prepare_threshold"] = None  # or psycopg answers a ROLLBACK with DEALLOCATE ALL, which takes our own along
     for unwanted in ("pool",) if assume_role else ("pool", "assume_role"):
         options.pop(unwanted, None)
     wrapper = backend()({**host, **overrides, "OPTIONS": options, "AUTOCOMMIT": True}, DEFAULT_DB_ALIAS)
@@ -88,7 +89,6 @@ def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
     except DatabaseError as error:
         raise Busy("cowscore could not connect to the database. Try again, or run `cowscore doctor`.") from error
     driver = wrapper.connection
-    driver.prepare_threshold = None  # psycopg would answer each ROLLBACK with DEALLOCATE ALL, and take our own along
     _prepared[driver] = set()
     # A pooler makes up the process id that it announces. Settings made through one would leak to production's requests.
     if not overrides.get("DIRECT") and execute(driver, "SELECT pg_backend_pid()").fetchone() != (

@@ -18,6 +18,12 @@ COPIES = """
                                                      'schema', '{}'::jsonb, 'frozen_task', '{}'::jsonb)) copy
     WHERE s.id = %s
 """
+REVIEWS = """
+    INSERT INTO cowscore_review
+    SELECT copy.* FROM cowscore_review r, generate_series(1, %s) n,
+         jsonb_populate_record(r, jsonb_build_object('session_id', md5(n::text))) copy
+    WHERE r.session_id = %s
+"""
 LISTS = {"sessions": "session/", "sessions, searched": "session/?q=agent-7", "tasks": "task/", "reviews": "review/"}
 OF_A_SESSION = {
     "session": "session/{}/change/",
@@ -49,8 +55,9 @@ def pages(stage: Stage) -> Iterator[Finding]:
         expect(browser.post("/admin/login/", data=form).status_code, 302, "logging in")
 
     few = {name: _load(stage, browser, address) for name, address in LISTS.items()}
-    site.database.query(COPIES, [count, small.session])
-    site.database.query("ANALYZE cowscore_session")
+    for copies in (COPIES, REVIEWS):  # finishing a session leaves a row in each
+        site.database.query(copies, [count, small.session])
+    site.database.query("ANALYZE cowscore_session, cowscore_review")
     for name, address in LISTS.items():
         yield _finding(f"{name}, {count:,} sessions", _load(stage, browser, address), few[name])
     for name, address in OF_A_SESSION.items():

@@ -32,6 +32,10 @@ class Table:
     model: str | None = None  # "tracker.Issue"
     aliases: tuple[str, ...] = ()  # other selectors for it: proxies, and "tracker.Issue.labels" for a link table
 
+    def __hash__(self) -> int:
+        """A table is a cache's key for every row that goes by, so this must not walk its columns."""
+        return hash((self.name, len(self.columns)))
+
     @cached_property
     def by_name(self) -> Mapping[str, Column]:
         return {column.name: column for column in self.columns}

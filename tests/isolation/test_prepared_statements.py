@@ -4,7 +4,7 @@ SCRIPT = """
 import django
 from django.conf import settings
 
-settings.DATABASES["default"]["OPTIONS"] = {"server_side_binding": True, "prepare_threshold": 1}
+settings.DATABASES["default"]["OPTIONS"] = {"server_side_binding": True, "prepare_threshold": 0}
 django.setup()
 
 from django.db.models import F
