@@ -4,6 +4,7 @@ from django.contrib.auth.models import User
 from django.contrib.postgres.fields import ArrayField
 from django.db import connection, models, transaction
 from django.utils import timezone
+from typing_extensions import Self
 
 Row = TypeVar("Row", bound=models.Model)
 
@@ -93,7 +94,7 @@ class Issue(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
-    objects: ClassVar[LiveManager[Any]] = LiveManager()
+    objects: ClassVar[LiveManager[Self]] = LiveManager()
     with_deleted: ClassVar[models.Manager["Issue"]] = models.Manager()
 
     class Meta:
@@ -129,7 +130,7 @@ class Comment(models.Model):
     updated_at = models.DateTimeField(auto_now=True)
     deleted_at = models.DateTimeField(null=True, blank=True, editable=False)
 
-    objects: ClassVar[LiveManager[Any]] = LiveManager()
+    objects: ClassVar[LiveManager[Self]] = LiveManager()
     with_deleted: ClassVar[models.Manager["Comment"]] = models.Manager()
 
     class Meta:
