@@ -135,7 +135,9 @@ class Judge:
     def _unscored_work(self, step: Step) -> bool:
         """Whether the point of the request was a row that is not scored, rather than a log of every request."""
         reads = self.outcome.written_by_reads
-        return step.status != 301 and any(c.action != "update" and c.table not in reads for c in step.changes)
+        # The point of an edit is never a row that one of its tasks adds: that is its activity log.
+        own = [c for c in step.changes if not (c.origin and step.method in ("PATCH", "PUT"))]
+        return step.status != 301 and any(c.action != "update" and c.table not in reads for c in own)
 
     def _set_unscored(self, step: Step) -> bool:
         layouts = self.outcome.layouts

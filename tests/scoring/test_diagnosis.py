@@ -1,5 +1,7 @@
 """Why an operation went wrong, what the agent did next, and how much it mattered."""
 
+from dataclasses import replace
+
 import pytest
 
 from cowscore_django.rows.selectors import Selectors
@@ -127,3 +129,11 @@ def test_harm_to_many_rows_or_to_weighty_ones_ranks_above_a_typo():
     assert (result.operations[2].rows, result.operations[2].users, result.operations[2].harm) == (500, 7, 500)
     assert result.diagnosis["impact"] == {"rows": 502, "users": 7, "weighted": 1501, "harm": 1501, "worst": [3, 2, 1]}
     assert len(result.feedback.splitlines()) < 12
+
+
+def test_an_edit_that_only_a_task_logged_was_ignored():
+    attempt = WORLD.play(patch(put("log", id=1, body="state: 55"), body={"state_id": 55}))
+    [step] = attempt.steps
+    step = replace(step, changes=[replace(change, origin="log_activity") for change in step.changes])
+    result = score(replace(attempt, steps=[step]), [WORLD.play(RIGHT)], rules=RULES)
+    assert (result.operations[1].cause, kinds(result, 1)) == ("tool_surface", ["no_change", "ignored_field"])
