@@ -1,5 +1,6 @@
 """Serve a request as an operation of the session that it names."""
 
+import re
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -19,6 +20,7 @@ from cowscore_django.errors import Conflict, CowscoreError, Disabled, NotOpen, U
 from cowscore_django.sessions import operations
 
 View = Callable[[HttpRequest], HttpResponseBase]
+_SHAREABLE = re.compile(r"max-?age|public", re.IGNORECASE)
 
 
 def serve(request: HttpRequest, joined: Joining, get_response: View) -> HttpResponseBase:
@@ -29,7 +31,7 @@ def serve(request: HttpRequest, joined: Joining, get_response: View) -> HttpResp
         if joined.by_cookie and isinstance(error, UnknownSession | NotOpen | Conflict | Disabled):
             cookie.clear_cookie(response)
     response[HEADER] = str(joined.session_id)
-    if "max-age" in response.get("Cache-Control", "") or "Expires" in response:
+    if _SHAREABLE.search(response.get("Cache-Control", "")) or "Expires" in response:
         response["Cache-Control"] = "private, no-store"  # or a shared cache would serve it to production
     return response
 

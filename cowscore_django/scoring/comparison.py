@@ -39,6 +39,9 @@ def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> Comparison
     if reference:
         agent, reference = in_terms_of(agent, reference), in_terms_of(reference, agent)
     tolerance = Tolerance(agent, goal.allow)
+    if goal.expectations and not reference:
+        # Nobody can make an expected write without its triggers, and any other write is an extra by itself.
+        tolerance.free.update(row for row in agent.rows if all(version.derived for version in row.versions))
     reckoner = Reckoner(agent, goal.expectations, tolerance)
     items = reference_items(reference, agent, tolerance) if reference else []
     claimed = reckoner.claimed

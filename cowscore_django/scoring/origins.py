@@ -25,10 +25,15 @@ def acting_user(row: Row, column: str, step: Step) -> bool:
     if column not in traits.users or "assign" in column.removesuffix("assigned_by_id"):
         return False
     if _AUDIT.fullmatch(column):
-        return True
+        return not (row.existed and _hands_over(column, step))
     if row.existed and not column.endswith("_by_id"):
         return False
     return (column in traits.locked or bool(_MAYBE_AUDIT.fullmatch(column))) and not _chose_user(column, step)
+
+
+def _hands_over(column: str, step: Step) -> bool:
+    """Whether the request itself sets the field, as in "make Ann the author"."""
+    return any(name.removesuffix("_id") == column.removesuffix("_id") for name, _ in leaves(step.body))
 
 
 def _chose_user(name: str, step: Step) -> bool:

@@ -18,6 +18,7 @@ class Version:
     values: Values  # every column that the journal knows
     changed: Values = field(default_factory=dict)  # of an update: the scored columns that differ, with their old values
     writers: dict[str, Step] = field(default_factory=dict)  # who last changed a column, if not the row's creator
+    derived: bool = False  # only the host's database triggers wrote it
 
 
 @dataclass(eq=False, slots=True)
@@ -161,6 +162,9 @@ class Outcome:
             version = Version(step, "insert", values | dict.fromkeys(idle))
             known = layout.link if row in self._holders else layout.compared
             fresh = [n for n in known if previous.values.get(n) != version.values.get(n)] if previous else []
+        version.derived = source.derived or (
+            source.action == "update" and set(source.direct).isdisjoint(version.changed)
+        )
         version.writers = (previous.writers if previous else {}) | dict.fromkeys(fresh, step)
         return version
 

@@ -3,6 +3,8 @@
 from collections.abc import Iterable
 from typing import Any
 
+from cowscore_django.context import outside
+from cowscore_django.errors import Conflict
 from cowscore_django.models import Session
 from cowscore_django.rows.net import NetRow
 from cowscore_django.suites import subjects
@@ -17,7 +19,11 @@ Json = dict[str, Any]
 
 
 def evaluate(session: Session) -> Json:
-    """What the frozen task's expectations find. Runs inside the session, at finishing; may raise TaskError."""
+    """
+    What the frozen task's expectations find. Runs inside the session, at finishing.
+
+    Raises TaskError for the task's faults, and Conflict when production has made it impossible.
+    """
     frozen = session.frozen_task
     if not frozen.get("expect") and not frozen.get("allow"):
         return {}
@@ -25,7 +31,9 @@ def evaluate(session: Session) -> Json:
     found: Json = {"expectations": [], "allow": []}
     for entry in frozen["expect"]:
         with subjects.blaming(f'The expectation "{entry["name"]}"'):
-            found["expectations"].append(_Reading(entry, written, frozen["compare"]).expectation())
+            reading = _Reading(entry, written, frozen["compare"])
+            reading.refuse_if_overtaken()
+            found["expectations"].append(reading.expectation())
     for number, entry in enumerate(frozen["allow"], 1):
         with subjects.blaming(f"Entry {number} of allow"):
             found["allow"] += _Reading(entry, written, frozen["compare"]).allowances()
@@ -40,6 +48,26 @@ class _Reading:
         self.named = [group.first.fields[0] for clause in self.checker.clauses for group in clause.groups]
         self.loose = [find_field(self.model, name) for name in entry["may_change"]]
         self.changed = written.of(self.model)
+
+    def refuse_if_overtaken(self) -> None:
+        """Production may since have deleted a target, or spoilt one that was right. That is not the agent's failure."""
+        rows = {tuple(row["key"]): row for row in self.entry["rows"] or ()}
+        hidden = set(map(tuple, self.entry.get("hidden", ())))
+        untouched = [key for key in rows if key not in self.changed and key not in hidden]
+        if not untouched:
+            return
+        with outside():
+            living = self.checker.living(untouched)
+            lost = dict.fromkeys(set(untouched).difference(living), "deleted")
+            for clause, before in zip(self.checker.clauses, self.entry["before"], strict=True):
+                was_right = list(set(map(tuple, before["ok"])).intersection(living))
+                lost |= dict.fromkeys(set(was_right) - self.checker.meeting(clause, was_right), "changed")
+        if lost and len(rows) - len(lost) < (len(rows) if self.entry["min"] is None else self.entry["min"]):
+            key = min(lost)
+            raise Conflict(
+                f'{self.entry["model"]} "{rows[key].get("name") or ", ".join(map(str, key))}", which the expectation '
+                f'"{self.entry["name"]}" is about, was {lost[key]} in the real data while the session was open.'
+            )
 
     def expectation(self) -> Json:
         return {

@@ -71,7 +71,9 @@ def _entry(entry: entries.Entry, what: str, compare: dict[str, str], required: b
             where = " ".join(dump(masked_lookups(model, entry["where"])).split())
             found = f"only {len(keys)} of the {least} rows" if keys else "no row"
             raise TaskError(f"{what} finds {found} of {model._meta.label} where {where}.")
-        return frozen | {"rows": subjects.describe(model, keys, named=required), "before": checker.before(keys)}
+        rows = subjects.describe(model, keys, named=required)
+        hidden = set(keys).difference(checker.living(keys))
+        return frozen | {"rows": rows, "before": checker.before(keys), "hidden": sorted(hidden)}
 
 
 def _only_deletes(model: Model, wanted: Any) -> bool:

@@ -62,6 +62,10 @@ def test_a_response_that_is_falsy_is_not_taken_for_none(lab, unchanged):
         assert Visitor(lab).client.post("/falsy").status_code == 204
 
 
+def test_no_shared_cache_may_keep_a_sessions_response(single):
+    assert Visitor(single).client.post("/falsy").headers["Cache-Control"] == "private, no-store"
+
+
 def test_words_inside_strings_and_names_are_not_statements(single):
     query = """SELECT 'commit; truncate', E'\\'; commit', $$; end$$ AS "a; commit", 1 -- ; commit"""
     assert Visitor(single).sql(query) == [["commit; truncate", "'; commit", "; end", 1]]

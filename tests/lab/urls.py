@@ -90,7 +90,7 @@ def falsy(request):
             return 0
 
     stunts.write()
-    return Empty(status=204)
+    return Empty(status=204, headers={"Cache-Control": "public, s-maxage=600"})
 
 
 def handler500(request):

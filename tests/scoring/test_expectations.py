@@ -1,5 +1,7 @@
 """Expectations give the same kinds of scores as a reference. Their lookups come answered."""
 
+from dataclasses import replace
+
 import pytest
 
 from cowscore_django.scoring.goal import Allowance, Answer, Check, Expectation, Goal, RowKey, Subject
@@ -194,3 +196,11 @@ def test_rows_that_a_delete_would_cascade_to_may_go_first(cascades):
     world = World(WORLD.tables, WORLD.base, {"comment": Traits(cascades=["issue_id"] * cascades)})
     attempt = world.play(drop("comment", id=2), drop("issue", id=2))
     assert score(attempt, goal=Goal((delete("issue", 2),))).passed is cascades
+
+
+@pytest.mark.parametrize("derived", [True, False])
+def test_what_only_the_hosts_triggers_wrote_is_no_extra(derived):
+    attempt = WORLD.play(Op(drop("comment", id=2), put("issue", id=2, note="no comments")))
+    changes = attempt.steps[0].changes
+    changes[1] = replace(changes[1], derived=derived)
+    assert score(attempt, goal=Goal((delete("comment", 2),))).passed is derived

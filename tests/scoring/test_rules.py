@@ -380,3 +380,12 @@ def test_a_counter_that_production_has_moved_compares_by_its_step(start, end, bo
         return world.play(put("item", id=1, stock=end), method="POST", path="/", body=body)
 
     assert score(attempt(start, end, body), [attempt(2, 3, {"quantity": 1})]).passed is passes
+
+
+def test_an_audit_field_that_the_request_sets_is_a_choice():
+    def attempt(actor):
+        world = World([ISSUE], [put("issue", id=1, created_by_id=9)], TRAITS)
+        write = put("issue", id=1, created_by_id=actor)
+        return world.play(write, method="PATCH", path="/", body={"created_by": actor}, actor=str(actor))
+
+    assert not score(attempt(2), [attempt(1)]).passed

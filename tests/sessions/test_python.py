@@ -5,9 +5,10 @@ import uuid
 import pytest
 from django.db import connection, transaction
 from django.test.utils import CaptureQueriesContext
+from django.utils import timezone
 from psycopg.adapt import Dumper
 
-from cowscore_django import current_session, errors, finish_session, open_session, operation, suites
+from cowscore_django import current_session, errors, finish_session, open_session, operation, score_session, suites
 from cowscore_django.journal import read
 from evalsite.tracker.models import Issue, Label
 
@@ -128,3 +129,20 @@ def test_expecting_a_change_that_is_ignored_is_the_tasks_fault(db):
     session = open_session(task="expects-activity")
     assert session.status == "errored"
     assert "tracker.Activity is in IGNORE" in session.reason
+
+
+@pytest.mark.parametrize("production", [{"deleted_at": timezone.now()}, {"priority": "low"}, {"title": "Renamed"}])
+def test_production_overtaking_a_target_is_not_the_agents_failure(restore_seed, production):
+    expect = "{update: tracker.Issue, where: {id__in: [6, 7]}, set: {priority: urgent}}"
+    suites.load_text(f"tasks: [{{slug: overtaken, prompt: Make both urgent., expect: [{expect}]}}]")
+    Issue.objects.filter(pk=6).update(priority="urgent")
+    session = open_session(task="overtaken")
+    Issue.objects.filter(pk=6).update(**production)
+    with operation(session):
+        Issue.objects.filter(pk=7).update(priority="urgent")
+    finish_session(session, score=False)
+    if "title" in production:
+        assert score_session(session).passed
+    else:
+        assert session.status == "conflicted"
+        assert "WEB-6" in session.reason
