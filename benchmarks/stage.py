@@ -1,6 +1,7 @@
 """One PostgreSQL that waits for its disk, with the same data in a database for each contender."""
 
 import re
+import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -22,7 +23,9 @@ POSTGRES = {
     "shared_buffers": "2GB",
     "max_wal_size": "16GB",
     "checkpoint_timeout": "1h",
+    "log_parameter_max_length": "0",
 }
+_LOGGED = re.compile(r"LOG:  duration: ([\d.]+) ms  (\w+)[^:]*: (.*(?:\n\t.*)*)")
 
 
 @dataclass(frozen=True)
@@ -103,20 +106,25 @@ class Stage:
 
     @contextmanager
     def logging(self, *sites: Site) -> Iterator[None]:
-        """Connections that are made meanwhile log every statement, for `statements` to count."""
+        """Connections that are made meanwhile log every statement, for `logged` to find."""
         names = [site.database.identifier for site in sites]
         for name in names:
-            self._superuser().query(sql.SQL("ALTER DATABASE {} SET log_statement = 'all'").format(name))
+            self._superuser().query(sql.SQL("ALTER DATABASE {} SET log_min_duration_statement = 0").format(name))
         yield
         for name in names:
-            self._superuser().query(sql.SQL("ALTER DATABASE {} RESET log_statement").format(name))
+            self._superuser().query(sql.SQL("ALTER DATABASE {} RESET log_min_duration_statement").format(name))
 
     def statements(self, action: Callable[[], object]) -> int:
-        """As PostgreSQL saw them, so one on a connection of cowscore's own would count too."""
+        return sum(step in ("statement", "execute") for _, step, _ in self.logged(action))
+
+    def logged(self, action: Callable[[], object]) -> list[tuple[float, str, str]]:
+        """Seconds, protocol step and SQL, as PostgreSQL saw them: cowscore's own connections are there too."""
         log = self._postgres.process.log_path
         start = log.stat().st_size
         action()
-        return len(re.findall(rb"LOG:  (?:statement|execute)", log.read_bytes()[start:]))
+        time.sleep(0.05)  # PostgreSQL answers first and logs afterwards
+        entries = _LOGGED.findall(log.read_bytes()[start:].decode(errors="replace"))
+        return [(float(milliseconds) / 1000, step, text) for milliseconds, step, text in entries]
 
     def _superuser(self, database: Database | None = None) -> Database:
         url = self._postgres.superuser_url

@@ -72,7 +72,8 @@ def ratio(
     elif at_least:
         target, met = f"≥ {at_least:g}×", middle >= at_least
     detail = f"{duration(top)} / {duration(bottom)}"
-    return Finding(what, f"{_number(middle)}×", f"{_number(low)}–{_number(high)}", detail, target, met)
+    shown = f"{middle:.3f}" if at_most and at_most < 1.1 else _number(middle)
+    return Finding(what, f"{shown}×", f"{_number(low)}–{_number(high)}", detail, target, met)
 
 
 def duration(rounds: Rounds) -> str:

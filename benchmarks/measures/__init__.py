@@ -1,6 +1,6 @@
 """Each measure yields findings, and its docstring is printed above them. They run in this order."""
 
-from benchmarks.measures import admin, growth, memory, opening, peers, requests, scoring
+from benchmarks.measures import admin, growth, memory, opening, peers, profile, requests, scoring
 
 MEASURES = {
     "peers": peers.speed,
@@ -8,6 +8,7 @@ MEASURES = {
     "outside": requests.outside,
     "held": requests.held,
     "moving": requests.moving,
+    "profile": profile.profile,
     "long": growth.long_session,
     "rebuild": growth.rebuild,
     "opening": opening.opening,

@@ -1,6 +1,5 @@
 """The admin's pages, with little data and with much."""
 
-import time
 from collections.abc import Iterator
 from dataclasses import dataclass
 
@@ -68,10 +67,10 @@ def pages(stage: Stage) -> Iterator[Finding]:
 def _load(stage: Stage, browser: httpx.Client, address: str) -> Load:
     first = browser.get(f"/admin/cowscore/{address}")  # also fills caches
     expect(first.status_code, 200, address)
-    started = time.perf_counter()
-    queries = stage.statements(lambda: browser.get(first.url).raise_for_status())
+    again: list[httpx.Response] = []
+    queries = stage.statements(lambda: again.append(browser.get(first.url).raise_for_status()))
     expect(queries > 0, True, "statements in PostgreSQL's log")
-    return Load(queries, len(first.content), time.perf_counter() - started)
+    return Load(queries, len(first.content), again[0].elapsed.total_seconds())
 
 
 def _finding(what: str, much: Load, little: Load) -> Finding:

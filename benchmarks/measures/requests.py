@@ -47,7 +47,9 @@ def outside(stage: Stage) -> Iterator[Finding]:
     def bulk_update(client: Client, n: int) -> None:
         expect(client.do("update_batches", n=n % 10 * batches, batches=batches), 100 * batches, "rows updated")
 
-    times = interleave({name: partial(bulk_update, clients[name]) for name in (OURS, PLAIN)}, sizes.of(30), warm_up=2)
+    # Several in a round, because every second one has to wait for a new file of WAL.
+    contenders = {name: partial(bulk_update, clients[name]) for name in (OURS, PLAIN)}
+    times = interleave(contenders, sizes.of(9), calls=6, warm_up=10)
     yield ratio(f"update of {100 * batches:,} rows", times[OURS], times[PLAIN], at_most=1.05)
 
     with stage.logging(*(clients[name].server.site for name in (OURS, PLAIN))):
@@ -82,7 +84,7 @@ def moving(stage: Stage) -> Iterator[Finding]:
 def _in_session(
     stage: Stage, what: str, request: Request, ours: list[Client], plain: list[Client], target: Any, changed: int
 ) -> Finding:
-    """Each round is a new session. Half of the rows that it starts with are issues, and half their history."""
+    """Each round is a new session."""
     database, inside, calls = ours[0].server.site.database, [], stage.sizes.of(50)
     production = "SELECT body FROM tracker_comment WHERE id = 1 UNION ALL SELECT count(*)::text FROM tracker_activity"
     before = database.query(production)
@@ -95,7 +97,7 @@ def _in_session(
         if changed == 1:
             write_one_row(session, -1)
         else:
-            session.send("POST", "/api/issues/bulk-update/", {"ids": CHANGED[: changed // 2], "estimate": 77})
+            change_many(session, changed)
         expect(_counts(session), (1, changed), "the session's operations and changes")
 
     def end() -> None:
@@ -114,6 +116,11 @@ def _in_session(
     end()
     expect(database.query(production), before, "production")
     return ratio(what, times[OURS], times[PLAIN], at_most=target)
+
+
+def change_many(client: Client, rows: int) -> None:
+    """Half of the rows are issues, and half their history."""
+    client.send("POST", "/api/issues/bulk-update/", {"ids": CHANGED[: rows // 2], "estimate": 77})
 
 
 def _counts(client: Client) -> tuple[Any, ...]:
