@@ -11,6 +11,7 @@ from django.db.models import Count
 
 from cowscore_django.models import Operation
 from cowscore_django.runs.results import COUNTS, MEASURES
+from cowscore_django.runs.spreadsheets import inert
 from cowscore_django.runs.summary import Summary
 
 Row = dict[str, Any]
@@ -28,8 +29,6 @@ COLUMNS = {
     ),
 }
 _CELL_CHARACTERS = 30_000  # Excel holds 32,767
-# Also after ";": where that is the list separator, a spreadsheet starts a new cell there.
-_FORMULA = re.compile(r"""(^|;)(?=[ "\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
@@ -99,6 +98,5 @@ def _cell(value: object) -> object:
         return round(value, 6) + 0.0
     if isinstance(value, str):
         # On one line, so that a row is a line for tools that split first and parse later.
-        text = _CONTROL.sub("\ufffd", " ".join(value[:_CELL_CHARACTERS].split()))
-        return _FORMULA.sub(r"\1'", text)
+        return inert(_CONTROL.sub("\ufffd", " ".join(value[:_CELL_CHARACTERS].split())))
     return value

@@ -70,6 +70,14 @@ def test_csv_has_no_formula_and_no_secret(admin, session):
     assert "a-new-password-hash" not in text
 
 
+def test_csv_has_no_formula_where_cells_are_split_at_semicolons(admin, session):
+    finish_session(session)
+    promote_session(session, by="\uff1dreviewer", comment="fine;=1+1")
+    text = admin.get(f"{AUDIT}export.csv", params={"agent": session.agent}).text
+    *_, last = csv.DictReader(io.StringIO(text))
+    assert (last["reviewer"], last["comment"]) == ("'\uff1dreviewer", "fine;'=1+1")
+
+
 def test_it_cannot_be_edited_and_takes_a_permission(server, admin, session):
     finish_session(session)
     entries = AuditEntry.objects.filter(session_id=session.pk)

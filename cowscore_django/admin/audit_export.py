@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from cowscore_django.models import AuditEntry
+from cowscore_django.runs.spreadsheets import inert
 
 _COLUMNS = (
     *("at", "event", "agent", "actor", "task", "session", "operation", "request", "summary"),
@@ -41,14 +42,8 @@ def _csv(entries: Iterable[AuditEntry]) -> Iterator[str]:
 
 def _csv_line(cells: Iterable[object]) -> str:
     line = io.StringIO()
-    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(map(_inert, cells))
+    csv.writer(line, quoting=csv.QUOTE_ALL).writerow(inert(cell) if isinstance(cell, str) else cell for cell in cells)
     return line.getvalue()
-
-
-def _inert(cell: object) -> object:
-    """A spreadsheet runs a cell that starts like a formula, quoted or not."""
-    risky = isinstance(cell, str) and (cell.startswith(("\t", "\r")) or cell.lstrip().startswith(tuple("=+-@")))
-    return f"'{cell}" if risky else cell
 
 
 FORMATS: dict[str, tuple[str, Callable[[Iterable[AuditEntry]], Iterator[str]]]] = {

@@ -1,0 +1,11 @@
+"""Keep text from running as a formula when a CSV export is opened."""
+
+import re
+
+# Also after ";": where that is the list separator, a spreadsheet starts a new cell there.
+_FORMULA = re.compile(r"""(^|;)(?=[\t\r]|[\s"\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uff20])""")
+
+
+def inert(text: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula, quoted or not."""
+    return _FORMULA.sub(r"\1'", text)
