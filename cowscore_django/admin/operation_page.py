@@ -9,8 +9,8 @@ from django.http import HttpRequest
 from cowscore_django import grading, redaction
 from cowscore_django.admin import timeline
 from cowscore_django.admin.pages import page_of
-from cowscore_django.conf import config
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
+from cowscore_django.policies.meaning import action_of
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.names import Names
@@ -49,10 +49,9 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
 def _describe(change: Change, table: Table, names: Names) -> dict[str, Any]:
     before, after = _cells(table, change.before, names), _cells(table, change.after, names)
     key = redaction.shown(table, change.key) if table.key else {}
-    flags = config().soft_delete.columns(table)
     return {
         "change": change,
-        "soft": change.action == "update" and any(change.after.get(column) not in (None, "f") for column in flags),
+        "soft": action_of(table, change.as_row_change()) != change.action,
         "noun": timeline.noun(table),
         "name": names.row(table.name, change.key) or _own_name(table, change),
         "key": ", ".join(f"{column} {value}" for column, value in key.items()),

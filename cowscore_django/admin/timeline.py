@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import reduce
+from operator import or_
 from typing import Any
 
 from django.apps import apps
@@ -12,6 +14,7 @@ from django.http import HttpRequest
 from cowscore_django.admin.pages import page_of
 from cowscore_django.conf import config
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
+from cowscore_django.policies.meaning import UNSET, soft_columns
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.rules import BOOKKEEPING
@@ -87,10 +90,9 @@ def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, 
     """Leaves out the tables that are never scored: a log row beside every request says nothing."""
     soft = Q(pk__isnull=True)
     for table in session.tables.values():
-        for column in config().soft_delete.columns(table):
-            soft |= Q(table=table.name, action="update", after__has_key=column) & (
-                Q(before__contains={column: None}) | Q(after__contains={column: "t"})
-            )
+        for column in soft_columns(table):
+            changed = Q(table=table.name, action="update", after__has_key=column)
+            soft |= changed & _unset("before", column) & ~_unset("after", column)
     groups = changes.order_by("table", "action").values_list("operation__number", "table", "action")
     for number, name, action, total, deleted in groups.annotate(total=Count("pk"), deleted=Count("pk", filter=soft)):
         table = session.tables[name]
@@ -98,6 +100,10 @@ def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, 
             for verb, count in ((past(action), total - deleted), ("deleted", deleted)):
                 if count:
                     yield number, f"{verb} {count:,} {noun(table, count)}"
+
+
+def _unset(side: str, column: str) -> Q:
+    return reduce(or_, (Q(**{f"{side}__contains": {column: text}}) for text in UNSET))
 
 
 def _mistakes(session: Session, numbers: list[int]) -> Any:

@@ -9,6 +9,8 @@ from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 
+UNSET = (None, "", "f", "0")  # what a live row has in a SOFT_DELETE field
+
 _VERBS = {"delete": "deletes", "update": "changes", "insert": "creates"}
 _MOST_NAMED = 3
 
@@ -25,7 +27,7 @@ def soft_columns(table: Table) -> frozenset[str]:
 
 def marked_deleted(table: Table, values: Values) -> bool:
     """Whether one of the values is a SOFT_DELETE field that is set."""
-    return any(values.get(name) not in (None, "", "f", "0") for name in soft_columns(table))
+    return any(values.get(name) not in UNSET for name in soft_columns(table))
 
 
 def action_of(table: Table, change: RowChange | NetRow) -> Action:

@@ -6,6 +6,7 @@ from typing import Any
 from cowscore_django.conf import config
 from cowscore_django.context import outside
 from cowscore_django.models import Change, Operation, Session
+from cowscore_django.policies.meaning import UNSET
 from cowscore_django.rows.net import Net, NetRow
 from cowscore_django.suites.fields import Key, Model, key_fields, soft_delete_fields, table_of, tables_of
 
@@ -57,9 +58,7 @@ def values_of(row: NetRow) -> dict[str, str | None]:
 
 def is_removed(model: Model, rows: list[NetRow]) -> bool:
     flags = [field.column for field in soft_delete_fields(model)]
-    return any(
-        row.action == "delete" or any(row.after.get(flag) not in (None, "", "f", "0") for flag in flags) for row in rows
-    )
+    return any(row.action == "delete" or any(row.after.get(flag) not in UNSET for flag in flags) for row in rows)
 
 
 def shares_key(model: Model, field: Any) -> bool:

@@ -9,6 +9,7 @@ from cowscore_django import suites
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, OperationScore, Score, Session, Task
 from cowscore_django.rows.tables import Column, Table
 from tests.admin import stories
+from tests.promotion.helpers import configured, edit, finished
 
 SESSIONS = "/admin/cowscore/session/"
 TASKS = "/admin/cowscore/task/"
@@ -22,6 +23,20 @@ def text(response):
 
 def found(client, **query):
     return {str(session.pk) for session in client.get(SESSIONS, query).context_data["cl"].result_list}
+
+
+@pytest.fixture
+def flagged_and_restored(db):
+    return finished(*(edit(3, estimate=flag) for flag in (0, 1, 0)))
+
+
+def test_a_number_as_the_soft_delete_field(flagged_and_restored, staff):
+    client, address = staff(), f"{SESSIONS}{flagged_and_restored.pk}/"
+    with configured(SOFT_DELETE=["tracker.Issue.estimate"]):
+        steps = client.get(f"{address}change/").context_data["timeline"]["steps"]
+        pages = [text(client.get(f"{address}operations/{number}/")) for number in (2, 3)]
+    assert ["deleted 1 issue" in step.wrote for step in steps] == [False, True, False]
+    assert ["soft-deleted" in page for page in pages] == [True, False]
 
 
 def test_the_list_filters_and_searches(story, staff):
