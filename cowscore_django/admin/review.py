@@ -33,7 +33,8 @@ class AgentFilter(admin.SimpleListFilter):
         return [(agent, agent) for agent in agents.order_by("session__agent").distinct() if agent]
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        return queryset.filter(session__agent=self.value()) if self.value() else queryset
+        name = self.value()
+        return queryset.filter(session__agent=name.replace("\0", "")) if name else queryset
 
 
 class ReviewAdmin(ReadOnlyAdmin):

@@ -34,6 +34,10 @@ def grant(*codenames):
     User.objects.get(username="reviewer").user_permissions.set(Permission.objects.filter(codename__in=codenames))
 
 
+def test_a_nul_in_the_queues_filter_is_no_crash(session, staff):
+    assert staff().get(QUEUE, {"agent": "triage\0"}).status_code == 200
+
+
 def test_preview_promote_in_steps_and_discard_the_rest(session, new_page, unchanged):
     grant("promote_session")
     edit(5, priority="urgent")()
