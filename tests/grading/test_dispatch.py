@@ -5,8 +5,11 @@ import socket
 
 import pytest
 
+from cowscore_django import finish_session, open_session, promote_session, suites
+from cowscore_django.errors import TaskError
 from cowscore_django.models import Score
 from cowscore_django.tasks import score as score_task
+from tests.runs.driving import command
 
 CLOSE = ("PATCH", "/api/issues/7/", {"state": 5})
 FINISH = """
@@ -69,6 +72,17 @@ def test_with_the_broker_down_finishing_succeeds_and_the_command_catches_up(fini
     assert {"id": session, "status": "scored"}.items() <= next(
         entry for entry in json.loads(caught_up.stdout) if entry["id"] == session
     ).items()
+
+
+def test_catching_up_passes_over_an_errored_session_that_was_promoted(db, task, monkeypatch):
+    def evaluate(session):
+        raise TaskError("The task is broken.")
+
+    monkeypatch.setattr(suites, "evaluate", evaluate)
+    session = finish_session(open_session(task))
+    assert session.status == "errored"
+    assert promote_session(session).status == "promoted"
+    assert str(session.pk) not in [entry["id"] for entry in command("score", "--json").json]
 
 
 def test_the_command_scores_what_it_can_and_names_what_it_cannot(attempt, cowscore):

@@ -42,4 +42,5 @@ def handle(options: Namespace, out: Output) -> int:
 def _waiting() -> list[Any]:
     statuses = (Session.Status.FINISHED, Session.Status.PROMOTED)
     waiting = Session.objects.filter(status__in=statuses, task__isnull=False, score=None, snapshot__isnull=False)
+    waiting = waiting.exclude(snapshot__settings={})  # it did not finish well, and was promoted all the same
     return list(waiting.filter(role=Session.Role.AGENT).order_by("created_at").values_list("pk", flat=True))
