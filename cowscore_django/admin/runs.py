@@ -17,7 +17,7 @@ from cowscore_django.models import Operation, Run, Trial
 from cowscore_django.runs import claims
 from cowscore_django.runs.comparison import Comparison
 from cowscore_django.runs.pages import Links, bar, run_context
-from cowscore_django.runs.results import results_of
+from cowscore_django.runs.results import UNFINISHED, results_of
 from cowscore_django.runs.summary import Summary
 from cowscore_django.runs.transcripts import interleave
 
@@ -29,7 +29,6 @@ _FILES = {
     "trials.jsonl": ("jsonl", "trial", "application/x-ndjson"),
     "operations.jsonl": ("jsonl", "operation", "application/x-ndjson"),
 }
-_UNFINISHED = (Trial.Status.PENDING, Trial.Status.RUNNING)
 
 
 @admin.register(Run)
@@ -45,7 +44,7 @@ class RunAdmin(ReadOnlyAdmin):
         errored = Q(trials__session__status="errored")
         scored = Q(trials__session__score__passed=True) | Q(trials__session__score=None, trials__score__passed=True)
         sound = Q(trials__session=None) | Q(trials__session__status__in=["scored", "finished", "discarded", "promoted"])
-        unfinished = Q(trials__status__in=_UNFINISHED)
+        unfinished = Q(trials__status__in=UNFINISHED)
         return Run.objects.annotate(
             trial_count=Count("trials"),
             passed_count=Count("trials", filter=Q(trials__status=Trial.Status.COMPLETED) & scored & sound),

@@ -14,6 +14,7 @@ from cowscore_django.runs.results import results_of
 from cowscore_django.runs.statistics import Estimate
 from cowscore_django.runs.summary import Summary
 from cowscore_django.runs.surface import Endpoint, Surface
+from cowscore_django.scoring.wording import cut
 from cowscore_django.templatetags.cowscore_admin import figure, signed, words
 
 _STYLES = {"regressed": "red", "improved": "green"}
@@ -158,5 +159,4 @@ def _counted(counts: list[tuple[str, int]]) -> str:
 
 
 def _short(text: str, length: int = 110) -> str:
-    line = " ".join(text.split())
-    return line if len(line) <= length else line[: length - 1] + "…"
+    return cut(" ".join(text.split()), length)

@@ -9,6 +9,7 @@ from urllib.parse import quote, urlencode
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Task
 from cowscore_django.redaction import Masker
+from cowscore_django.references.target import ERROR_HEADER
 from cowscore_django.suites import entries, get_task, placeholders
 from cowscore_django.suites.problems import Mistake
 
@@ -61,7 +62,7 @@ def patiently(send: Send, request: "httpx.Request") -> "httpx.Response":
     for _ in range(_TRIES - 1):
         response = send(request)
         wait = response.headers.get("Retry-After", "")
-        if not (response.headers.get("X-Cowscore-Error") == "busy" or (response.status_code == 429 and wait)):
+        if not (response.headers.get(ERROR_HEADER) == "busy" or (response.status_code == 429 and wait)):
             return response
         if wait.isdecimal() and int(wait) > _LONGEST_WAIT:
             return response
@@ -94,5 +95,5 @@ def _failure(response: "httpx.Response", masker: Masker) -> str:
         said = "" if "html" in response.headers.get("Content-Type", "") else masker.prose(response.text[:5000])
     said = " ".join(said.split())
     said = f": {said[:_LONGEST_QUOTE]}{'…' * (len(said) > _LONGEST_QUOTE)}" if said else "."
-    needs_login = status in (401, 403) and "X-Cowscore-Error" not in response.headers
+    needs_login = status in (401, 403) and ERROR_HEADER not in response.headers
     return f"it answered {status}{said}" + " Give the host's credentials with --header." * needs_login

@@ -10,7 +10,7 @@ from cowscore_django import sessions, suites
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Operation, Reference, Session, Task
 from cowscore_django.references.playback import Script, patiently, perform, scripts
-from cowscore_django.references.target import SESSION_HEADER, client_for
+from cowscore_django.references.target import ERROR_HEADER, SESSION_HEADER, client_for
 from cowscore_django.suites import entries
 from cowscore_django.suites.problems import Mistake
 
@@ -116,7 +116,7 @@ def _prove(client: "httpx.Client", script: Script) -> None:
 def _send_inside(client: "httpx.Client", request: "httpx.Request", session: Session) -> "httpx.Response":
     request.headers[SESSION_HEADER] = str(session.pk)
     response = client.send(request)
-    refused = response.headers.get("X-Cowscore-Error")
+    refused = response.headers.get(ERROR_HEADER)
     if refused in ("unknown_session", "disabled") or not (
         refused or response.headers.get(SESSION_HEADER) == str(session.pk)
     ):
@@ -129,11 +129,12 @@ def _send_inside(client: "httpx.Client", request: "httpx.Request", session: Sess
 
 
 def _outside(client: "httpx.Client", response: "httpx.Response") -> str:
+    code = response.headers.get(ERROR_HEADER)
     cause = {
         "unknown_session": "It uses another database than this command does.",
         "disabled": "cowscore is disabled there.",
         None: "Check that it has AgentSessionMiddleware, and that no proxy drops the header.",
-    }.get(response.headers.get("X-Cowscore-Error"), f"It refused with {response.headers.get('X-Cowscore-Error')}.")
+    }.get(code, f"It refused with {code}.")
     asked = f"{response.request.method} {response.request.url.path} ({response.status_code})"
     return f"{_address(client)} answered {asked} from outside the session, so nothing more was sent. {cause}"
 

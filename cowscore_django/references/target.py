@@ -12,6 +12,8 @@ if TYPE_CHECKING:
     import httpx
 
 SESSION_HEADER = "X-Agent-Session-Id"
+ERROR_HEADER = "X-Cowscore-Error"
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _TIMEOUT = 120
 
 
@@ -23,7 +25,7 @@ def client_for(base_url: str | None, headers: Mapping[str, str] | None) -> "http
     for name, value in given.items():
         if name.lower() == SESSION_HEADER.lower():
             raise BadRequest(f"{SESSION_HEADER} is set by the replay. Leave it out.")
-        if not re.fullmatch(r"[\w!#$%&'*+.^`|~-]+", name, re.ASCII) or not (value.isascii() and value.isprintable()):
+        if not HEADER_NAME.fullmatch(name) or not (value.isascii() and value.isprintable()):
             raise BadRequest("A header's name or value holds a character that cannot be sent.")
     if base_url is None:
         from django.core.handlers.wsgi import WSGIHandler

@@ -5,12 +5,12 @@ import re
 import shutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from difflib import get_close_matches
 from importlib.util import find_spec
 from typing import Any
 
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest
+from cowscore_django.policies.rules import suggest
 from cowscore_django.redaction import MASK, Masker, is_secret_name
 
 MAX_CALLS = 50
@@ -66,8 +66,7 @@ def parse_agent(name: str, entry: object) -> Agent:
         raise BadRequest(f"{where} must be a command, or a dict.")
     for key, value in options.items():
         if key not in _KEYS:
-            near = get_close_matches(str(key).lower(), _KEYS, 1)
-            raise BadRequest(f"{where} has an unknown key {key!r}." + (f" Did you mean {near[0]!r}?" if near else ""))
+            raise BadRequest(f"{where} has an unknown key {key!r}.{suggest(str(key).lower(), _KEYS)}")
         if key in _MODEL_OPTIONS and "model" not in options:
             raise BadRequest(f"{where} has {key!r}, which applies only to a 'model'.")
         if key == "headers":

@@ -7,7 +7,8 @@ from urllib.parse import quote, unquote
 
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, OffLimits
-from cowscore_django.runs.target import SESSION_HEADER, Target
+from cowscore_django.references.target import SESSION_HEADER
+from cowscore_django.runs.target import Target
 
 BODY_BYTES = 100 * 1024 * 1024
 

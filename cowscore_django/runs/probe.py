@@ -10,11 +10,13 @@ from uuid import uuid4
 
 from cowscore_django.conf import config
 from cowscore_django.errors import CowscoreError
-from cowscore_django.models import Operation, Session
+from cowscore_django.models import Operation
+from cowscore_django.references.replaying import forget
+from cowscore_django.references.target import ERROR_HEADER, SESSION_HEADER
 from cowscore_django.runs.messages import Message
-from cowscore_django.runs.target import ERROR_HEADER, SESSION_HEADER, Target
+from cowscore_django.runs.target import Target
 from cowscore_django.runs.upstream import detail_of, exchange
-from cowscore_django.sessions import discard_session, open_session
+from cowscore_django.sessions import open_session
 
 _SECONDS = 30
 
@@ -53,8 +55,7 @@ def proven(target: Target) -> Iterator[Callable[[str], Message]]:
             raise NotIsolated(f"Nothing was run: {target.url} {problems[0]}")
         yield get
     finally:
-        discard_session(session)
-        Session.objects.filter(pk=session.pk).delete()
+        forget(session)
 
 
 def _paths(target: Target) -> list[str]:

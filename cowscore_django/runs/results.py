@@ -12,6 +12,7 @@ from cowscore_django.models import Run, Score, Session, Trial
 
 MEASURES = ("overall", "structure", "content", "precision", "recall", "f1", "efficiency")
 COUNTS = ("matched", "wrong", "missing", "extra")
+UNFINISHED = (Trial.Status.PENDING, Trial.Status.RUNNING)
 
 
 class UnknownRun(CowscoreError):
@@ -97,7 +98,7 @@ def by_task(results: Iterable[Result]) -> dict[str, list[Result]]:
 
 
 def _result(trial: Trial) -> Result:
-    if trial.status in (Trial.Status.PENDING, Trial.Status.RUNNING):
+    if trial.status in UNFINISHED:
         return Result(trial, "pending", "", {})
     if trial.status == Trial.Status.ERRORED:
         return Result(trial, "error", trial.reason, {})

@@ -14,13 +14,12 @@ from cowscore_django.runs import claims
 from cowscore_django.runs.crews import Crew
 from cowscore_django.runs.environment import masker_for
 from cowscore_django.runs.probe import NotIsolated
+from cowscore_django.runs.results import UNFINISHED
 from cowscore_django.runs.target import Target
 from cowscore_django.runs.upstream import ESCAPED
 
 RESEND_SECONDS = 15.0  # a killed worker takes with it the messages that it had fetched
 UNTAKEN_SECONDS = 120.0
-
-_UNFINISHED = (Trial.Status.PENDING, Trial.Status.RUNNING)
 
 
 @dataclass
@@ -33,7 +32,7 @@ class _Offer:
 def replay_references(run: Run, target: Target, begin: Callable[[Task], None] = lambda task: None) -> None:
     """A task whose reference fails on today's data costs no agent's time: its trials are errors at once."""
     claims.recover(run)
-    for task in Task.objects.filter(pk__in=run.trials.filter(status__in=_UNFINISHED).values("task")):
+    for task in Task.objects.filter(pk__in=run.trials.filter(status__in=UNFINISHED).values("task")):
         begin(task)
         try:
             replay(task, target.url, target.sent_headers)
@@ -46,7 +45,7 @@ def replay_references(run: Run, target: Target, begin: Callable[[Task], None] = 
 def conduct(run: Run, crew: Crew, concurrency: int, ended: Callable[[list[int]], None] = lambda ids: None) -> None:
     """However this ends, Ctrl-C included, no agent is left running and every unfinished trial can be resumed."""
     offers: dict[int, _Offer] = {}
-    unfinished = run.trials.filter(status__in=_UNFINISHED)
+    unfinished = run.trials.filter(status__in=UNFINISHED)
     waiting = set(unfinished.values_list("pk", flat=True))
     if waiting:
         Run.objects.filter(pk=run.pk).update(finished_at=None)

@@ -11,12 +11,10 @@ from urllib.parse import quote, urlsplit
 
 from cowscore_django.errors import BadRequest
 from cowscore_django.redaction import is_secret_name
+from cowscore_django.references.target import HEADER_NAME, SESSION_HEADER
 
-SESSION_HEADER = "X-Agent-Session-Id"
-ERROR_HEADER = "X-Cowscore-Error"
 MASK_HEADER = "X-Cowscore-Mask"  # names the headers whose values the journal must not keep
 
-_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _VARIABLE = re.compile(r"(?<![^\s=])\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})(?![^\s;])")
 _PUBLIC = re.compile(r"accept(-language)?|content-type|host|user-agent|x-forwarded-proto", re.IGNORECASE)
 _RESERVED = {SESSION_HEADER.lower(), "content-length", "transfer-encoding", "connection"}
@@ -78,7 +76,7 @@ def _tls() -> ssl.SSLContext:
 
 def split_header(header: str) -> tuple[str, str]:
     name, colon, value = header.partition(":")
-    if not colon or not _NAME.fullmatch(name := name.strip()):
+    if not colon or not HEADER_NAME.fullmatch(name := name.strip()):
         raise BadRequest("A header must look like 'Name: value'.")  # what was given may be a bare credential
     if name.lower().replace("_", "-") in _RESERVED:
         raise BadRequest(f"The header {name} is set by the runner, and cannot be given.")

@@ -8,8 +8,9 @@ from collections.abc import Callable
 from contextlib import closing
 from http.client import HTTPException, IncompleteRead
 
+from cowscore_django.references.target import ERROR_HEADER, SESSION_HEADER
 from cowscore_django.runs.messages import BODY_BYTES, Message
-from cowscore_django.runs.target import ERROR_HEADER, SESSION_HEADER, Target
+from cowscore_django.runs.target import Target
 
 ESCAPED = "A write was answered outside the session"
 BUSY_SECONDS = 60.0

@@ -7,8 +7,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
-from cowscore_django import suites
-from cowscore_django.errors import BadRequest, UnknownTask
+from cowscore_django.errors import BadRequest
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.models import Task
@@ -57,10 +56,9 @@ def handle(options: Namespace, out: Output) -> int:
 
 
 def _tasks(slugs: list[str]) -> list[Task]:
+    from cowscore_django.runs.planning import choose_tasks
+
     for slug in slugs:
         if Path(slug).suffix in (".yaml", ".yml", ".json"):
             raise UsageError(f"check takes slugs, not files. Run `cowscore load {slug}`, then `cowscore check`.")
-    tasks = [suites.get_task(slug) for slug in dict.fromkeys(slugs)] or list(Task.objects.all())
-    if not tasks:
-        raise UnknownTask("There are no tasks. Load some with `cowscore load FILE`.")
-    return tasks
+    return choose_tasks(slugs, tags=())

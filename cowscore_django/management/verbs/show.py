@@ -7,10 +7,10 @@ from typing import Any
 
 from cowscore_django.api.documents import session_document
 from cowscore_django.management.output import Output, plain
+from cowscore_django.runs.results import MEASURES
 from cowscore_django.sessions import get_session
 
 _STYLES = {"helpful": "green", "harmful": "bold red", "wasted": "yellow", "failed": "red", "rejected": "magenta"}
-_FIGURES = ("overall", "structure", "content", "precision", "recall", "f1", "efficiency")
 _SIGNS = {"insert": "+", "update": "~", "delete": "-"}
 
 
@@ -30,7 +30,7 @@ def handle(options: Namespace, out: Output) -> None:
         if document[name]:
             out.line(f"{name}: {document[name][:1000]}")
     if score:
-        out.line("   ".join(f"{name} {score[name]:.2f}" for name in _FIGURES))
+        out.line("   ".join(f"{name} {score[name]:.2f}" for name in MEASURES))
         for name, figure in score["custom"].items():
             out.line(f"{name} {'failed' if figure is None else f'{figure:.2f}'}")
     out.line()
