@@ -19,6 +19,7 @@ from cowscore_django.admin.audit_export import FORMATS
 from cowscore_django.admin.pages import ReadOnlyAdmin
 from cowscore_django.models import AuditEntry, Session
 from cowscore_django.promotion import audit
+from cowscore_django.promotion.results import key_text
 from cowscore_django.templatetags.cowscore_admin import badge
 
 _TONES = {"attempted": "bad", "promoted": "good", "refused": "warn", "did": "info"}
@@ -139,12 +140,11 @@ class AuditAdmin(ReadOnlyAdmin):
 
 
 def _row(change: dict[str, Any]) -> dict[str, Any]:
-    key = ", ".join(f"{name}={value}" for name, value in change["key"].items())
     values = change["after"] or change["before"]
     return {
         "action": change["action"],
         "updated": change["action"] == "update",
-        "row": f"{change['model'] or change['table']} ({key})",
+        "row": f"{change['model'] or change['table']} ({key_text(change['key'])})",
         "fields": [(name, change["before"].get(name), value) for name, value in values.items()],
     }
 

@@ -8,6 +8,7 @@ from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Model, QuerySet
 from django.http import Http404, HttpRequest, HttpResponse, HttpResponseRedirect
+from django.template.defaultfilters import pluralize
 from django.urls import URLPattern, path
 from django.utils.html import format_html, format_html_join
 from django.views.decorators.http import require_http_methods
@@ -143,7 +144,7 @@ class ReviewAdmin(ReadOnlyAdmin):
 
     @admin.display(description="waiting", ordering="waiting")
     def work(self, review: Review) -> str:
-        count = f"{review.waiting} operation{'s' * (review.waiting != 1)}"
+        count = f"{review.waiting} operation{pluralize(review.waiting)}"
         return format_html('{}<br><span class="cow-muted">{}</span>', count, review.summary)
 
     @admin.display()

@@ -6,6 +6,7 @@ from uuid import UUID
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
+from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from cowscore_django.admin import access, timeline
@@ -81,7 +82,7 @@ def _feedback(score: Score, culprit: Operation | None) -> list[str]:
 
 
 def _rows(count: int, state: str) -> str:
-    return f"{count or 'no'} row{'' if count == 1 else 's'} {state}"
+    return f"{count or 'no'} row{pluralize(count)} {state}"
 
 
 def _running_score(request: HttpRequest, session: Session, operations: QuerySet[OperationScore]) -> list[Point]:

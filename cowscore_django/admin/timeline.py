@@ -10,6 +10,7 @@ from django.apps import apps
 from django.db.models import Count, F, Q, QuerySet, TextField, Window
 from django.db.models.functions import Cast, Left, RowNumber
 from django.http import HttpRequest
+from django.template.defaultfilters import pluralize
 
 from cowscore_django.admin.pages import page_of
 from cowscore_django.conf import config
@@ -76,7 +77,7 @@ def noun(table: Table, count: int = 1) -> str:
     try:
         opts = apps.get_model(table.model or "")._meta
     except (LookupError, ValueError):
-        return f"{table.label} row{'' if count == 1 else 's'}"
+        return f"{table.label} row{pluralize(count)}"
     name = str(opts.verbose_name if count == 1 else opts.verbose_name_plural)
     return name.replace("relationship", "link") if opts.auto_created else name
 

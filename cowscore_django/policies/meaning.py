@@ -1,8 +1,11 @@
-"""What a change means under SOFT_DELETE, and how to count changes in words."""
+"""What a change means, given SOFT_DELETE and `auto_now`, and how to count changes in words."""
 
 from collections import Counter
 from collections.abc import Iterable
 
+from django.template.defaultfilters import pluralize
+
+from cowscore_django.capture.catalog import model_of
 from cowscore_django.conf import config
 from cowscore_django.rows.changes import Action, RowChange, Values
 from cowscore_django.rows.net import NetRow
@@ -37,6 +40,13 @@ def action_of(table: Table, change: RowChange | NetRow) -> Action:
     return change.action
 
 
+def stamp_columns(table: Table) -> frozenset[str]:
+    """The columns of `auto_now` fields, which follow from any write."""
+    model = model_of(table)
+    fields = model._meta.concrete_fields if model else ()
+    return frozenset(str(field.column) for field in fields if getattr(field, "auto_now", False))
+
+
 def in_words(rows: Iterable[tuple[Action, str]]) -> str:
     """From an action and a model's label for each row: "deletes 2 tracker.Issue rows; creates 1 tracker.Label row"."""
     counts, parts = Counter(rows).most_common(), []
@@ -45,5 +55,5 @@ def in_words(rows: Iterable[tuple[Action, str]]) -> str:
         if rest := sum(n for n, _ in found[_MOST_NAMED:]):
             found[_MOST_NAMED:] = [(rest, "other ")]
         if found:
-            parts.append(f"{verb} " + ", ".join(f"{n} {label}row{'s' * (n != 1)}" for n, label in found))
+            parts.append(f"{verb} " + ", ".join(f"{n} {label}row{pluralize(n)}" for n, label in found))
     return "; ".join(parts)

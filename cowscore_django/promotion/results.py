@@ -1,9 +1,11 @@
 """What a promotion did, would do, or was stopped by. Every value here is masked."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass, field
 from typing import Any
 from uuid import UUID
+
+from django.template.defaultfilters import pluralize
 
 from cowscore_django.errors import Conflict
 from cowscore_django.redaction import shown
@@ -69,7 +71,12 @@ class Refused(Conflict):
 def row_name(table: Table, key: Values) -> str:
     if not table.key:
         return f"a row of {table.label}"
-    return f"{table.label} ({', '.join(f'{name}={value}' for name, value in shown(table, key).items())})"
+    return f"{table.label} ({key_text(shown(table, key))})"
+
+
+def key_text(key: Mapping[str, Any]) -> str:
+    """Of a key that is masked already."""
+    return ", ".join(f"{name}={value}" for name, value in key.items())
 
 
 def as_document(table: Table, change: RowChange | NetRow) -> dict[str, Any]:
@@ -80,4 +87,4 @@ def as_document(table: Table, change: RowChange | NetRow) -> dict[str, Any]:
 def numbered(numbers: Iterable[int]) -> str:
     """Such as "operation 3" or "operations 1, 3"."""
     ordered = sorted(numbers)
-    return f"operation{'s' * (len(ordered) != 1)} {', '.join(map(str, ordered))}" if ordered else "no operations"
+    return f"operation{pluralize(ordered)} {', '.join(map(str, ordered))}" if ordered else "no operations"

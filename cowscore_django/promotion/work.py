@@ -5,12 +5,11 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cowscore_django import effects, journal
-from cowscore_django.capture.catalog import model_of
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, NotOpen
 from cowscore_django.isolation.apply import without
 from cowscore_django.models import Effect, Operation, Session
-from cowscore_django.policies.meaning import action_of, in_words
+from cowscore_django.policies.meaning import action_of, in_words, stamp_columns
 from cowscore_django.promotion.results import numbered
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import Net, NetRow
@@ -45,7 +44,7 @@ class Step:
 class Work:
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.stamps = {name: _stamps(table) for name, table in session.tables.items()}
+        self.stamps = {name: stamp_columns(table) for name, table in session.tables.items()}
         self._ignored = {name for name, table in session.tables.items() if config().unscored.table(table)}
         self._incidental: dict[str, frozenset[str]] = {}
         self.steps: dict[int, Step] = {}
@@ -108,10 +107,3 @@ class Work:
         net = list(Net(change for step in steps for change in step.changes))
         rows = [row for row in net if self.counts(row)] or net
         return in_words((action_of(self.tables[row.table], row), self.tables[row.table].label) for row in rows)
-
-
-def _stamps(table: Table) -> frozenset[str]:
-    """The columns of `auto_now` fields."""
-    model = model_of(table)
-    fields = model._meta.concrete_fields if model else ()
-    return frozenset(str(field.column) for field in fields if getattr(field, "auto_now", False))

@@ -11,6 +11,7 @@ from cowscore_django.conf import config
 from cowscore_django.context import outside
 from cowscore_django.database import execute
 from cowscore_django.models import Session, Task
+from cowscore_django.policies.meaning import stamp_columns
 from cowscore_django.redaction import secret_columns, shown
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import NetRow
@@ -58,11 +59,7 @@ def staleness(reference: Session, task: Task | None = None) -> list[str]:
 
 
 def _changed(table: Table, rows: list[NetRow], unscored: Selectors) -> Iterator[str]:
-    model = catalog.model_of(table)
-    stamps = (
-        {field.column for field in model._meta.local_fields if getattr(field, "auto_now", False)} if model else set()
-    )
-    skipped = unscored.columns(table) | stamps | set(table.key)
+    skipped = unscored.columns(table) | stamp_columns(table) | set(table.key)
     known = [{} if row.action == "insert" else row.context | row.before for row in rows]
     columns = [
         c for c in table.columns if c.name not in skipped and not c.generated and any(c.name in k for k in known)

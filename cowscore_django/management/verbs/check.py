@@ -7,6 +7,8 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 from pathlib import Path
 
+from django.template.defaultfilters import pluralize
+
 from cowscore_django.errors import BadRequest
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
@@ -45,7 +47,7 @@ def handle(options: Namespace, out: Output) -> int:
         for finding in report.warnings:
             out.line(f"      Warning: {finding.detail}", "yellow")
     bad = sum(bool(report.problems) for report in reports)
-    out.line(f"\n{len(reports)} task{'s' * (len(reports) != 1)} checked, {bad or 'none'} with problems.")
+    out.line(f"\n{len(reports)} task{pluralize(reports)} checked, {bad or 'none'} with problems.")
     tasks = [
         {"task": report.task.slug, "ok": not report.problems, "ignore": report.ignore}
         | {kind: [asdict(finding) for finding in getattr(report, kind)] for kind in ("problems", "warnings")}

@@ -5,6 +5,8 @@ A task with a known slug is updated. Sessions that are open keep the task as it 
 
 from argparse import ArgumentParser, Namespace
 
+from django.template.defaultfilters import pluralize
+
 from cowscore_django import suites
 from cowscore_django.management.output import Output
 
@@ -19,4 +21,4 @@ def handle(options: Namespace, out: Output) -> None:
         {"tasks": [{"slug": each.task.slug, "action": each.action, "source": each.task.source} for each in loaded]}
     )
     out.table(("task", "", "from"), ((each.task.slug, each.action, each.task.source) for each in loaded))
-    out.line(f"Loaded {len(loaded)} task{'s' * (len(loaded) != 1)}. `cowscore check` tries them on today's data.")
+    out.line(f"Loaded {len(loaded)} task{pluralize(loaded)}. `cowscore check` tries them on today's data.")

@@ -13,7 +13,7 @@ from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.promotion import Promotion, Refused, promote_session
 from cowscore_django.promotion.conflicts import quoted
-from cowscore_django.promotion.results import numbered
+from cowscore_django.promotion.results import key_text, numbered
 
 _NUMBER_OR_RANGE = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")
 _MOST_ROWS = 50
@@ -81,7 +81,6 @@ def _show(promotion: Promotion, out: Output) -> None:
 
 
 def _change_row(change: dict[str, Any]) -> list[str]:
-    key = ", ".join(f"{name}={value}" for name, value in change["key"].items())
     values = [
         f"{name}: {quoted(change['before'].get(name))} → {quoted(value)}"
         if change["action"] == "update"
@@ -89,7 +88,7 @@ def _change_row(change: dict[str, Any]) -> list[str]:
         for name, value in change["after"].items()
         if change["action"] == "update" or (name not in change["key"] and value not in (None, "", []))
     ]
-    return [change["action"], change["model"] or change["table"], key, "\n".join(values)]
+    return [change["action"], change["model"] or change["table"], key_text(change["key"]), "\n".join(values)]
 
 
 def _show_refusal(promotion: Promotion, out: Output) -> None:
