@@ -13,13 +13,14 @@ def register(site: admin.AdminSite) -> None:
 
 if apps.is_installed("django.contrib.admin"):  # the middleware imports `banner` whether it is or not
     from cowscore_django import models
-    from cowscore_django.admin import runs  # noqa: F401
     from cowscore_django.admin.audit import AuditAdmin
     from cowscore_django.admin.review import ReviewAdmin
+    from cowscore_django.admin.runs import RunAdmin
     from cowscore_django.admin.sessions import SessionAdmin
     from cowscore_django.admin.tasks import TaskAdmin
 
     admin.site.register(models.Session, SessionAdmin)
     admin.site.register(models.Task, TaskAdmin)
+    admin.site.register(models.Run, RunAdmin)
     admin.site.register(models.Review, ReviewAdmin)
     admin.site.register(models.AuditEntry, AuditAdmin)

@@ -19,7 +19,7 @@ from django.templatetags.static import static
 from django.urls import NoReverseMatch, reverse
 from django.utils.crypto import salted_hmac
 
-from cowscore_django.admin import recorded_login
+from cowscore_django.admin import content_policy, recorded_login
 from cowscore_django.models import Session
 
 _WHOLE_PAGE = re.compile(rb"<(!doctype\s+html|html|body)[\s>]", re.IGNORECASE)
@@ -42,7 +42,7 @@ def add_banner(request: HttpRequest, response: HttpResponseBase, session_id: UUI
     stylesheet = static("cowscore/banner.css")
     html = render_to_string("cowscore/admin/banner.html", {"recording": recording, "stylesheet": stylesheet})
     if _insert(request, response, html.encode("ascii", "xmlcharrefreplace")):  # ASCII suits the page's own charset
-        _permit(response, urlsplit(request.build_absolute_uri(stylesheet))._replace(query="").geturl())
+        content_policy.permit(response, urlsplit(request.build_absolute_uri(stylesheet))._replace(query="").geturl())
     return response
 
 
@@ -106,22 +106,3 @@ async def _then(chunks: AsyncIterator[bytes], last: bytes) -> AsyncIterator[byte
     async for chunk in chunks:
         yield chunk
     yield last
-
-
-def _permit(response: HttpResponseBase, stylesheet: str) -> None:
-    """Let the banner's stylesheet and form through the page's policy. A nonce or hash would cancel 'unsafe-inline'."""
-    for header in ("Content-Security-Policy", "Content-Security-Policy-Report-Only"):
-        if header in response:
-            response[header] = ", ".join(_widened(policy, stylesheet) for policy in response[header].split(","))
-
-
-def _widened(policy: str, stylesheet: str) -> str:
-    directives: dict[str, list[str]] = {}
-    for name, *sources in filter(None, map(str.split, policy.split(";"))):
-        directives.setdefault(name.lower(), sources)
-    if "default-src" in directives:
-        directives.setdefault("style-src", directives["default-src"])
-    for name, source in (("style-src", stylesheet), ("style-src-elem", stylesheet), ("form-action", "'self'")):
-        if name in directives:
-            directives[name] = [*(each for each in directives[name] if each not in ("'none'", source)), source]
-    return "; ".join(" ".join([name, *sources]) for name, sources in directives.items())

@@ -31,7 +31,6 @@ _FILES = {
 }
 
 
-@admin.register(Run)
 class RunAdmin(ReadOnlyAdmin):
     list_display = ("label", "agent_shown", "passed", "errors", "unfinished", "created_at")
     search_fields = ("label", "agent")

@@ -24,7 +24,7 @@ _ID_START = re.compile(r"[0-9a-f]{4,32}")
 
 
 class SessionAdmin(BrowsingAdmin):
-    list_display = ("short", "agent_name", "task_slug", "outcome", "overall", "operations", "opened")
+    list_display = ("short", "agent_name", "task_slug", "result_badges", "overall", "operations", "opened")
     list_filter = (filters.ResultFilter, "status", "role", filters.AgentFilter, filters.TaskFilter, "created_at")
     search_fields = ("agent",)  # turns the box on; `get_search_results` decides
     search_help_text = "An agent, a task, the start of an id, or a request’s path, such as /api/issues/7/."
@@ -58,7 +58,7 @@ class SessionAdmin(BrowsingAdmin):
         return session.task.slug if session.task else None
 
     @display(description="result", ordering="status")
-    def outcome(self, session: Session) -> str:
+    def result_badges(self, session: Session) -> str:
         return result(session)
 
     @display(ordering="score__overall")

@@ -166,10 +166,6 @@ class ComparedRow(models.Model):
     def __str__(self) -> str:
         return f"{self.state}: {self.name}"
 
-    def as_json(self) -> dict[str, Any]:
-        names = ("state", "action", "table", "model", "key", "name", "operation", "expectation", "similarity", "fields")
-        return {name: getattr(self, name) for name in names}
-
 
 class Snapshot(models.Model):
     """What scores and pages need beside the journal, as it stood at finishing. Name rows with `grading.names_for`."""

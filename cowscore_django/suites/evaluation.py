@@ -8,7 +8,7 @@ from cowscore_django.errors import Conflict
 from cowscore_django.models import Session
 from cowscore_django.rows.net import NetRow
 from cowscore_django.suites import subjects
-from cowscore_django.suites.checks import Checker
+from cowscore_django.suites.checker import Checker
 from cowscore_django.suites.conditions import Clause
 from cowscore_django.suites.fields import Key, find_field, find_model, key_fields, tables_of
 from cowscore_django.suites.links import asked_for, changed_links, with_mirrors

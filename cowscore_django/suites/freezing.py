@@ -8,7 +8,7 @@ from cowscore_django.errors import TaskError
 from cowscore_django.models import Session, Task
 from cowscore_django.rows.tables import Table
 from cowscore_django.suites import entries, subjects
-from cowscore_django.suites.checks import Checker
+from cowscore_django.suites.checker import Checker
 from cowscore_django.suites.conditions import clauses
 from cowscore_django.suites.fields import Model, find_field, find_model, soft_delete_fields
 from cowscore_django.suites.problems import Mistake

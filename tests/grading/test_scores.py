@@ -27,7 +27,8 @@ def judged(session):
 
 def stored(session):
     score = Score.objects.get(session=session)
-    return [score.as_json(), [row.as_json() for row in score.rows.all()], [one.as_json() for one in judged(session)]]
+    rows = [{**row, "id": None, "score_id": None} for row in score.rows.values()]
+    return [score.as_json(), rows, [one.as_json() for one in judged(session)]]
 
 
 def test_another_user_in_another_order_passes(attempt):
