@@ -6,14 +6,15 @@ from typing import Any
 
 from cowscore_django import journal
 from cowscore_django.grading.snapshots import observe
-from cowscore_django.models import Effect, Operation, Session, Snapshot
+from cowscore_django.models import Effect, Session, Snapshot
 from cowscore_django.redaction import Masker, secret_columns, shown
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.attempt import Attempt, Step
+from cowscore_django.scoring.attempt import Attempt
 from cowscore_django.scoring.names import Names
 from cowscore_django.scoring.traits import Traits
 from cowscore_django.scoring.wording import Show
+from cowscore_django.suites.steps import step_of
 
 _MOST_SECRETS = 200  # every value shown is searched for each of them
 
@@ -27,7 +28,7 @@ def attempt_of(session: Session, snapshot: Snapshot) -> Attempt:
     for number, kind in Effect.objects.filter(session=session).values_list("operation__number", "kind"):
         effects.setdefault(number, []).append(kind)
     return Attempt(
-        steps=[_step(entry, effects.get(entry.operation.number, ())) for entry in journal.read(session)],
+        steps=[step_of(entry, effects.get(entry.operation.number, ())) for entry in journal.read(session)],
         tables=session.tables,
         traits={name: Traits(**traits) for name, traits in snapshot.traits.items()},
         names=Names(snapshot.names),
@@ -47,22 +48,3 @@ def masking(attempts: Sequence[Attempt]) -> Show:
         return {name: masker.data(value) for name, value in shown(table, values).items()}
 
     return show
-
-
-def _step(entry: journal.Entry, effects: Sequence[str]) -> Step:
-    operation = entry.operation
-    rules = [ruling["rule"] for ruling in operation.rulings if ruling["decision"] == Operation.Decision.REJECT]
-    headers = {name.lower(): value for name, value in operation.response_headers.items()}
-    same = ("number", "started_at", "finished_at", "label", "method", "path", "query", "route", "actor", "actor_name")
-    return Step(
-        **{name: getattr(operation, name) for name in same},
-        changes=entry.changes,
-        body=operation.request_body,
-        status=operation.status_code or 200,
-        response=operation.response_body,
-        html=headers.get("content-type", "").startswith("text/html"),
-        location=headers.get("location", ""),
-        statements=operation.statements,
-        effects=effects,
-        rejected_by=rules if operation.decision == Operation.Decision.REJECT else None,
-    )

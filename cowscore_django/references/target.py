@@ -1,19 +1,18 @@
 """Reach the host: over HTTP, or in this process through its whole stack of middleware."""
 
-import re
 from collections.abc import Mapping
 from typing import TYPE_CHECKING
 
 from django.conf import settings
 
 from cowscore_django.errors import BadRequest
+from cowscore_django.suites.entries import HEADER_NAME
 
 if TYPE_CHECKING:
     import httpx
 
 SESSION_HEADER = "X-Agent-Session-Id"
 ERROR_HEADER = "X-Cowscore-Error"
-HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 _TIMEOUT = 120
 
 

@@ -11,7 +11,8 @@ from urllib.parse import quote, urlsplit
 
 from cowscore_django.errors import BadRequest
 from cowscore_django.redaction import is_secret_name
-from cowscore_django.references.target import HEADER_NAME, SESSION_HEADER
+from cowscore_django.references.target import SESSION_HEADER
+from cowscore_django.suites.entries import HEADER_NAME
 
 MASK_HEADER = "X-Cowscore-Mask"  # names the headers whose values the journal must not keep
 

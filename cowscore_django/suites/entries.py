@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -10,6 +11,7 @@ from cowscore_django.rows.changes import Action
 Entry = Mapping[str, Any]
 
 ACTIONS: dict[str, Action] = {"create": "insert", "update": "update", "delete": "delete"}
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def listed(value: Any) -> list[Any]:

@@ -8,9 +8,9 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 from cowscore_django import journal
 from cowscore_django.models import Operation, Reference, Session, Task
 from cowscore_django.scoring import goal
-from cowscore_django.scoring.attempt import Step
 from cowscore_django.scoring.requests import failures
 from cowscore_django.suites.staleness import staleness
+from cowscore_django.suites.steps import step_of
 
 Status = Session.Status
 
@@ -81,20 +81,7 @@ def needed_sessions() -> set[UUID]:
 
 def _lost_write(session: Session) -> str:
     """By the scorer's own rule, so that a task's page and its scores agree."""
-    lost = failures([_step(entry) for entry in journal.read(session)])[1]
+    lost = failures([step_of(entry) for entry in journal.read(session)])[1]
     if not lost:
         return ""
     return f"Operation {lost[0].number} ({lost[0]}) answered {lost[0].status}, and was never made good."
-
-
-def _step(entry: journal.Entry) -> Step:
-    """As much of an operation as it takes to tell whether a failure was made good."""
-    operation = entry.operation
-    same = ("number", "started_at", "finished_at", "label", "method", "path", "query", "route")
-    return Step(
-        **{name: getattr(operation, name) for name in same},
-        changes=entry.changes,
-        body=operation.request_body,
-        status=operation.status_code or 200,
-        rejected_by=[] if operation.decision == Operation.Decision.REJECT else None,
-    )

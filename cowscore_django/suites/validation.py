@@ -20,7 +20,6 @@ from cowscore_django.suites.problems import Mistake, Path, brief, nearest
 from cowscore_django.suites.relations import relation_of
 
 _KEYS = {"create": ("values",), "update": ("where", "set", "may_change"), "delete": ("where",)}
-_HEADER_NAME = re.compile(r"[\w!#$%&'*+.^`|~-]+", re.ASCII)
 
 
 class Validator:
@@ -173,7 +172,7 @@ class Validator:
 
 
 def _header(name: str, value: str) -> None:
-    if not _HEADER_NAME.fullmatch(name) or not (value.isascii() and value.isprintable()):
+    if not entries.HEADER_NAME.fullmatch(name) or not (value.isascii() and value.isprintable()):
         raise Mistake(f"{brief(name)} or its value cannot be sent as a header.")
     if name.lower() in ("x-agent-session-id", "host", "content-length", "transfer-encoding"):
         raise Mistake(f"{name} is set by the replay.")

@@ -47,6 +47,11 @@ def test_the_commands(db, restore_seed):
     assert promoted == [[], [3, 5], [3, 4, 5]]
 
 
+def mass_delete():
+    Label.objects.bulk_create(Label(name=f"label {number}") for number in range(101))
+    Label.objects.all().delete()
+
+
 def test_the_policies(rules):
     policies, function, _ = blocks(MANUAL, "python")
     with configured(**rules(policies, function)):
@@ -55,8 +60,7 @@ def test_the_policies(rules):
         with pytest.raises(Rejected, match="hands off users"), operation(session, "a user"):
             User.objects.filter(pk=7).update(first_name="Other")
         with pytest.raises(Rejected, match="no mass edits"), operation(session, "many labels"):
-            Label.objects.bulk_create(Label(name=f"label {number}") for number in range(101))
-            Label.objects.all().delete()
+            mass_delete()
         for step in (edit(3, deleted_at=timezone.now()), edit(4, due_date="2031-01-01"), edit(5, estimate=10_001)):
             with operation(session, "step"):
                 step()
