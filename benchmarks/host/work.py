@@ -97,7 +97,8 @@ def score(reference: str, session: str) -> Any:
     from cowscore_django.models import OperationScore
 
     result = score_session(session)
-    return {"paired": result.matched, "operations": OperationScore.objects.filter(operation__session=session).count()}
+    scored = OperationScore.objects.filter(operation__session=UUID(session))
+    return {"paired": result.matched, "operations": scored.count()}
 
 
 @served

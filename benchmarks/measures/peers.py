@@ -67,7 +67,8 @@ def abilities(stage: Stage) -> Iterator[Finding]:
     plain = stage.serve(PLAIN)
     clients = {name: stage.serve(name) for name in (OURS, *stage.peers)}
     for what, work in ABILITIES.items():
-        wanted, right, wrong = plain.do(work), [], {}
+        wanted, right = plain.do(work), []
+        wrong: dict[str, list[str]] = {}
         for name, client in clients.items():
             try:
                 answer = client.opened().do(work)

@@ -82,10 +82,17 @@ def moving(stage: Stage) -> Iterator[Finding]:
 
 
 def _in_session(
-    stage: Stage, what: str, request: Request, ours: list[Client], plain: list[Client], target: Any, changed: int
+    stage: Stage,
+    what: str,
+    request: Request,
+    ours: list[Client],
+    plain: list[Client],
+    target: float | None,
+    changed: int,
 ) -> Finding:
     """Each round is a new session."""
-    database, inside, calls = ours[0].server.site.database, [], stage.sizes.of(50)
+    database, calls = ours[0].server.site.database, stage.sizes.of(50)
+    inside: list[Client] = []
     production = "SELECT body FROM tracker_comment WHERE id = 1 UNION ALL SELECT count(*)::text FROM tracker_activity"
     before = database.query(production)
 
