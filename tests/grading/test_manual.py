@@ -1,11 +1,14 @@
-"""The worked example in docs/scores.md is what really happens."""
+"""The examples in docs/scores.md are what really happens."""
 
 import json
 import re
+import sys
 from pathlib import Path
+from types import ModuleType
 
 from cowscore_django import finish_session, open_session, score_session
 from cowscore_django.suites import load_text
+from tests.promotion.helpers import configured, edit, finished
 
 MANUAL = Path(__file__).parents[2] / "docs" / "scores.md"
 
@@ -27,3 +30,15 @@ def test_the_worked_example(db, api, show):
     printed = show(session)
     lines = {" ".join(line.split()) for line in printed.splitlines()}
     assert [line for line in block("text").splitlines() if " ".join(line.split()) not in lines] == [], printed
+
+
+def test_your_own_comparisons(task, monkeypatch):
+    module = ModuleType("myapp.scoring")
+    exec(block("python"), vars(module))
+    monkeypatch.setitem(sys.modules, "myapp", ModuleType("myapp"))
+    monkeypatch.setitem(sys.modules, "myapp.scoring", module)
+    with configured(**module.COWSCORE):
+        finished(edit(7, estimate=20), task=task, role="reference")
+        near, far = (score_session(finished(edit(7, estimate=points), task=task)) for points in (21, 22))
+    assert (near.passed, near.custom) == (True, {"requests": 1})
+    assert (far.passed, far.diagnosis["impact"]["harm"]) == (False, 50)
