@@ -23,7 +23,16 @@ django.setup()
 def pytest_configure(config):
     config.stash[SERVICES] = _services
     config.add_cleanup(_services.close)
+    config.add_cleanup(_let_go)  # runs first
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+def _let_go():
+    from cowscore_django import database
+    from cowscore_django.isolation import pool
+
+    pool.close()
+    database.close()
 
 
 @pytest.hookimpl(wrapper=True)

@@ -84,7 +84,7 @@ class ReviewAdmin(ReadOnlyAdmin):
             sheet = Sheet(get_session(session_id))
         except UnknownSession as error:
             raise Http404(str(error)) from error
-        outcome: Promotion | None = None
+        promotion: Promotion | None = None
         if request.method == "POST":
             try:
                 decided = self._decide(request, sheet)
@@ -95,14 +95,14 @@ class ReviewAdmin(ReadOnlyAdmin):
                 sheet, decided = Sheet(get_session(session_id)), None
             if isinstance(decided, HttpResponse):
                 return decided
-            outcome = decided
+            promotion = decided
         return self.render(
             request,
             "cowscore/admin/review.html",
             f"Review of {sheet.session.agent or 'an unnamed agent'}",
             sheet=sheet,
             session=sheet.session,
-            outcome=outcome,
+            promotion=promotion,
             ticked=sheet.ticked(request.POST.getlist("operations")) if request.method == "POST" else sheet.offered,
             comment=request.POST.get("comment", ""),
             forced=bool(request.POST.get("force")),

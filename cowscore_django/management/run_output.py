@@ -26,24 +26,24 @@ class Meter:
 
     def __init__(self, run: Run, out: Output, bar: progress.Progress) -> None:
         self._run, self._out, self._bar = run, out, bar
-        self._outcomes: Counter[str] = Counter()
+        self._statuses: Counter[str] = Counter()
         self._id = bar.add_task("", total=run.trials.count())
 
     def replaying(self, task: Task) -> None:
         self._bar.update(self._id, description=f"Preparing {task.slug}")
 
     def begin(self) -> None:
-        self._outcomes.update(result.outcome for result in results_of(self._run.trials.all()))
-        del self._outcomes["pending"]
+        self._statuses.update(result.status for result in results_of(self._run.trials.all()))
+        del self._statuses["pending"]
         self.ended([])
 
     def ended(self, trial_ids: list[int]) -> None:
         for result in results_of(self._run.trials.filter(pk__in=trial_ids)):
-            self._outcomes[result.outcome] += 1
+            self._statuses[result.status] += 1
             if self._bar.disable and not self._out.as_json:
-                self._out.errors.print(plain(f"{result.trial}: {words(result.outcome)}"), soft_wrap=True)
-        tally = ", ".join(f"{count} {words(outcome)}" for outcome, count in self._outcomes.most_common())
-        self._bar.update(self._id, completed=self._outcomes.total(), description=tally or "Running")
+                self._out.errors.print(plain(f"{result.trial}: {words(result.status)}"), soft_wrap=True)
+        tally = ", ".join(f"{count} {words(status)}" for status, count in self._statuses.most_common())
+        self._bar.update(self._id, completed=self._statuses.total(), description=tally or "Running")
 
 
 @contextmanager

@@ -20,11 +20,11 @@ _SCORE = ("verdict", "cause", "structure", "content", "utility", "running", "rec
 _OPERATION = ("label", "method", "route", "path", "query", "status_code")
 COLUMNS = {
     "trial": (
-        *("run", "task", "trial", "session", "outcome", "passed", *MEASURES, *COUNTS, "operations", "first_wrong"),
+        *("run", "task", "trial", "session", "status", "passed", *MEASURES, *COUNTS, "operations", "first_wrong"),
         *("seconds", "input_tokens", "output_tokens", "exit_code", "started_at", "tags", "reason", "answer"),
     ),
     "operation": (
-        *("run", "task", "trial", "session", "outcome", "operation", *_OPERATION, "started_at", "milliseconds"),
+        *("run", "task", "trial", "session", "status", "operation", *_OPERATION, "started_at", "milliseconds"),
         *("changes", *_SCORE, "findings", "ignored_fields", "detail"),
     ),
 }

@@ -20,11 +20,11 @@ def junit(summary: Summary) -> str:
         trial = result.trial
         case = SubElement(suite, "testcase", classname=summary.run.label, name=str(trial))
         case.set("time", f"{trial.seconds or 0:.3f}")
-        if result.outcome == "pending":
+        if result.status == "pending":
             SubElement(case, "skipped", message="The run was stopped before this trial ended.")
         elif not result.passed:
             tag = "failure" if result.counts else "error"
-            problem = SubElement(case, tag, type=result.outcome, message=result.why)
+            problem = SubElement(case, tag, type=result.status, message=result.why)
             problem.text = result.reason + (f"\n\ncowscore show {trial.session_id}" if trial.session_id else "")
         for tag, text in (("system-out", trial.stdout), ("system-err", trial.stderr)):
             if text:

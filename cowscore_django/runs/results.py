@@ -22,7 +22,7 @@ class UnknownRun(CowscoreError):
 @dataclass(frozen=True)
 class Result:
     trial: Trial
-    outcome: str  # passed, failed, crashed, timed_out, error or pending
+    status: str  # passed, failed, crashed, timed_out, error or pending
     reason: str
     score: dict[str, Any]  # the session's own; empty where it has none that counts
 
@@ -32,22 +32,22 @@ class Result:
 
     @property
     def passed(self) -> bool:
-        return self.outcome == "passed"
+        return self.status == "passed"
 
     @property
     def counts(self) -> bool:
         """It says something about the agent."""
-        return self.outcome not in ("error", "pending")
+        return self.status not in ("error", "pending")
 
     @property
     def why(self) -> str:
         """One line. A score's feedback opens with a tally, and the line after it names the row."""
         lines = self.reason.splitlines()
-        return lines[min(self.outcome == "failed", len(lines) - 1)] if lines else ""
+        return lines[min(self.status == "failed", len(lines) - 1)] if lines else ""
 
     def measure(self, name: str) -> float:
         """An agent that crashed or hung earns nothing, even at a task whose right outcome is to change nothing."""
-        return float(self.score[name]) if self.outcome in ("passed", "failed") else 0.0
+        return float(self.score[name]) if self.status in ("passed", "failed") else 0.0
 
     @property
     def overall(self) -> float | None:
@@ -59,7 +59,7 @@ class Result:
             "task": self.task,
             "trial": trial.number,
             "session": str(trial.session_id) if trial.session_id else None,
-            "outcome": self.outcome,
+            "status": self.status,
             "passed": self.passed,
             **{name: self.measure(name) if self.counts else None for name in MEASURES},
             **{name: self.score.get(name) for name in (*COUNTS, "operations", "first_wrong")},

@@ -24,7 +24,7 @@ class TaskSummary:
 
     @property
     def errors(self) -> int:
-        return sum(result.outcome == "error" for result in self.results)
+        return sum(result.status == "error" for result in self.results)
 
     def mean(self, measure: str = "overall") -> float | None:
         figures = [result.measure(measure) for result in self.results if result.counts]
@@ -42,16 +42,16 @@ class Summary:
         self.run = run
         self.results = results_of(run.trials.all(), output=output)
         self.tasks = [TaskSummary(slug, results) for slug, results in by_task(self.results).items()]
-        outcomes = Counter(result.outcome for result in self.results)
+        statuses = Counter(result.status for result in self.results)
         self.trials = len(self.results)
-        self.passed, self.errors, self.pending = outcomes["passed"], outcomes["error"], outcomes["pending"]
-        self.crashed, self.timed_out = outcomes["crashed"], outcomes["timed_out"]
-        self.failed = outcomes["failed"] + self.crashed + self.timed_out
+        self.passed, self.errors, self.pending = statuses["passed"], statuses["error"], statuses["pending"]
+        self.crashed, self.timed_out = statuses["crashed"], statuses["timed_out"]
+        self.failed = statuses["failed"] + self.crashed + self.timed_out
         self.pass_rate = self.passed / self.trials if self.trials else 0.0
 
     def __repr__(self) -> str:
         """What pytest shows when an assertion on it fails."""
-        lines = [f"{r.task} #{r.trial.number} {r.outcome}: {r.reason}" for r in self.results if not r.passed]
+        lines = [f"{r.task} #{r.trial.number} {r.status}: {r.reason}" for r in self.results if not r.passed]
         return f"<{'; '.join([f'{self.passed} of {self.trials} passed', *lines[:10]])}>"
 
     @cached_property
@@ -94,7 +94,7 @@ class Summary:
     def error_reasons(self) -> list[tuple[str, list[Result]]]:
         grouped: dict[str, list[Result]] = {}
         for result in self.results:
-            if result.outcome == "error":
+            if result.status == "error":
                 grouped.setdefault(result.reason, []).append(result)
         return sorted(grouped.items(), key=lambda item: -len(item[1]))
 

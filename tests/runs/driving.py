@@ -28,8 +28,8 @@ class Done:
         return json.loads(self.stdout)
 
     @property
-    def outcomes(self):
-        return [result["outcome"] for result in self.json["results"]]
+    def statuses(self):
+        return [result["status"] for result in self.json["results"]]
 
 
 def command(*arguments):

@@ -49,5 +49,5 @@ def test_two_workers_share_a_run_and_it_survives_the_death_of_one(launch, tmp_pa
 
     elsewhere = site.variant(cowscore={"AGENTS": {"other": f"touch {tmp_path}/ran"}})
     [result] = json.loads(elsewhere.cowscore(*run, "--label=unknown", "--agent=other").stdout)["results"]
-    assert (result["outcome"], "name no agent 'other'" in result["reason"]) == ("error", True)
+    assert (result["status"], "name no agent 'other'" in result["reason"]) == ("error", True)
     assert not (tmp_path / "ran").exists()

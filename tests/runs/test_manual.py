@@ -70,7 +70,7 @@ def test_the_function(db, server, tmp_path, monkeypatch):
     monkeypatch.syspath_prepend(tmp_path)
     tag = load({"prompt": "How many issues are there?", "answer": f"There are {Issue.objects.count()} issues."})
     done = run(server, tag, agent="manuals_agent.solve")
-    assert done.outcomes == ["passed"], done.stdout
+    assert done.statuses == ["passed"], done.stdout
 
 
 def test_the_model(follow, mock, monkeypatch):

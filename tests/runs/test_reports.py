@@ -64,10 +64,10 @@ def test_a_run_follows_its_sessions_scores_and_outlives_them(server):
     run(server, tag := load(edit(7, estimate=21)))
     session = Trial.objects.get(run__label=tag).session
     Score.objects.filter(session=session).update(passed=False)
-    assert command("report", tag, "--json").outcomes == ["failed"]
+    assert command("report", tag, "--json").statuses == ["failed"]
     Score.objects.filter(session=session).update(passed=True)
     session.delete()
-    assert command("report", tag, "--json").outcomes == ["passed"]
+    assert command("report", tag, "--json").statuses == ["passed"]
 
 
 @pytest.mark.parametrize(("per", "count"), [("trial", 3), ("operation", 2)])

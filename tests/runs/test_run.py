@@ -44,14 +44,14 @@ def test_one_pass_and_nine_crashes_is_one_of_ten_and_fails_the_gate(server, tmp_
 
 def test_a_time_out_is_a_failed_trial(server):
     done = run(server, load(edit(7, estimate=21)), "--timeout", 0.2, agent="sleep 600")
-    assert (done.status, done.outcomes, done.json["errors"]) == (0, ["timed_out"], 0)
+    assert (done.status, done.statuses, done.json["errors"]) == (0, ["timed_out"], 0)
 
 
 def test_a_bad_task_is_an_error_that_does_not_raise_the_pass_rate(server):
     failing_reference = {"prompt": "GET /", "reference": [{"method": "POST", "path": "/api/labels/", "json": {}}]}
     tag = load(edit(7, estimate=21), edit(99999, estimate=1), {"prompt": "GET /api/labels/"}, failing_reference)
     done = run(server, tag)
-    assert (done.outcomes, done.json["pass_rate"]) == (["passed", "error", "error", "error"], 0.25)
+    assert (done.statuses, done.json["pass_rate"]) == (["passed", "error", "error", "error"], 0.25)
     assert done.json["means"]["overall"] == 1
     assert "400" in done.json["results"][3]["reason"]
 
@@ -74,7 +74,7 @@ def test_a_conflict_with_production_is_an_error(server, db, restore_seed):
 
 def test_a_callable_answers_with_what_it_returns(server):
     tag = load(edit(7, estimate=21) | {"answer": {"exact": "200"}})
-    assert run(server, tag, agent="tests.runs.scripted.chatty").outcomes == ["passed"]
+    assert run(server, tag, agent="tests.runs.scripted.chatty").statuses == ["passed"]
     assert Trial.objects.get(run__label=tag).stderr == "thinking\n"
 
 
@@ -175,7 +175,7 @@ def test_an_interrupted_run_is_resumed_without_repeating_a_trial(server, site, t
     assert "already" in run(server, tag, agent=agent).stderr
     assert "another agent" in run(server, tag, "--resume").stderr
     assert "--header again" in command("run", "--label", tag, "--resume", "--agent", agent).stderr
-    assert run(server, tag, "--resume", agent=agent).outcomes == ["passed"] * 3
+    assert run(server, tag, "--resume", agent=agent).statuses == ["passed"] * 3
     assert sorted(line[-2:] for line in (tmp_path / "log").read_text().split()) == ["00", "01", "01", "02"]
 
 
@@ -192,11 +192,11 @@ def test_the_model_agent_on_the_hosts_own_schema_and_retrying_its_errors(server,
         )
     )
     tag, model = load(edit(7, estimate=21)), ["--model", "mock", "--model-url", provider.url]
-    assert run(server, tag, *model, agent=None).outcomes == ["error"]
+    assert run(server, tag, *model, agent=None).statuses == ["error"]
     first = Trial.objects.get(run__label=tag).session
-    assert run(server, tag, *model, "--resume", agent=None).outcomes == ["error"]
+    assert run(server, tag, *model, "--resume", agent=None).statuses == ["error"]
     done = run(server, tag, *model, "--retry-errors", agent=None)
-    assert (done.outcomes, done.json["input_tokens"], done.json["output_tokens"]) == (["passed"], 300, 30)
+    assert (done.statuses, done.json["input_tokens"], done.json["output_tokens"]) == (["passed"], 300, 30)
     assert Session.objects.get(pk=first.pk).status == "discarded"
     trial = Trial.objects.get(run__label=tag)
     assert "PATCH /api/issues/{id}/" in trial.transcript[1]["results"]

@@ -6,6 +6,7 @@ from cowscore_django.api.documents import session_document
 from cowscore_django.management.output import Output
 from cowscore_django.models import Score
 from cowscore_django.sessions import finish_session
+from cowscore_django.templatetags.cowscore_admin import figure
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -17,7 +18,7 @@ def handle(options: Namespace, out: Output) -> None:
     session = finish_session(options.id, options.answer)
     out.line(f"Session {session.pk} is {session.status}. {session.reason}".strip())
     if score := Score.objects.filter(session=session).first():
-        out.line(f"{'Passed' if score.passed else 'Failed'}, with {score.overall:.2f} overall. {score.feedback}")
+        out.line(f"{'Passed' if score.passed else 'Failed'}, with {figure(score.overall)} overall. {score.feedback}")
     elif session.task and session.status == session.Status.FINISHED and session.role == session.Role.AGENT:
         out.line(f"A Celery worker will score it. To score it now: manage.py cowscore score {session.pk}")
     if out.as_json:

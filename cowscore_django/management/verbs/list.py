@@ -7,6 +7,7 @@ from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.models import Score, Session
 from cowscore_django.sessions.lifecycle import expire_overdue
+from cowscore_django.templatetags.cowscore_admin import figure
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -36,7 +37,7 @@ def handle(options: Namespace, out: Output) -> None:
     rows = []
     for session in sessions:
         score = by_session.get(session.pk)
-        verdict = score and f"{score['overall']:.2f} {'passed' if score['passed'] else 'failed'}"
+        verdict = score and f"{figure(score['overall'])} {'passed' if score['passed'] else 'failed'}"
         who = session.agent if session.role == Session.Role.AGENT else f"{session.agent} (reference)".strip()
         rows.append((session.pk, session.task, who, session.status, session.operation_count, verdict))
     out.table(("id", "task", "agent", "status", "operations", "score"), rows)

@@ -162,7 +162,7 @@ def _resume(run: Run, agent: Agent, target: "Target", tasks: list[Task], options
     if tasks or options.trials:
         trials = options.trials or max((result.trial.number for result in results), default=1)
         planning.add_trials(run, tasks or list({result.trial.task for result in results}), trials)
-    errors = [result.trial.pk for result in results if options.retry_errors and result.outcome == "error"]
+    errors = [result.trial.pk for result in results if options.retry_errors and result.status == "error"]
     planning.reopen(run, agent, target, options.timeout, errors)
 
 

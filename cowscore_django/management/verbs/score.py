@@ -11,6 +11,7 @@ from cowscore_django.errors import CowscoreError
 from cowscore_django.grading import score_session
 from cowscore_django.management.output import Output
 from cowscore_django.models import Session
+from cowscore_django.templatetags.cowscore_admin import figure
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -32,7 +33,7 @@ def handle(options: Namespace, out: Output) -> int:
             out.warn(f"{session_id}: {error}")
         else:
             results.append({"id": str(score.session_id), "status": score.session.status, "score": score.as_json()})
-            out.line(f"{score.session_id}  {score.overall:.2f}  {score.feedback.splitlines()[0]}")
+            out.line(f"{score.session_id}  {figure(score.overall)}  {score.feedback.splitlines()[0]}")
     if not results:
         out.line("No session is waiting for a score.")
     out.json(results)

@@ -9,6 +9,7 @@ from cowscore_django.api.documents import session_document
 from cowscore_django.management.output import Output, plain
 from cowscore_django.runs.results import MEASURES
 from cowscore_django.sessions import get_session
+from cowscore_django.templatetags.cowscore_admin import figure
 
 _STYLES = {"helpful": "green", "harmful": "bold red", "wasted": "yellow", "failed": "red", "rejected": "magenta"}
 _SIGNS = {"insert": "+", "update": "~", "delete": "-"}
@@ -30,9 +31,9 @@ def handle(options: Namespace, out: Output) -> None:
         if document[name]:
             out.line(f"{name}: {document[name][:1000]}")
     if score:
-        out.line("   ".join(f"{name} {score[name]:.2f}" for name in MEASURES))
-        for name, figure in score["custom"].items():
-            out.line(f"{name} {'failed' if figure is None else f'{figure:.2f}'}")
+        out.line("   ".join(f"{name} {figure(score[name])}" for name in MEASURES))
+        for name, number in score["custom"].items():
+            out.line(f"{name} {'failed' if number is None else f'{number:.2f}'}")
     out.line()
     _operations(document["operations"], bool(score), out)
     if score:
