@@ -56,7 +56,7 @@ class Launcher:
         agent, env = self.agent, self._environment()
         if agent.kind == "model":
             if not find_spec("openai"):
-                return "--model needs the extra: pip install 'cowscore-django[openai]'."
+                return "--model needs the openai extra: pip install openai"
             if not (agent.model_url or env.get("OPENAI_BASE_URL") or env.get("OPENAI_API_KEY")):
                 return "set OPENAI_API_KEY, or give --model-url for another provider."
         elif agent.kind == "callable" and not agent.function:
