@@ -87,15 +87,19 @@ def step(n: int, rows: int, slip: bool) -> Any:
 
 
 @served
-def score(reference: str, session: str) -> Any:
+def score(reference: str, session: str, store: bool) -> Any:
     if os.environ.get("BENCH_PEER"):
         from benchmarks.host import peer
 
         return peer.score(reference, session)
 
-    from cowscore_django import score_session
-    from cowscore_django.models import OperationScore
+    from cowscore_django import grading, score_session, suites
+    from cowscore_django.models import OperationScore, Session
 
+    if not store:
+        found = Session.objects.get(pk=session)
+        worked_out = grading.assess(found, suites.goal(found)).result
+        return {"paired": worked_out.figures.matched, "operations": len(worked_out.operations)}
     result = score_session(session)
     scored = OperationScore.objects.filter(operation__session=UUID(session))
     return {"paired": result.matched, "operations": scored.count()}

@@ -1,4 +1,4 @@
-"""Scoring against a reference, from reading the database to the scores of each operation. Ours also stores them."""
+"""Scoring against a reference, from reading the database to the scores of each operation."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -43,8 +43,8 @@ def record(stage: Stage, contender: str, operations: int, rows_each: int) -> Rec
     return recorded
 
 
-def score(client: Client, recorded: Recorded, n: int = 0) -> None:
-    found = client.do("score", reference=recorded.reference, session=recorded.session)
+def score(client: Client, recorded: Recorded, n: int = 0, store: bool = True) -> None:
+    found = client.do("score", reference=recorded.reference, session=recorded.session, store=store)
     expect(found, {"paired": recorded.rows, "operations": recorded.operations}, "the score")
 
 
@@ -52,10 +52,14 @@ def against_the_peer(stage: Stage) -> Iterator[Finding]:
     """Scoring 20 operations that create 60 rows of 20 columns and edit 60: agent-cow / cowscore."""
     names, operations = [OURS, *({PEER} & set(stage.peers))], stage.sizes.of(20)
     contenders = {name: partial(score, stage.serve(name), record(stage, name, operations, 6)) for name in names}
+    contenders["unstored"] = partial(contenders[OURS], store=False)
     contenders[OURS](0)  # imports
     times = interleave(contenders, 2, warm_up=0)
-    what = f"{operations} operations, {6 * operations} rows"
-    yield ratio(what, times[PEER], times[OURS], at_least=200) if PEER in times else Finding(what, duration(times[OURS]))
+    for name, what in (("unstored", "the scores, as the peer returns them"), (OURS, "with our row comparison, stored")):
+        if PEER in times:
+            yield ratio(what, times[PEER], times[name], at_least=200)
+        else:
+            yield Finding(what, duration(times[name]))
 
 
 def growth(stage: Stage) -> Iterator[Finding]:
