@@ -45,7 +45,7 @@ class Load:
     def round(self, issues: Sequence[int]) -> list[float]:
         """Production's latencies, with sessions on `issues` if there are any."""
         until, latencies = time.monotonic() + ROUND_SECONDS, list[float]()
-        ended = threading.Barrier(SESSIONS)
+        ended = threading.Barrier(SESSIONS, timeout=60)
         with ThreadPoolExecutor(PEOPLE + SESSIONS) as executor:
             work = [executor.submit(self.person, client, until, latencies) for client in self.people]
             work += [executor.submit(self.agent, client, issues, until, ended) for client in self.agents if issues]
@@ -131,7 +131,7 @@ def percentile(values: Sequence[float], which: int) -> float:
 def main() -> None:
     with Services() as services:
         site = services.evalsite().variant(cowscore={"POOL_SIZE": POOL_SIZE}, env={"EVALSITE_EAGER_TASKS": "1"})
-        server = site.serve(workers=WORKERS, options=["--threads=8"])
+        server = site.serve(workers=WORKERS, options=["--threads=8", "--keep-alive=60"])
         load, kinds = Load(server), {"alone": (), "same rows": HOT, "other rows": COLD}
         load.round(HOT)  # warm up
         latencies: dict[str, list[float]] = {kind: [] for kind in kinds}
