@@ -5,6 +5,7 @@ What triggers do to rows that existed before is kept where production has moved 
 include production's part. Rows that triggers create are replaced by the journal's, so their keys stay the same.
 """
 
+from collections import Counter
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
@@ -41,11 +42,12 @@ class Reconciler:
 
     def gap(self) -> Gap:
         done: dict[tuple[Identity, bool], list[NetRow]] = {}
+        settled = self._settled()
         for row in self._done:
-            if not row.gone:
+            if not row.gone and row.table not in settled:
                 done.setdefault((identity(row.table, row.key), row.action == "insert"), []).append(row)
         gap = Gap()
-        for want in self._wanted:
+        for want in (row for row in self._wanted if row.table not in settled):
             found = done.get((identity(want.table, want.key), want.action == "insert"))
             have = found.pop() if found else None
             if want.action == "update":
@@ -58,6 +60,16 @@ class Reconciler:
         strays = [row for (_, created), rows in done.items() if created for row in rows]
         gap.corrections += [NetRow(row.table, "delete", row.key, {}, {}) for row in strays]
         return gap
+
+    def _settled(self) -> set[str]:
+        """Tables without a key that gained and lost the right rows. Which of two equal rows went where is moot."""
+        keyless = {name for name, table in self.tables.items() if not table.key}
+        balance = Counter[Identity]()
+        for sign, rows in ((1, self._wanted), (-1, self._net)):
+            for row in (row for row in rows if row.table in keyless):
+                balance[identity(row.table, row.key)] -= sign * (row.action != "insert")
+                balance[identity(row.table, row.final_key)] += sign * (row.action != "delete")
+        return keyless - {table for (table, _), count in balance.items() if count}
 
     def _compare_insert(self, want: NetRow, have: NetRow, gap: Gap) -> None:
         if wrong := self._wrong(want, have.after):

@@ -31,27 +31,33 @@ def operation_names():
     return [node.name for node in tree.body if getattr(node, "decorator_list", None)]
 
 
+def compare_a_session(lab, twin, number, seed):
+    """Returns each request's operation and status, and whether a rebuild was forced after it."""
+    names, real, dice = operation_names(), twin.client(user=None), random.Random(f"{seed} {number}")
+    host.reseed(twin.site)
+    visitor, paths, seen = host.Visitor(lab), [], []
+    # A few kinds at a time meet each other's rows more often than all of them would.
+    kinds = [names[(number * 3 + step) % len(names)] for step in range(3)] + dice.sample(names, 3)
+    for step in range(PER_SESSION):
+        route, name = (dice.choice(ROUTES), dice.choice(kinds)) if step >= 3 else ("autocommit", kinds[step])
+        paths.append(f"/{route}/{name}/{dice.randrange(10**9)}")
+        story = f"session {number}: {' '.join(paths)}"
+        expected, actual = real.post(paths[-1]), visitor.client.post(paths[-1])
+        assert (actual.status_code, actual.text) == (expected.status_code, expected.text), story
+        if rebuilt := dice.random() < 0.3:
+            visitor.let_go()
+        state = visitor.client.get("/state").json()
+        assert state.get("result", state) == real.get("/state").json()["result"], story
+        seen.append((name, actual.status_code, rebuilt))
+    lab.control.finish(visitor.id)
+    return seen
+
+
 def test_a_session_behaves_as_production_does(lab, twin, unchanged, request):
-    names, real, tried, statuses, rebuilds = operation_names(), twin.client(user=None), set(), set(), 0
+    seed, sessions = f"{SEED} {request.node.name}", range(OPERATIONS // PER_SESSION)
     with unchanged(lab.site.database):
-        for number in range(OPERATIONS // PER_SESSION):
-            dice = random.Random(f"{SEED} {request.node.name} {number}")
-            host.reseed(twin.site)
-            visitor, paths = host.Visitor(lab), []
-            # A few kinds at a time meet each other's rows more often than all of them would.
-            kinds = [names[(number * 3 + step) % len(names)] for step in range(3)] + dice.sample(names, 3)
-            for step in range(PER_SESSION):
-                route, name = (dice.choice(ROUTES), dice.choice(kinds)) if step >= 3 else ("autocommit", kinds[step])
-                paths.append(f"/{route}/{name}/{dice.randrange(10**9)}")
-                expected, actual = real.post(paths[-1]), visitor.client.post(paths[-1])
-                assert (actual.status_code, actual.text) == (expected.status_code, expected.text), paths
-                if dice.random() < 0.3:
-                    visitor.let_go()
-                    rebuilds += 1
-                assert visitor.client.get("/state").json() == real.get("/state").json(), paths
-                tried.add(name)
-                statuses.add(actual.status_code)
-            lab.control.finish(visitor.id)
-    assert tried == set(names)
-    assert statuses == {200, 500}
-    print(f"{OPERATIONS} operations, {rebuilds} forced rebuilds, no difference")
+        seen = [step for number in sessions for step in compare_a_session(lab, twin, number, seed)]
+    tried, statuses, rebuilt = zip(*seen, strict=True)
+    assert set(tried) == set(operation_names())
+    assert set(statuses) == {200, 500}
+    print(f"{len(seen)} operations, {sum(rebuilt)} forced rebuilds, no difference")

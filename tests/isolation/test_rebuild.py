@@ -58,6 +58,16 @@ def test_the_hosts_triggers_count_both_the_session_and_production(single):
     assert visitor.sql("SELECT * FROM audit ORDER BY id")[:-1] == audit
 
 
+def test_equal_rows_without_a_key_are_not_mistaken_for_each_other(single):
+    visitor = Visitor(single)
+    swap = "UPDATE lab_tag SET rank = {} WHERE slug = 'tag{}'"
+    visitor.sql(swap.format(0, 1), swap.format(1, 2), swap.format(2, 1))  # so the rebuild goes step by step, and checks
+    visitor.sql("DELETE FROM heap WHERE ctid = (SELECT min(ctid) FROM heap WHERE n = 1)")
+    visitor.sql("UPDATE heap SET n = 5 WHERE n = 1")
+    visitor.let_go()
+    assert visitor.sql("SELECT n FROM heap ORDER BY n") == [[2], [5]]
+
+
 def test_a_dropped_column_is_refused_with_the_cause(single):
     database, visitor = single.site.database, Visitor(single)
     database.query("ALTER TABLE seat ADD colour text")
