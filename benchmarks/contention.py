@@ -5,6 +5,7 @@ People edit five hot issues through evalsite's API. Rounds alternate: alone, bes
 and beside 30 sessions that edit other issues, which shows what sharing the processor costs by itself.
 """
 
+import argparse
 import os
 import random
 import signal
@@ -23,8 +24,8 @@ from devtools.services.site import Server, Site
 
 HOT, COLD = (1, 2, 3, 4, 5), (21, 22, 23, 24, 25)
 SESSIONS, PEOPLE, WORKERS, POOL_SIZE = 30, 4, 2, 8
-AGENT_PAUSE, PERSON_PAUSE = 2.0, 0.15  # mean seconds between one's requests
-ROUNDS, ROUND_SECONDS = 6, 10
+PERSON_PAUSE = 0.15  # mean seconds between one's requests
+ROUNDS, ROUND_SECONDS = 6, 15
 HELD = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'cowscore-session'"
 
 
@@ -36,8 +37,8 @@ def repeat(step: Callable[[random.Random], None], pause: float, until: float) ->
 
 
 class Load:
-    def __init__(self, server: Server) -> None:
-        self.server = server
+    def __init__(self, server: Server, agent_pause: float) -> None:
+        self.server, self.agent_pause = server, agent_pause
         self.people = [server.client("developer") for _ in range(PEOPLE)]
         self.agents = [server.client() for _ in range(SESSIONS)]
         self.errors = self.session_requests = self.session_errors = self.wrong_sessions = self.most_held = 0
@@ -74,9 +75,9 @@ class Load:
             self.session_requests += 1
             self.session_errors += client.patch(f"/api/issues/{issue}/", json={"title": title}).status_code != 200
 
-        time.sleep(random.uniform(0, AGENT_PAUSE / 2))
+        time.sleep(random.uniform(0, self.agent_pause / 2))
         session = client.headers["X-Agent-Session-Id"] = self.server.control.open()
-        repeat(edit, AGENT_PAUSE, until)
+        repeat(edit, self.agent_pause, until)
         time.sleep(max(0, until - time.monotonic()))
         ended.wait()
         self.wrong_sessions += any(client.get(f"/api/issues/{n}/").json()["title"] != t for n, t in titles.items())
@@ -129,10 +130,13 @@ def percentile(values: Sequence[float], which: int) -> float:
 
 
 def main() -> None:
+    parser = argparse.ArgumentParser(prog="benchmarks.contention")
+    parser.add_argument("--pause", type=float, default=5, help="mean seconds between an agent's writes (default: 5)")
+    pause = parser.parse_args().pause
     with Services() as services:
         site = services.evalsite().variant(cowscore={"POOL_SIZE": POOL_SIZE}, env={"EVALSITE_EAGER_TASKS": "1"})
         server = site.serve(workers=WORKERS, options=["--threads=8", "--keep-alive=60"])
-        load, kinds = Load(server), {"alone": (), "same rows": HOT, "other rows": COLD}
+        load, kinds = Load(server, pause), {"alone": (), "same rows": HOT, "other rows": COLD}
         load.round(HOT)  # warm up
         latencies: dict[str, list[float]] = {kind: [] for kind in kinds}
         for _ in range(ROUNDS):
