@@ -34,8 +34,12 @@ def ignored_fields(step: Step, layouts: Layouts) -> list[str]:
     traces = _Traces(step, layouts)
     ignored = []
     for name, value in body.items():
-        given = [] if _CONTROL.fullmatch(name) else list(_given(value))
+        if _CONTROL.fullmatch(name):
+            continue
+        given = list(_given(value))
         if given and not any(traces.of(name, text) for text in given[:50]):
+            ignored.append(name)
+        if (value is None or value is False) and traces.still_set(name):
             ignored.append(name)
     return ignored
 
@@ -84,6 +88,17 @@ class _Traces:
             return text in str(response[name]).lower()
         sql = " ".join(str(statement.get("sql")) for statement in self.step.statements).lower()
         return not number or not about or any(word in sql for word in about)
+
+    def still_set(self, name: str) -> bool:
+        """A null or a false leaves no trace to look for. It was dropped if the saved rows kept a value by that name."""
+        kept = [
+            column not in change.after and value not in (None, "", "f") and not layout.at_default(column, value)
+            for change in self.step.changes[:_MOST_CHANGES]
+            if not (layout := self.layouts[change.table]).ignored
+            for column, value in (change.context | change.after).items()
+            if column in (name, f"{name}_id")
+        ]
+        return bool(kept) and all(kept)
 
     @cached_property
     def _cells(self) -> list[tuple[frozenset[str], Layout, str, str, bool]]:

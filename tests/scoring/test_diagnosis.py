@@ -83,6 +83,8 @@ LOOKUP += [{"sql": 'SELECT 1 FROM "state" WHERE id = %s', "params": [55], "origi
         ({"due": "2031-04-15"}, [put("log", id=1, body='{"due": "2031-04-15"}')], ["due"]),
         ({"issue": {"label_ids": [8]}}, [], ["label_ids"]),
         ({"state_id": 55}, [], ["state_id"]),
+        ({"state": None, "due": None, "unknown": None}, [], ["state"]),
+        ({"state": None}, [put("issue", id=1, state_id=None)], []),
         ({"labels": [44]}, [], ["labels"]),
         ({"labels": [8]}, [put("issue_labels", id=1, issue_id=1, label_id=8)], []),
         ({"due": "15/04/2031"}, [put("issue", id=1, due="2031-04-15")], []),
