@@ -21,6 +21,7 @@ from cowscore_django.rows.tables import Table
 _MOST_OFFERED = 200
 _MOST_ROWS = 10
 _MOST_SETTLED_ROWS = 3
+_SHEET_ROWS = 200  # past this, each operation shows fewer of its rows, down to one
 
 
 @dataclass(frozen=True)
@@ -58,11 +59,11 @@ class Sheet:
             s for s in self.work.steps.values() if s.rejected or (s.substantial and not (self.undecided and s.pending))
         ]
         shown_too = {step.number for step in others[-_MOST_OFFERED:]}
-        return [
-            self._line(step, verdicts.get(number, ""), needs.get(number, []))
-            for number, step in self.work.steps.items()
-            if number in self.offered or number in shown_too
-        ]
+        steps = [step for number, step in self.work.steps.items() if number in self.offered or number in shown_too]
+        rows = {step.number: self._rows(step) for step in steps}
+        fitting = (n for n in range(_MOST_ROWS, 1, -1) if sum(min(n, len(r)) for r in rows.values()) <= _SHEET_ROWS)
+        most = next(fitting, 1)
+        return [self._line(s, rows[s.number], most, verdicts.get(s.number, ""), needs.get(s.number, [])) for s in steps]
 
     @property
     def reads(self) -> int:
@@ -77,11 +78,13 @@ class Sheet:
     def unreleased(self) -> int:
         return Release.objects.filter(session=self.session).count()
 
-    def _line(self, step: Step, verdict: str, needs: list[Need]) -> Line:
-        # Bookkeeping comes last, but is shown: it is promoted too.
-        rows = sorted(Net(step.changes), key=lambda row: not self.work.counts(row))
+    def _rows(self, step: Step) -> list[NetRow]:
+        """Bookkeeping comes last, but is shown: it is promoted too."""
+        return sorted(Net(step.changes), key=lambda row: not self.work.counts(row))
+
+    def _line(self, step: Step, rows: list[NetRow], most: int, verdict: str, needs: list[Need]) -> Line:
         offered = step.number in self.offered
-        most = _MOST_ROWS if offered else _MOST_SETTLED_ROWS
+        most = most if offered else min(most, _MOST_SETTLED_ROWS)
         return Line(
             operation=step.operation,
             offered=offered,

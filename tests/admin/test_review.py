@@ -5,6 +5,7 @@ import pytest
 from django.contrib.auth.models import Permission, User
 from playwright.sync_api import expect
 
+from cowscore_django import finish_session, open_session, operation
 from cowscore_django.models import AuditEntry, Session, Task
 from evalsite.tracker.models import Label
 from tests.promotion.helpers import edit, finished, issue
@@ -124,3 +125,14 @@ def test_a_reference_is_not_in_the_queue_and_takes_a_tick_of_its_own(server):
     assert issue(3).title != "Reference"
     admin.post(f"{QUEUE}{session.pk}/", data=form | {"force": "1"})
     assert (issue(3).title, Session.objects.get(pk=session.pk).status) == ("Reference", "promoted")
+
+
+def test_a_long_session_shows_fewer_rows_of_each_operation_and_links_to_the_rest(server):
+    session = open_session()
+    for number in range(60):
+        with operation(session):
+            Label.objects.bulk_create(Label(name=f"label {number}-{n}") for n in range(5))
+    finish_session(session)
+    grant("promote_session", "view_session")
+    page = browser_for(server, "reviewer")[0].get(f"{QUEUE}{session.pk}/").text
+    assert [page.count(text) for text in ('name="operations"', "<details class", "And 2 more rows")] == [60, 180, 60]
