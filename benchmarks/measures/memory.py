@@ -45,7 +45,8 @@ def memory(stage: Stage) -> Iterator[Finding]:
     first, more = stage.sizes.of(100), stage.sizes.of(1000)
     serve_sessions(first)
     yield added(f"after {first} sessions")
-    before = megabytes(ours)
-    serve_sessions(more)
-    grown = megabytes(ours) - before
-    yield Finding(f"over {more:,} more sessions", f"{grown:+.1f} MB", target="≤ 1 MB", met=grown <= 1)
+    for which in ("more", "further"):  # the second shows whether growth levels off
+        before = megabytes(ours)
+        serve_sessions(more)
+        grown = megabytes(ours) - before
+        yield Finding(f"over {more:,} {which} sessions", f"{grown:+.1f} MB", target="≤ 1 MB", met=grown <= 1)
