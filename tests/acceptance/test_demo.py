@@ -22,7 +22,13 @@ def demo():
     ours, theirs = pty.openpty()
     environ = {**os.environ, "DATABASE_URL": "", "REDIS_URL": "", "COLUMNS": "120", "TERM": "xterm"}
     streams = dict.fromkeys(("stdin", "stdout", "stderr"), theirs)
-    process = subprocess.Popen([sys.executable, "-m", "devtools.demo"], cwd=ROOT, env=environ, **streams)
+    process = subprocess.Popen(
+        [sys.executable, "-m", "devtools.demo"],
+        cwd=ROOT,
+        env=environ,
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),  # a background job would ignore it
+        **streams,
+    )
     os.close(theirs)
     output = b""
     try:

@@ -1,6 +1,7 @@
 import asyncio
 import random
 import threading
+from importlib.metadata import version
 from types import SimpleNamespace
 from uuid import uuid4
 
@@ -70,6 +71,8 @@ def redis_calls(rng):
         *[("zcount", "z", f"({n}", "+inf"), ("zrangebyscore", "z", 1, 3), ("zrevrangebyscore", "z", 4, 0, 1, 2)],
         *[("zpopmin", "z"), ("zpopmax", "z", 2), ("zremrangebyscore", "z", n, n)],
     ]
+    if int(version("django-redis").partition(".")[0]) < 7:  # a hash has no prefix there, so the twins would share it
+        calls = [call for call in calls if not call[0].startswith("h")]
     return [call for call in calls if hasattr(caches["default"], call[0])]
 
 
