@@ -4,6 +4,7 @@ import urllib.error
 import urllib.request
 from urllib.parse import urlsplit
 
+import aiohttp
 import boto3
 import botocore.exceptions
 import httpx
@@ -46,8 +47,6 @@ def with_httpx2(method, url):
 
 
 def with_aiohttp(method, url):
-    aiohttp = pytest.importorskip("aiohttp")
-
     async def call():
         async with aiohttp.request(method, url):
             pass
