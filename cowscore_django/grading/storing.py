@@ -1,17 +1,20 @@
 """Score a session against its task, and store the result."""
 
+import json
 import logging
 import math
 from dataclasses import asdict, replace
 from functools import partial
+from typing import Any
 from uuid import UUID
 
 from django.db import Error as DatabaseError
-from django.db import transaction
+from django.db import connection, transaction
 from django.utils.module_loading import import_string
 
 from cowscore_django import suites
 from cowscore_django.context import outside
+from cowscore_django.database import queries
 from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError, UnknownSession
 from cowscore_django.grading.assessing import Assessment, assess
 from cowscore_django.grading.snapshots import observe, todays_settings
@@ -23,6 +26,8 @@ from cowscore_django.signals import session_scored
 logger = logging.getLogger("cowscore")
 
 Status = Session.Status
+_SQL = queries(__file__)
+_BATCH = 1000
 _FIGURES = ("overall", "structure", "content", "precision", "recall", "f1", "matched", "wrong", "missing", "extra")
 _UNDECIDED = (Status.FINISHED, Status.SCORED, Status.ERRORED)  # a promoted or discarded session stays so
 
@@ -75,18 +80,24 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
         snapshot.save()
         score.save()
         ComparedRow.objects.filter(score=score).delete()
-        compared = (ComparedRow(score=score, position=position, **row) for position, row in enumerate(rows))
-        ComparedRow.objects.bulk_create(compared, batch_size=1000)
+        _store_rows(score, rows)
         OperationScore.objects.filter(operation__session=session).delete()
         ids = dict(Operation.objects.filter(session=session).values_list("number", "id"))
         judged = (OperationScore(operation_id=ids[n], **vars(j)) for n, j in assessment.result.operations.items())
-        OperationScore.objects.bulk_create(judged, batch_size=1000)
+        OperationScore.objects.bulk_create(judged, batch_size=_BATCH)
         session.status = status
         if status in _UNDECIDED:
             session.status, session.reason = Status.SCORED, ""
             session.save(update_fields=["status", "reason"])
         transaction.on_commit(partial(session_scored.send_robust, Session, session=session, score=score))
     return score
+
+
+def _store_rows(score: Score, rows: list[dict[str, Any]]) -> None:
+    """As JSON, since `bulk_create` would spend a quarter of the scoring time on escaping these rows into arrays."""
+    with connection.cursor() as cursor:
+        for start in range(0, len(rows), _BATCH):
+            cursor.execute(_SQL["compared_rows"], [score.pk, start, json.dumps(rows[start : start + _BATCH])])
 
 
 def _find(session: Session | UUID | str) -> Session:
