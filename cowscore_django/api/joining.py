@@ -10,7 +10,7 @@ from django.urls import Resolver404, resolve
 from cowscore_django.api import cookie
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, OffLimits
-from cowscore_django.sessions.lifecycle import session_id_of
+from cowscore_django.models.naming import session_id_of
 
 HEADER = "X-Agent-Session-Id"
 _META = "HTTP_X_AGENT_SESSION_ID"

@@ -19,6 +19,7 @@ from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError
 from cowscore_django.grading.assessing import Assessment, assess
 from cowscore_django.grading.snapshots import observe, todays_settings
 from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Snapshot
+from cowscore_django.models.naming import SessionRef, session_id_of
 from cowscore_django.scoring.goal import Goal, Reference
 from cowscore_django.scoring.requests import failures
 from cowscore_django.signals import session_scored
@@ -32,7 +33,7 @@ _FIGURES = ("overall", "structure", "content", "precision", "recall", "f1", "mat
 _UNDECIDED = (Status.FINISHED, Status.SCORED, Status.ERRORED)  # a promoted or discarded session stays so
 
 
-def score_session(session: Session | UUID | str, *, current_settings: bool = False) -> Score:
+def score_session(session: SessionRef, *, current_settings: bool = False) -> Score:
     """
     Score here and now. Scoring again gives the same result, unless `current_settings` replaces the COWSCORE values that
     the session was finished under. Where the task is at fault, the session becomes `errored` and TaskError is raised.
@@ -100,11 +101,8 @@ def _store_rows(score: Score, rows: list[dict[str, Any]]) -> None:
             cursor.execute(_SQL["compared_rows"], [score.pk, start, json.dumps(rows[start : start + _BATCH])])
 
 
-def _find(session: Session | UUID | str) -> Session:
-    try:
-        session_id = session.pk if isinstance(session, Session) else UUID(str(session).strip())
-    except ValueError:
-        raise BadRequest("That is not a session's id, which is a UUID such as `cowscore open` prints.") from None
+def _find(session: SessionRef) -> Session:
+    session_id = session_id_of(session)
     found = Session.objects.select_related("task").filter(pk=session_id).first()
     if found is None:
         raise UnknownSession(f"There is no session {session_id}.")

@@ -5,8 +5,9 @@ from django.utils import timezone
 from cowscore_django import suites
 from cowscore_django.errors import BadRequest, NotOpen
 from cowscore_django.models import Reference, Session, Task
+from cowscore_django.models.naming import SessionRef
 from cowscore_django.redaction import Masker
-from cowscore_django.sessions.lifecycle import SessionRef, get_session
+from cowscore_django.sessions.lifecycle import get_session
 from cowscore_django.suites.standing import FINISHED
 
 

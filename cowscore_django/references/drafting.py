@@ -11,13 +11,14 @@ from cowscore_django.errors import NotOpen
 from cowscore_django.grading.attempts import attempt_of, masking, snapshot_of
 from cowscore_django.grading.snapshots import rules_from, todays_settings
 from cowscore_django.models import Session
+from cowscore_django.models.naming import SessionRef
 from cowscore_django.redaction import MASK
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.scoring.origins import acting_user
 from cowscore_django.scoring.outcome import Outcome, Row
 from cowscore_django.scoring.rules import TITLES, Layouts
 from cowscore_django.scoring.tolerance import Tolerance
-from cowscore_django.sessions.lifecycle import SessionRef, get_session
+from cowscore_django.sessions.lifecycle import get_session
 from cowscore_django.suites.entries import ACTIONS
 from cowscore_django.suites.fields import Model, every_row, find_field, is_secret, tables_of
 from cowscore_django.suites.storing import dump

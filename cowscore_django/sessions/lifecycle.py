@@ -1,12 +1,10 @@
 """A session's status: opening, finishing, expiring and discarding."""
 
-import re
 from collections.abc import Callable
 from contextlib import suppress
 from datetime import timedelta
 from functools import partial
 from typing import Any, TypeVar
-from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -19,23 +17,14 @@ from cowscore_django.isolation import pool
 from cowscore_django.isolation.effort import Effort
 from cowscore_django.journal import lease
 from cowscore_django.models import Checkpoint, Session, Task
+from cowscore_django.models.naming import SessionRef, session_id_of
 from cowscore_django.redaction import Masker
 from cowscore_django.sessions import events, operations
 
-SessionRef = Session | UUID | str
 Status = Session.Status
 _T = TypeVar("_T")
 
-_ID = re.compile(r"[0-9a-f]{8}(-?[0-9a-f]{4}){3}-?[0-9a-f]{12}", re.IGNORECASE)
 _LONGEST_ANSWER = 1_000_000
-
-
-def session_id_of(session: SessionRef) -> UUID:
-    if isinstance(session, Session):
-        return session.pk
-    if not _ID.fullmatch(str(session).strip()):
-        raise BadRequest("That is not a session's id, which is a UUID such as `cowscore open` prints.")
-    return UUID(str(session).strip())
 
 
 def get_session(session: SessionRef) -> Session:
