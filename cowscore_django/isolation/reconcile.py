@@ -46,7 +46,7 @@ class Reconciler:
         for row in self._done:
             if not row.gone and row.table not in settled:
                 done.setdefault((identity(row.table, row.key), row.action == "insert"), []).append(row)
-        gap = Gap()
+        gap = Gap(miscounted=any(row.recreated for row in self._wanted) and self._updated_more())
         for want in (row for row in self._wanted if row.table not in settled):
             found = done.get((identity(want.table, want.key), want.action == "insert"))
             have = found.pop() if found else None
@@ -60,6 +60,12 @@ class Reconciler:
         strays = [row for (_, created), rows in done.items() if created for row in rows]
         gap.corrections += [NetRow(row.table, "delete", row.key, {}, {}) for row in strays]
         return gap
+
+    def _updated_more(self) -> bool:
+        """Whether a column changed that the session left alone: written as an update, a row fires other triggers."""
+        asked = {(identity(row.table, row.key), name) for row in self._wanted for name in row.after}
+        updates = (row for row in self._net if row.action == "update")
+        return any((identity(row.table, row.key), name) not in asked for row in updates for name in row.after)
 
     def _settled(self) -> set[str]:
         """Tables without a key that gained and lost the right rows. Which of two equal rows went where is moot."""

@@ -16,7 +16,9 @@ def net(session_id: UUID, version: int) -> list[NetRow]:
     number, rows, changes = _load(session_id, version, use_checkpoint=True)
     result = list(Net(changes, rows)) if changes else rows
     if version - number >= _CHECKPOINT_EVERY or len(changes) > 50 + len(result) // 4:
-        packed = [(r.table, r.action, r.key, r.before, r.after, r.derived, r.direct, r.updates) for r in result]
+        packed = [
+            (r.table, r.action, r.key, r.before, r.after, r.derived, r.direct, r.updates, r.recreated) for r in result
+        ]
         on_journal(lambda driver: execute(driver, _SQL["save_checkpoint"], [session_id, version, json.dumps(packed)]))
     return result
 
@@ -30,6 +32,6 @@ def _load(session_id: UUID, version: int, use_checkpoint: bool) -> tuple[int, li
     [(number, rows, changes)] = on_journal(lambda driver: execute(driver, _SQL["since_checkpoint"], params).fetchall())
     return (
         number,
-        [NetRow(t, a, k, b, n, {}, d, direct, u) for t, a, k, b, n, d, direct, u in json.loads(rows or "[]")],
+        [NetRow(t, a, k, b, n, {}, *rest) for t, a, k, b, n, *rest in json.loads(rows or "[]")],
         [RowChange(t, a, k, b, n, {}, d) for t, a, k, b, n, d in json.loads(changes or "[]")],
     )

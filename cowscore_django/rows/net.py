@@ -28,6 +28,7 @@ class NetRow:
     derived: bool = False  # the insert or delete was a host trigger's
     direct: list[str] = field(default_factory=list)  # columns updated by a statement rather than by a host trigger
     updates: int = 0
+    recreated: bool = False  # an update that was really a delete and an insert
     gone: bool = False  # created and deleted again
 
     @property
@@ -83,7 +84,7 @@ def _insert(row: NetRow | None, change: RowChange) -> NetRow:
     if row is None:
         return NetRow(change.table, "insert", dict(change.key), {}, dict(change.after), derived=change.derived)
     old = row.before
-    row.action, row.derived = "update", False
+    row.action, row.derived, row.recreated = "update", False, True
     row.after = {name: value for name, value in change.after.items() if name not in old or old[name] != value}
     row.before = {name: old[name] for name in row.after if name in old}
     row.context = {name: value for name, value in change.after.items() if name not in row.after}

@@ -68,6 +68,17 @@ def test_equal_rows_without_a_key_are_not_mistaken_for_each_other(single):
     assert visitor.sql("SELECT n FROM heap ORDER BY n") == [[2], [5]]
 
 
+@pytest.mark.parametrize("reads", [0, 20])  # enough of them for a checkpoint
+def test_a_row_that_was_deleted_and_inserted_again_fires_no_update_trigger(single, reads):
+    visitor = Visitor(single)
+    visitor.sql("DELETE FROM doc WHERE id = 1", "INSERT INTO doc VALUES (1, 'again', 1)")
+    for _ in range(reads):
+        visitor.sql("SELECT 1")
+    for _ in range(2):
+        visitor.let_go()
+        assert visitor.sql("SELECT body, version FROM doc WHERE id = 1") == [["again", 1]]
+
+
 def test_a_dropped_column_is_refused_with_the_cause(single):
     database, visitor = single.site.database, Visitor(single)
     database.query("ALTER TABLE seat ADD colour text")
