@@ -1,5 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Without ARGS, two processes share the test files, each with servers of its own.
+TESTS = $(or $(ARGS),--numprocesses=2 --dist=loadfile --no-loadscope-reorder)
 
 .PHONY: help demo test lint matrix bench setup lock clean
 
@@ -11,7 +13,7 @@ demo: ## run scripted agents against evalsite, then browse their sessions in the
 	@$(BIN)/python -m devtools.demo
 
 test: lint ## ruff, mypy and the tests; ARGS go to pytest
-	$(BIN)/python -m pytest $(ARGS)
+	$(BIN)/python -m pytest $(TESTS)
 
 lint: setup ## ruff and mypy alone
 	$(BIN)/ruff check
@@ -19,7 +21,7 @@ lint: setup ## ruff and mypy alone
 	$(BIN)/mypy
 
 matrix: setup ## the tests on each supported Django and PostgreSQL; CELLS choose some, ARGS go to pytest
-	$(BIN)/python -m devtools.matrix $(CELLS) -- $(ARGS)
+	$(BIN)/python -m devtools.matrix $(CELLS) -- $(TESTS)
 
 bench: setup ## measure against plain Django and the peers; ARGS go to the benchmarks
 	$(BIN)/python -m benchmarks $(ARGS)

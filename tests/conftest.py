@@ -13,7 +13,7 @@ pytest_plugins = ["tests.support.fixtures", "tests.support.browser", "pytester"]
 
 # Point this process's Django at the shared database, which exists only once a test asks for it. This cannot wait for
 # pytest_configure: the conftest.py of a folder named on the command line is imported earlier, and may import models.
-_services = Services()
+_inherited, _services = dict(os.environ), Services()
 _environ = _services.site(_services.postgres.database("shared")).environ
 os.environ.clear()
 os.environ.update(_environ)
@@ -25,6 +25,13 @@ def pytest_configure(config):
     config.add_cleanup(_services.close)
     config.add_cleanup(_let_go)  # runs first
     signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+
+@pytest.hookimpl(optionalhook=True)
+def pytest_xdist_setupnodes():
+    """Or the workers would take this process's DATABASE_URL, where nothing listens, for a server to use."""
+    os.environ.clear()
+    os.environ.update(_inherited)
 
 
 def _let_go():
