@@ -15,9 +15,10 @@ demo: ## run scripted agents against evalsite, then browse their sessions in the
 test: lint ## ruff, mypy and the tests; ARGS go to pytest
 	$(BIN)/python -m pytest $(TESTS)
 
-lint: setup ## ruff and mypy alone
+lint: setup ## ruff, import-linter and mypy alone
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
+	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
 
 matrix: setup ## the tests on each supported Django and PostgreSQL; CELLS choose some, ARGS go to pytest

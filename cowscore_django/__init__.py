@@ -4,13 +4,13 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from cowscore_django.grading import score_session
     from cowscore_django.promotion import promote_session
+    from cowscore_django.scoring.storage import score_session
     from cowscore_django.sessions import current_session, finish_session, open_session, operation
 
 __all__ = ["current_session", "finish_session", "open_session", "operation", "promote_session", "score_session"]
 
-_HOMES = {"score_session": "grading", "promote_session": "promotion"}
+_HOMES = {"score_session": "scoring.storage", "promote_session": "promotion"}
 
 
 def __getattr__(name: str) -> Any:

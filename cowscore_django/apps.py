@@ -7,7 +7,7 @@ from django.db.models.signals import post_migrate, pre_save
 # These register system checks and signal receivers as they are imported.
 _REGISTERING = ("checks", "policies.checks", "promotion.receivers", "runs.checks")
 # And these Celery tasks. A worker has imported Celery by now, and a host without it is spared the memory.
-_TASKS = ("tasks", "runs.worker")
+_TASKS = ("tasks",)
 
 
 class CowscoreConfig(AppConfig):
@@ -19,9 +19,9 @@ class CowscoreConfig(AppConfig):
     def ready(self) -> None:
         from cowscore_django import effects
         from cowscore_django.capture import statements, triggers
-        from cowscore_django.isolation import hooks
+        from cowscore_django.isolation import patches
 
-        hooks.install()
+        patches.install()
         effects.install()
         pre_save.connect(statements.note_save)
         post_migrate.connect(triggers.after_migrate, sender=self)

@@ -8,9 +8,10 @@ from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 from django.utils.module_loading import import_string
 
-from cowscore_django.api import control, cookie, serving
-from cowscore_django.api.joining import concerns_us, joining
+from cowscore_django.api import control, handler
+from cowscore_django.api.browser import cookie
 from cowscore_django.api.refusals import refusal
+from cowscore_django.api.routing import concerns_us, joining
 from cowscore_django.conf import config
 from cowscore_django.context import current
 from cowscore_django.errors import BadRequest, CowscoreError, SessionRequired
@@ -39,7 +40,7 @@ class AgentSessionMiddleware:
         response = await sync_to_async(self._handle)(request, async_to_sync(self.get_response))
         return await self.get_response(request) if response is None else response
 
-    def _handle(self, request: HttpRequest, get_response: serving.View) -> HttpResponseBase | None:
+    def _handle(self, request: HttpRequest, get_response: handler.View) -> HttpResponseBase | None:
         """None for a request of production's."""
         try:
             joined = joining(request) if concerns_us(request) else None
@@ -47,7 +48,7 @@ class AgentSessionMiddleware:
             if active and (joined is None or joined.session_id == active.draft.session_id):
                 return None  # a request made in-process by an operation, of which it is part
             if joined:
-                return serving.serve(request, joined, get_response)
+                return handler.serve(request, joined, get_response)
             if request.path_info.startswith(prefix):
                 return control.serve(request, request.path_info.removeprefix(prefix))
             if (required := config().require_session) and import_string(required)(request):

@@ -1,18 +1,6 @@
-"""The Celery task. Its name is public, for hosts that route it to a queue of its own."""
+"""Our Celery tasks, where `autodiscover_tasks()` looks for them."""
 
-from celery import shared_task
-from django.db import InterfaceError, OperationalError
+from cowscore_django.runs.worker import trial_task
+from cowscore_django.scoring.storage.worker import score
 
-
-@shared_task(
-    name="cowscore.score",
-    ignore_result=True,
-    acks_late=True,
-    autoretry_for=(InterfaceError, OperationalError),
-    retry_backoff=True,
-    max_retries=6,
-)
-def score(session_id: str) -> None:
-    from cowscore_django.grading.dispatch import score_once
-
-    score_once(session_id)
+__all__ = ["score", "trial_task"]

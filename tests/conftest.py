@@ -36,7 +36,7 @@ def pytest_xdist_setupnodes():
 
 def _let_go():
     from cowscore_django import database
-    from cowscore_django.isolation import pool
+    from cowscore_django.isolation.contention import pool
 
     pool.close()
     database.close()

@@ -93,12 +93,13 @@ def score(reference: str, session: str, store: bool) -> Any:
 
         return peer.score(reference, session)
 
-    from cowscore_django import grading, score_session, suites
+    from cowscore_django import score_session
     from cowscore_django.models import OperationScore, Session
+    from cowscore_django.scoring import storage
 
     if not store:
         found = Session.objects.get(pk=session)
-        worked_out = grading.assess(found, suites.goal(found)).result
+        worked_out = storage.assess(found, storage.goal(found)).result
         return {"paired": worked_out.figures.matched, "operations": len(worked_out.operations)}
     result = score_session(session)
     scored = OperationScore.objects.filter(operation__session=UUID(session))

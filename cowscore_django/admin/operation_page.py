@@ -6,14 +6,15 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpRequest
 
-from cowscore_django import grading, redaction
+from cowscore_django import redaction
 from cowscore_django.admin import timeline
 from cowscore_django.admin.pages import page_of
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
 from cowscore_django.policies.meaning import action_of
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.names import Names
+from cowscore_django.scoring import storage
+from cowscore_django.scoring.inputs.names import Names
 
 _PER_PAGE = 25
 _NAME_COLUMNS = ("name", "title", "slug", "username")
@@ -26,7 +27,7 @@ class Cell:
 
 
 def context(request: HttpRequest, session: Session, operation: Operation) -> dict[str, Any]:
-    names = grading.names_for(session)
+    names = storage.names_for(session)
     changes = page_of(request, Change.objects.filter(operation=operation), "changes", _PER_PAGE)
     mistakes = ComparedRow.objects.filter(score=session.pk, operation=operation.number).exclude(state="matched")
     # Last come the cache entries that are never released, such as a throttle's counters.

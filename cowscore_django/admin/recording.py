@@ -11,9 +11,9 @@ from django.utils.crypto import constant_time_compare
 from django.views.decorators.csrf import csrf_exempt
 
 from cowscore_django import sessions
-from cowscore_django.admin import access, banner, recorded_login
+from cowscore_django.admin import access
 from cowscore_django.admin.pages import BrowsingAdmin
-from cowscore_django.api import cookie
+from cowscore_django.api.browser import banner, cookie, login
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Session, Task
 
@@ -63,7 +63,7 @@ def finish(pages: BrowsingAdmin, request: HttpRequest, pk: UUID) -> HttpResponse
     response = redirect(pages.url("cowscore_task_change", session.task_id))
     if not in_progress(request):  # a form in an old tab must not end a later recording
         cookie.clear_cookie(response)
-        recorded_login.forget(response)
+        login.forget(response)
     return response
 
 

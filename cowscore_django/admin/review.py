@@ -19,8 +19,8 @@ from cowscore_django.admin.review_sheet import Sheet
 from cowscore_django.errors import BadRequest, CowscoreError, UnknownSession
 from cowscore_django.models import Review, Session
 from cowscore_django.promotion import Promotion, Refused, audit, promote_session
-from cowscore_django.promotion.deciding import discard
-from cowscore_django.promotion.promoting import UNDECIDED
+from cowscore_django.promotion.decisions import discard
+from cowscore_django.promotion.promote import UNDECIDED
 from cowscore_django.promotion.results import numbered
 from cowscore_django.sessions import get_session
 from cowscore_django.templatetags.cowscore_admin import badge, figure

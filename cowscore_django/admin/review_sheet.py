@@ -5,17 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
-from cowscore_django import grading
 from cowscore_django.models import AuditEntry, Effect, Operation, OperationScore, Release, Session
 from cowscore_django.policies.meaning import action_of
 from cowscore_django.promotion.dependencies import dependencies
-from cowscore_django.promotion.promoting import UNDECIDED, experiment
+from cowscore_django.promotion.promote import UNDECIDED, experiment
 from cowscore_django.promotion.results import Need, row_name
 from cowscore_django.promotion.work import Step, Work
 from cowscore_django.redaction import secret_columns, shown
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import Net, NetRow
 from cowscore_django.rows.tables import Table
+from cowscore_django.scoring import storage
 
 # Operations need only earlier ones, so a longer session can be reviewed a sheet at a time.
 _MOST_OFFERED = 200
@@ -45,7 +45,7 @@ class Sheet:
         waiting = [step.number for step in self.work.waiting] if self.undecided else []
         self.offered = set(waiting[:_MOST_OFFERED])
         self.later = len(waiting) - len(self.offered)
-        self._names = grading.names_for(session)
+        self._names = storage.names_for(session)
 
     def ticked(self, boxes: Iterable[str]) -> set[int]:
         return {int(box) for box in boxes if box.isdecimal() and len(box) < 10}

@@ -10,9 +10,9 @@ from django.template.defaultfilters import pluralize
 from django.urls import reverse
 
 from cowscore_django.admin import access, timeline
-from cowscore_django.admin.charts import Point
 from cowscore_django.admin.pages import page_of
 from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Trial
+from cowscore_django.templatetags.charts import Point
 from cowscore_django.templatetags.cowscore_admin import figure, short_id, tone
 
 ADOPTABLE = (Session.Status.FINISHED, Session.Status.SCORED, Session.Status.PROMOTED)

@@ -14,9 +14,9 @@ from django.utils import timezone
 from django.utils.formats import date_format
 from django.utils.html import format_html
 
-from cowscore_django.admin import access, deleting, filters, operation_page, recording, references, session_page
+from cowscore_django.admin import access, deletion, filters, operation_page, recording, references, session_page
 from cowscore_django.admin.pages import BrowsingAdmin
-from cowscore_django.maintenance import pruning
+from cowscore_django.maintenance import prune
 from cowscore_django.models import Operation, Session, Task
 from cowscore_django.templatetags.cowscore_admin import badge, figure, result, short_id
 
@@ -94,14 +94,14 @@ class SessionAdmin(BrowsingAdmin):
         context["may_delete"] = self.has_delete_permission(request, session)
         return self.render(request, "cowscore/admin/session.html", session_page.title(session), **context)
 
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> deleting.Preview:
-        return deleting.preview_sessions(objs)
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> deletion.Preview:
+        return deletion.preview_sessions(objs)
 
     def delete_model(self, request: HttpRequest, obj: Session) -> None:
-        pruning.delete_sessions(Session.objects.filter(pk=obj.pk))
+        prune.delete_sessions(Session.objects.filter(pk=obj.pk))
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Session]) -> None:
-        pruning.delete_sessions(queryset)
+        prune.delete_sessions(queryset)
 
 
 def _operation(pages: BrowsingAdmin, request: HttpRequest, pk: UUID, number: int) -> HttpResponse:

@@ -10,7 +10,7 @@ from django.utils.html import format_html_join
 from django.utils.text import Truncator
 
 from cowscore_django import suites
-from cowscore_django.admin import access, deleting, filters, recording, references, session_page
+from cowscore_django.admin import access, deletion, filters, recording, references, session_page
 from cowscore_django.admin.pages import BrowsingAdmin, page_of
 from cowscore_django.models import Session, Task
 from cowscore_django.templatetags.cowscore_admin import badge
@@ -68,5 +68,5 @@ class TaskAdmin(BrowsingAdmin):
             may_delete=self.has_delete_permission(request, obj),
         )
 
-    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> deleting.Preview:
-        return deleting.preview_tasks(objs)
+    def get_deleted_objects(self, objs: Any, request: HttpRequest) -> deletion.Preview:
+        return deletion.preview_tasks(objs)

@@ -18,7 +18,7 @@ from cowscore_django.models import Change, ComparedRow, Effect, Operation, Sessi
 from cowscore_django.policies.meaning import UNSET, soft_columns
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.rules import BOOKKEEPING
+from cowscore_django.scoring.inputs.rules import BOOKKEEPING
 from cowscore_django.templatetags.cowscore_admin import past
 
 _PER_PAGE = 50

@@ -11,8 +11,8 @@ from django.core.mail.backends.base import BaseEmailBackend
 from django.utils.module_loading import import_string
 
 from cowscore_django.context import Active, current
-from cowscore_django.effects.hooks import divert, divert_family, on_import
 from cowscore_django.effects.record import HELD, PICKLE, class_path, record
+from cowscore_django.hooks import divert, divert_family, on_import
 
 _SMTP_OPTIONS = ("host", "port", "username", "password", "use_tls", "use_ssl", "timeout", "ssl_keyfile", "ssl_certfile")
 _MESSAGE_FIELDS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to", "extra_headers", "attachments")

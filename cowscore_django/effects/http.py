@@ -18,8 +18,8 @@ from urllib.parse import urlsplit
 from cowscore_django import context
 from cowscore_django.conf import config
 from cowscore_django.context import Active
-from cowscore_django.effects.hooks import divert, on_import
 from cowscore_django.effects.record import record
+from cowscore_django.hooks import divert, on_import
 
 _READS = ("GET", "HEAD", "OPTIONS")
 _LONGEST_BODY = 100_000

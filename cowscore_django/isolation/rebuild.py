@@ -7,16 +7,16 @@ from uuid import UUID
 
 import psycopg
 
+from cowscore_django.apply.replay import apply, without
 from cowscore_django.capture import catalog
 from cowscore_django.conf import config
 from cowscore_django.database import execute
 from cowscore_django.errors import Conflict
-from cowscore_django.isolation import pool
-from cowscore_django.isolation.apply import apply, without
-from cowscore_django.isolation.autocommit import gave_way, why_lost
-from cowscore_django.isolation.effort import Effort
-from cowscore_django.isolation.held import Held
-from cowscore_django.journal import netting
+from cowscore_django.isolation.connection.autocommit import gave_way, why_lost
+from cowscore_django.isolation.connection.held import Held
+from cowscore_django.isolation.contention import pool
+from cowscore_django.isolation.contention.retry import Effort
+from cowscore_django.journal import checkpoints
 from cowscore_django.rows.changes import RowChange
 
 # Parallel trials want the same rows, and random back-off starves some. So those that lost queue, and retry one at a
@@ -72,13 +72,13 @@ def _prepare(held: Held, session_id: UUID, version: int, effort: Effort) -> str:
 
 
 def _replay(held: Held, session_id: UUID, version: int) -> None:
-    rows, transient = netting.net(session_id, version), config().transient
+    rows, transient = checkpoints.net(session_id, version), config().transient
     tables = catalog.tables(held.driver, {row.table for row in rows}) if transient else {}
     rows = without(rows, tables, transient)
     held.has_changes = bool(rows)
 
     def history() -> list[RowChange]:
-        changes = netting.history(session_id, version)
+        changes = checkpoints.history(session_id, version)
         return without(changes, catalog.tables(held.driver, {change.table for change in changes}), transient)
 
     held.subtransactions = apply(held.driver, rows, history, optional=config().ignore)

@@ -1,5 +1,5 @@
 """The journal is the truth: a session's operations, changes and effects, stored durably."""
 
-from cowscore_django.journal.reading import Entry, read
+from cowscore_django.journal.reader import Entry, read
 
 __all__ = ["Entry", "read"]

@@ -13,10 +13,10 @@ from cowscore_django.capture import catalog, triggers
 from cowscore_django.conf import config
 from cowscore_django.database import Driver, execute
 from cowscore_django.errors import CowscoreError
-from cowscore_django.grading import dispatch
 from cowscore_django.maintenance.probe import SQL, probe
 from cowscore_django.models import Release, Session
 from cowscore_django.rows.selectors import Selectors
+from cowscore_django.scoring.storage import dispatch
 from cowscore_django.sessions.lifecycle import expire_overdue
 
 Level = Literal["ok", "warning", "error"]

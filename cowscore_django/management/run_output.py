@@ -14,7 +14,7 @@ from cowscore_django.runs.results import results_of
 from cowscore_django.runs.statistics import Estimate
 from cowscore_django.runs.summary import Summary
 from cowscore_django.runs.surface import Endpoint, Surface
-from cowscore_django.scoring.wording import cut
+from cowscore_django.scoring.report.wording import cut
 from cowscore_django.templatetags.cowscore_admin import figure, signed, words
 
 _STYLES = {"regressed": "red", "improved": "green"}

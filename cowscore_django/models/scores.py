@@ -168,7 +168,7 @@ class ComparedRow(models.Model):
 
 
 class Snapshot(models.Model):
-    """What scores and pages need beside the journal, as it stood at finishing. Name rows with `grading.names_for`."""
+    """What scores and pages need beside the journal, as it stood at finishing. Name rows with `storage.names_for`."""
 
     session = models.OneToOneField("cowscore.Session", models.CASCADE, primary_key=True, related_name="snapshot")
     names = models.JSONField(default=dict)  # table, then key, to the name of a row that was written or pointed at

@@ -5,15 +5,15 @@ from typing import Any
 from django.dispatch import receiver
 
 from cowscore_django.models import Session
-from cowscore_django.promotion import deciding
+from cowscore_django.promotion import decisions
 from cowscore_django.sessions.events import session_discarded, session_finished
 
 
 @receiver(session_finished)
 def _finished(session: Session, **kwargs: Any) -> None:
-    deciding.after_finishing(session)
+    decisions.after_finishing(session)
 
 
 @receiver(session_discarded)
 def _discarded(session: Session, **kwargs: Any) -> None:
-    deciding.after_discarding(session)
+    decisions.after_discarding(session)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 
 from cowscore_django import effects, journal
+from cowscore_django.apply.replay import without
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, NotOpen
-from cowscore_django.isolation.apply import without
 from cowscore_django.models import Effect, Operation, Session
 from cowscore_django.policies.meaning import action_of, in_words, stamp_columns
 from cowscore_django.promotion.results import numbered

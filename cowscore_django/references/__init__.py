@@ -1,9 +1,9 @@
 """Make and judge a task's references: replay, adopt, retire, draft expectations from one, and check the task."""
 
-from cowscore_django.references.adopting import adopt, retire
-from cowscore_django.references.checking import Finding, Report, check
-from cowscore_django.references.drafting import draft
+from cowscore_django.references.adoption import adopt, retire
+from cowscore_django.references.drafts import draft
 from cowscore_django.references.playback import perform, scripts
-from cowscore_django.references.replaying import replay
+from cowscore_django.references.replays import replay
+from cowscore_django.references.task_check import Finding, Report, check
 
 __all__ = ["Finding", "Report", "adopt", "check", "draft", "perform", "replay", "retire", "scripts"]

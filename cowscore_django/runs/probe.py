@@ -11,7 +11,7 @@ from uuid import uuid4
 from cowscore_django.conf import config
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Operation
-from cowscore_django.references.replaying import forget
+from cowscore_django.references.replays import forget
 from cowscore_django.references.target import ERROR_HEADER, SESSION_HEADER
 from cowscore_django.runs.messages import Message
 from cowscore_django.runs.target import Target

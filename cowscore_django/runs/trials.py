@@ -11,13 +11,13 @@ from django.db import connections
 from django.db.models.functions import Now
 
 from cowscore_django.errors import Busy, CowscoreError
-from cowscore_django.grading import score_session
 from cowscore_django.models import Run, Session, Trial
 from cowscore_django.redaction import Masker
 from cowscore_django.runs import claims
 from cowscore_django.runs.launching import Launcher
 from cowscore_django.runs.results import score_copy
 from cowscore_django.runs.upstream import BUSY_SECONDS
+from cowscore_django.scoring.storage import score_session
 from cowscore_django.sessions import discard_session, finish_session, get_session, open_session
 
 logger = logging.getLogger("cowscore")

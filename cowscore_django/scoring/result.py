@@ -9,16 +9,16 @@ from typing import Any
 
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.values import decode_all
-from cowscore_django.scoring.attempt import Attempt
-from cowscore_django.scoring.comparison import Comparison, compare
-from cowscore_django.scoring.feedback import feedback, standing
-from cowscore_django.scoring.figures import Figures, efficiency
-from cowscore_django.scoring.goal import Goal
-from cowscore_django.scoring.items import STATES
-from cowscore_django.scoring.outcome import Outcome
-from cowscore_django.scoring.rules import Layouts, Rules
-from cowscore_django.scoring.verdicts import Judge, Judgement, owners
-from cowscore_django.scoring.wording import Show, Wording
+from cowscore_django.scoring.diagnosis.verdicts import Judge, Judgement, owners
+from cowscore_django.scoring.inputs.attempt import Attempt
+from cowscore_django.scoring.inputs.goal import Goal
+from cowscore_django.scoring.inputs.outcome import Outcome
+from cowscore_django.scoring.inputs.rules import Layouts, Rules
+from cowscore_django.scoring.matching.comparison import Comparison, compare
+from cowscore_django.scoring.matching.figures import Figures, efficiency
+from cowscore_django.scoring.matching.items import STATES
+from cowscore_django.scoring.report.feedback import feedback, standing
+from cowscore_django.scoring.report.wording import Show, Wording
 
 _WORST = 10
 

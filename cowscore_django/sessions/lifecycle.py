@@ -9,16 +9,17 @@ from typing import Any, TypeVar
 from django.db import transaction
 from django.utils import timezone
 
-from cowscore_django import effects, grading, suites
+from cowscore_django import effects, suites
 from cowscore_django.conf import config
 from cowscore_django.context import current, outside, within
 from cowscore_django.errors import BadRequest, Busy, Conflict, Disabled, NotOpen, TaskError, UnknownSession
-from cowscore_django.isolation import pool
-from cowscore_django.isolation.effort import Effort
+from cowscore_django.isolation.contention import pool
+from cowscore_django.isolation.contention.retry import Effort
 from cowscore_django.journal import lease
 from cowscore_django.models import Checkpoint, Session, Task
-from cowscore_django.models.naming import SessionRef, session_id_of
+from cowscore_django.models.ids import SessionRef, session_id_of
 from cowscore_django.redaction import Masker
+from cowscore_django.scoring import storage
 from cowscore_django.sessions import events, operations
 
 Status = Session.Status
@@ -109,10 +110,10 @@ def _finish(session: Session, turn: lease.Lease, answer: str | None, score: bool
                 raise Busy("The session took another request while it was being finished. Finish it again.")
             return
         turn.spent = True
-        grading.keep(session, observed)
+        storage.keep(session, observed)
         Checkpoint.objects.filter(session=session).delete()
         if score and session.task_id and session.status == Status.FINISHED:
-            transaction.on_commit(partial(grading.request_score, session.pk))
+            transaction.on_commit(partial(storage.request_score, session.pk))
         transaction.on_commit(partial(events.session_finished.send_robust, Session, session=session))
 
 
@@ -123,7 +124,7 @@ def _look_inside(session: Session) -> Any:
                 session.findings = suites.evaluate(session)
             except TaskError as error:
                 session.status, session.reason = Status.ERRORED, str(error)
-        return grading.observe(session)
+        return storage.observe(session)
 
     try:
         return inspect(session, look)

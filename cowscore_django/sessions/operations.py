@@ -10,11 +10,12 @@ from cowscore_django import effects, policies
 from cowscore_django.conf import config
 from cowscore_django.context import Active, Draft, current, within
 from cowscore_django.errors import BadRequest, Busy, Conflict, CowscoreError, Disabled, OverLimit, Rejected, Unsupported
-from cowscore_django.isolation import pool, rebuild, threads
-from cowscore_django.isolation.autocommit import gave_way, too_many_rows
-from cowscore_django.isolation.effort import Effort
-from cowscore_django.isolation.wrapper import SessionDatabase
-from cowscore_django.journal import appending, lease
+from cowscore_django.isolation import rebuild, threads
+from cowscore_django.isolation.connection.autocommit import gave_way, too_many_rows
+from cowscore_django.isolation.connection.wrapper import SessionDatabase
+from cowscore_django.isolation.contention import pool
+from cowscore_django.isolation.contention.retry import Effort
+from cowscore_django.journal import lease, writer
 from cowscore_django.journal.lease import Lease
 
 _T = TypeVar("_T")
@@ -69,7 +70,7 @@ def next_turn(session_id: UUID) -> Iterator[Lease]:
         if turn.operations >= limits.operations:
             raise OverLimit(f'A session may have {limits.operations:,} operations (LIMITS["operations"]). Finish it.')
         if turn.size >= limits.megabytes * 2**20:
-            raise appending.too_large()
+            raise writer.too_large()
         try:
             yield turn
         except _Clash as clash:
@@ -159,16 +160,16 @@ def _conclude(database: SessionDatabase, turn: Lease) -> CowscoreError | None:
 
 def _journal(database: SessionDatabase, turn: Lease, refusal: CowscoreError | None) -> CowscoreError | None:
     draft = database.active.draft
-    appending.learn_secrets(draft)
+    writer.learn_secrets(draft)
     draft.statements = database.statements.masked(draft.masker)
     if refusal:
         _mark_refused(draft, refusal)
     try:
-        appending.append(turn, draft)
+        writer.append(turn, draft)
     except OverLimit as too_large:
         database.held.release()
         _mark_refused(draft, refusal := too_large)
-        appending.append(turn, draft)
+        writer.append(turn, draft)
     return refusal
 
 

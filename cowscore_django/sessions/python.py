@@ -3,8 +3,8 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from cowscore_django.isolation.effort import Effort
-from cowscore_django.models.naming import SessionRef, session_id_of
+from cowscore_django.isolation.contention.retry import Effort
+from cowscore_django.models.ids import SessionRef, session_id_of
 from cowscore_django.sessions.operations import attempt, next_turn
 
 

@@ -3,25 +3,23 @@
 from collections.abc import Iterable
 from os import PathLike
 
-from cowscore_django.suites.evaluation import evaluate
-from cowscore_django.suites.freezing import freeze
-from cowscore_django.suites.goals import goal
-from cowscore_django.suites.staleness import staleness
-from cowscore_django.suites.standing import Standing, needed_sessions, references, references_of
-from cowscore_django.suites.storing import Loaded, as_yaml, get_task
+from cowscore_django.suites.expectations.evaluation import evaluate
+from cowscore_django.suites.expectations.snapshot import freeze
+from cowscore_django.suites.references.staleness import staleness
+from cowscore_django.suites.references.standing import Standing, alternatives, needed_sessions, references_of
+from cowscore_django.suites.store import Loaded, as_yaml, get_task
 
 __all__ = [
     "Loaded",
     "Standing",
+    "alternatives",
     "as_yaml",
     "evaluate",
     "freeze",
     "get_task",
-    "goal",
     "load",
     "load_text",
     "needed_sessions",
-    "references",
     "references_of",
     "staleness",
 ]
@@ -29,12 +27,12 @@ __all__ = [
 
 def load(paths: Iterable[str | PathLike[str]]) -> list[Loaded]:
     """Load files, or the files in folders. Raises TaskError, and loads nothing, if any has a problem."""
-    from cowscore_django.suites import loading  # pydantic and PyYAML stay out of a web worker's start-up
+    from cowscore_django.suites.files import loader  # pydantic and PyYAML stay out of a web worker's start-up
 
-    return loading.load(paths)
+    return loader.load(paths)
 
 
 def load_text(text: str, name: str = "<text>") -> list[Loaded]:
-    from cowscore_django.suites import loading
+    from cowscore_django.suites.files import loader
 
-    return loading.load_text(text, name)
+    return loader.load_text(text, name)

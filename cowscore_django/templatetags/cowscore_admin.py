@@ -13,8 +13,8 @@ from django.utils.html import format_html, format_html_join
 from django.utils.safestring import SafeString
 
 if TYPE_CHECKING:
-    from cowscore_django.admin.charts import Point
     from cowscore_django.models import Session
+    from cowscore_django.templatetags.charts import Point
 
 register = template.Library()
 
@@ -121,7 +121,7 @@ def tile(label: str, shown: object, note: str = "", colour: str = "", bar: float
 @register.inclusion_tag("cowscore/admin/parts/chart.html")
 def chart(points: Sequence["Point"], description: str) -> dict[str, Any]:
     # Django imports every app's tags on every host, and importing our admin package needs the admin installed.
-    from cowscore_django.admin.charts import lay_out
+    from cowscore_django.templatetags.charts import lay_out
 
     return {"description": description, **lay_out(points)}
 

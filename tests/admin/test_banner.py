@@ -8,7 +8,7 @@ from django.http import HttpResponse, JsonResponse, StreamingHttpResponse
 from django.test import RequestFactory
 from django.utils import timezone
 
-from cowscore_django.admin import banner
+from cowscore_django.api.browser import banner
 from cowscore_django.models import Session, Task
 
 PAGE = b"<!doctype html><body><script>'</body>'</script>caf\xe9</BODY></html>"

@@ -28,7 +28,7 @@ def test_a_host_without_the_admin_renders_templates_and_never_loads_our_pages():
     code = """
 from django.template import engines
 print(engines["django"].from_string("{{ 1 }}").render(), "cowscore_django.admin" in sys.modules)
-from cowscore_django.admin import banner
+from cowscore_django.api.browser import banner
 print(banner.describe("any"))
 """
     assert run([], code) == ["1", "False", "None"]

@@ -102,7 +102,7 @@ def test_a_table_without_the_trigger_is_an_error_until_migrate(single):
 
 
 def test_the_database_itself_refuses_to_commit(db, unchanged):
-    from cowscore_django.isolation.held import Held, Patience
+    from cowscore_django.isolation.connection.held import Held, Patience
 
     held = Held()
     with unchanged():

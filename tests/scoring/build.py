@@ -6,8 +6,8 @@ from datetime import datetime, timedelta, timezone
 
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Column, Table
-from cowscore_django.scoring.attempt import Attempt, Step
-from cowscore_django.scoring.names import Names
+from cowscore_django.scoring.inputs.attempt import Attempt, Step
+from cowscore_django.scoring.inputs.names import Names
 
 START = datetime(2026, 3, 2, 12, tzinfo=timezone.utc)
 LATER = START + timedelta(days=30)

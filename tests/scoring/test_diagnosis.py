@@ -5,9 +5,9 @@ from dataclasses import replace
 import pytest
 
 from cowscore_django.rows.selectors import Selectors
+from cowscore_django.scoring.inputs.rules import Rules
+from cowscore_django.scoring.inputs.traits import Traits
 from cowscore_django.scoring.result import score
-from cowscore_django.scoring.rules import Rules
-from cowscore_django.scoring.traits import Traits
 from tests.scoring.build import Op, World, drop, kinds, put, table, verdicts
 
 WORLD = World(

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from cowscore_django.scoring.goal import Allowance, Answer, Check, Expectation, Goal, RowKey, Subject
-from cowscore_django.scoring.quotas import share
+from cowscore_django.scoring.inputs.goal import Allowance, Answer, Check, Expectation, Goal, RowKey, Subject
+from cowscore_django.scoring.inputs.traits import Traits
+from cowscore_django.scoring.matching.quotas import share
 from cowscore_django.scoring.result import score
-from cowscore_django.scoring.traits import Traits
 from tests.scoring.build import Op, World, counts, drop, kinds, put, table, verdicts
 
 WORLD = World(

@@ -6,10 +6,10 @@ from zoneinfo import ZoneInfo
 import pytest
 
 from cowscore_django.rows.selectors import Selectors
-from cowscore_django.scoring.goal import Goal
+from cowscore_django.scoring.inputs.goal import Goal
+from cowscore_django.scoring.inputs.rules import Rules
+from cowscore_django.scoring.inputs.traits import Traits
 from cowscore_django.scoring.result import score
-from cowscore_django.scoring.rules import Rules
-from cowscore_django.scoring.traits import Traits
 from tests.scoring.build import LATER, START, Op, World, counts, drop, put, table, verdicts
 
 ISSUE = table(

@@ -12,7 +12,7 @@ import yaml
 from cowscore_django import suites
 from cowscore_django.errors import TaskError, UnknownTask
 from cowscore_django.models import Task
-from cowscore_django.suites import schema, source
+from cowscore_django.suites.files import schema, source
 
 pytestmark = pytest.mark.usefixtures("db")
 

@@ -15,8 +15,8 @@ from cowscore_django.effects.cache.basic import Basic
 from cowscore_django.effects.cache.redis import Redis
 from cowscore_django.effects.cache.sorted_sets import SortedSets
 from cowscore_django.effects.cache.store import ALIAS, Store, privately
-from cowscore_django.effects.hooks import Inside, divert, divert_family, on_import
 from cowscore_django.errors import Unsupported
+from cowscore_django.hooks import Inside, divert, divert_family, on_import
 
 _METHODS = {name: group for group in (Basic, Redis, SortedSets) for name in vars(group) if not name.startswith("_")}
 

@@ -15,8 +15,8 @@ from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.files.recipes import find, recipe
 from cowscore_django.effects.files.view import View, real
-from cowscore_django.effects.hooks import Inside, divert_family
 from cowscore_django.errors import Conflict, OverLimit
+from cowscore_django.hooks import Inside, divert_family
 
 
 def install() -> None:

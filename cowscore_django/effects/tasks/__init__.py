@@ -4,8 +4,8 @@ import json
 from functools import partial
 from typing import Any
 
-from cowscore_django.effects.hooks import on_import
 from cowscore_django.effects.tasks import celery, django_tasks
+from cowscore_django.hooks import on_import
 
 
 def install() -> None:

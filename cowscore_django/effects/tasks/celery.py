@@ -13,10 +13,10 @@ from uuid import uuid4
 
 from cowscore_django import context
 from cowscore_django.context import Active
-from cowscore_django.effects.hooks import divert
 from cowscore_django.effects.record import HELD, record, scratch
 from cowscore_django.effects.tasks.queue import Job, Queue, admit, describe, named, running, submit
 from cowscore_django.errors import Unsupported
+from cowscore_django.hooks import divert
 
 logger = logging.getLogger("cowscore")
 

@@ -15,10 +15,10 @@ from django.utils import timezone
 from django.utils.module_loading import import_string
 
 from cowscore_django.context import Active
-from cowscore_django.effects.hooks import divert_family
 from cowscore_django.effects.overlay import Overlay
 from cowscore_django.effects.record import scratch
 from cowscore_django.effects.tasks.queue import Job, admit, named, running, submit
+from cowscore_django.hooks import divert_family
 
 _TIMES = ("enqueued_at", "started_at", "last_attempted_at", "finished_at")
 

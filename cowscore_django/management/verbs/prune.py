@@ -7,7 +7,7 @@ It also expires overdue sessions, and sends promoted effects that a crash left b
 from argparse import ArgumentParser, Namespace
 
 from cowscore_django import promotion
-from cowscore_django.maintenance.pruning import delete_sessions, prunable
+from cowscore_django.maintenance.prune import delete_sessions, prunable
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.sessions.lifecycle import expire_overdue

@@ -11,6 +11,6 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 
 def handle(options: Namespace, out: Output) -> None:
-    from cowscore_django.suites.schema import json_schema
+    from cowscore_django.suites.files.schema import json_schema
 
     out.stdout.write(json.dumps(json_schema(), indent=2) + "\n")

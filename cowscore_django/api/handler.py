@@ -1,0 +1,85 @@
+"""Serve a request as an operation of the session that it names."""
+
+import re
+from collections.abc import Callable
+from contextlib import suppress
+
+from django.core import signals
+from django.core.cache import close_caches
+from django.db import connections
+from django.http import HttpRequest, StreamingHttpResponse
+from django.http.response import HttpResponseBase
+
+from cowscore_django.api import request_log
+from cowscore_django.api.browser import cookie
+from cowscore_django.api.buffers import KeptRequest, drain
+from cowscore_django.api.links import Links
+from cowscore_django.api.refusals import refusal
+from cowscore_django.api.routing import HEADER, Joining
+from cowscore_django.context import Active
+from cowscore_django.errors import Conflict, CowscoreError, Disabled, NotOpen, UnknownSession
+from cowscore_django.sessions import operations
+
+View = Callable[[HttpRequest], HttpResponseBase]
+_SHAREABLE = re.compile(r"max-?age|public", re.IGNORECASE)
+
+
+def serve(request: HttpRequest, joined: Joining, get_response: View) -> HttpResponseBase:
+    try:
+        response = _run(request, joined, get_response)
+    except CowscoreError as error:
+        response = refusal(error)
+        if joined.by_cookie and isinstance(error, UnknownSession | NotOpen | Conflict | Disabled):
+            cookie.clear_cookie(response)
+    response[HEADER] = str(joined.session_id)
+    if _SHAREABLE.search(response.get("Cache-Control", "")) or "Expires" in response:
+        response["Cache-Control"] = "private, no-store"  # or a shared cache would serve it to production
+    return response
+
+
+def _run(request: HttpRequest, joined: Joining, get_response: View) -> HttpResponseBase:
+    links = Links(request, joined.prefix) if joined.prefix else None
+    if links:
+        links.strip_request(request)
+    if joined.by_cookie:
+        from cowscore_django.api.browser import banner  # only the admin sets the cookie
+
+        banner.prepare(request, joined.session_id)
+    kept = KeptRequest(request)
+    if links and kept.size <= request_log.PARSED_REQUEST and (body := links.strip(kept.head(kept.size))):
+        kept.replace_body(body)
+
+    def work(active: Active) -> HttpResponseBase:
+        head = kept.head(request_log.PARSED_REQUEST)
+        request_log.note_request(active.draft, kept.rewound(), head, kept.size)
+        response = get_response(request)
+        failure = drain(response) if isinstance(response, StreamingHttpResponse) else None
+        request_log.note_response(active.draft, request, response)
+        if failure := failure or active.scratch.get("exception"):
+            active.draft.fail(failure)
+        _finish_early(response)
+        return response
+
+    response = operations.run(joined.session_id, work)
+    if links:
+        links.add_to(response)
+    if joined.by_cookie:
+        banner.add_banner(request, response, joined.session_id)
+    return response
+
+
+def _finish_early(response: HttpResponseBase) -> None:
+    """The host's `request_finished` receivers may write too. They run now, and closing only tidies up."""
+    signals.request_finished.send(sender=None)
+
+    def close() -> None:
+        for closer in response._resource_closers:  # type: ignore[attr-defined]
+            with suppress(Exception):
+                closer()
+        response.closed = True
+        close_caches()
+        for connection in connections.all(initialized_only=True):
+            if not connection.in_atomic_block:
+                connection.close_if_unusable_or_obsolete()
+
+    response.close = close  # type: ignore[method-assign]

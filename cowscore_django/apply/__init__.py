@@ -1,0 +1,1 @@
+"""Write a session's net into the current transaction. Rebuilds and promotions both do so."""

@@ -1,0 +1,1 @@
+"""What the host's schema means. Scoring, expectations, policies, promotion and the admin all ask here."""

@@ -1,0 +1,1 @@
+"""A connection that holds a session's transaction, and imitates autocommit for the host."""

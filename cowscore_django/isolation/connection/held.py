@@ -1,0 +1,127 @@
+"""One connection, and the transaction that it may be holding for a session."""
+
+import threading
+import time
+from contextlib import suppress
+from dataclasses import dataclass
+from uuid import UUID
+
+import psycopg
+from psycopg.pq import TransactionStatus
+
+from cowscore_django import database
+from cowscore_django.capture import log
+from cowscore_django.conf import config
+from cowscore_django.database import execute, queries
+from cowscore_django.isolation.connection import driver
+
+_SQL = queries(__file__)
+APPLICATION_NAME = "cowscore-session"
+_LOG_ENTRIES = 2000  # between emptyings
+
+
+@dataclass(frozen=True)
+class Patience:
+    """In seconds. A request that had to give way gets more on its next attempt."""
+
+    lock_wait: float  # how long it waits for someone else's lock
+    grace: float  # how long production may wait for one of its locks
+    silence: float  # how long PostgreSQL lets it go unheard before ending it
+
+
+class Held:
+    def __init__(self) -> None:
+        self.template = database.connect(APPLICATION_NAME)
+        self.driver: psycopg.Connection = self.template.connection
+        execute(self.driver, log.SET_UP)
+        [(self.pid,)] = execute(self.driver, f"{_SQL['set_up']}; SELECT pg_backend_pid()").set_result(-1)
+        driver.guard(self.driver)
+        self.log = log.Log(self.driver, 0)
+        self._emptied_at = 0
+        self._interrupting = threading.RLock()
+        self.busy = True
+        self.used_at = self.heard_at = self.began_at = time.monotonic()
+        self._reset()
+
+    def _reset(self) -> None:
+        self.session_id: UUID | None = None
+        self.version = -1  # the number of the last operation that the transaction reflects
+        self.has_changes = False
+        self.subtransactions = 0
+        self.locked_tables = False
+        self.in_the_way = False  # someone has waited for it
+        self.lost = ""  # why the transaction is gone, or about to go
+        self.patience: Patience | None = None
+        self.restore_modes = ""
+
+    @property
+    def status(self) -> TransactionStatus:
+        with self._interrupting:  # or the watcher's ping would show as ACTIVE
+            return TransactionStatus(self.driver.pgconn.transaction_status)
+
+    def begin(self, session_id: UUID, patience: Patience) -> None:
+        self.session_id, self.patience = session_id, patience
+        self.began_at = self.heard_at = time.monotonic()
+        cursor = execute(self.driver, f"{_SQL['begin']}; {_timeouts(patience)}; EXECUTE cowscore_immediate")
+        [(immediate,)] = cursor.set_result(-1)
+        self.restore_modes = "SET CONSTRAINTS ALL DEFERRED"
+        if immediate:  # quoted by the server
+            self.restore_modes += f"; SET CONSTRAINTS {immediate} IMMEDIATE"
+
+    def start_capture(self) -> None:
+        """Once the session's earlier changes are in place. Sets the savepoint that stands for the last commit."""
+        room = 3 * int(config().limits.rows)  # entries that were rolled back count too
+        cursor = execute(self.driver, f"EXECUTE cowscore_start({room}); {self.restore_modes}; SAVEPOINT cowscore")
+        [(self.log.mark, _)] = cursor
+
+    def resume(self, patience: Patience) -> None:
+        if patience != self.patience:
+            execute(self.driver, f"{_timeouts(patience)}; RELEASE cowscore; SAVEPOINT cowscore")
+            self.patience = patience
+
+    def allow_silence(self) -> None:
+        """psycopg keeps the connection locked while it quotes a statement's values, so the watcher cannot ping."""
+        execute(self.driver, "SET LOCAL idle_in_transaction_session_timeout = '10s'")
+        self.in_the_way = True  # not to be held like this
+
+    def release(self) -> None:
+        """Let go of the transaction and every lock. A connection that cannot is closed, to the same effect."""
+        try:
+            if self.status == TransactionStatus.ACTIVE:
+                self.close()
+            elif not self.driver.closed:
+                execute(self.driver, _SQL["release"])
+                if self.log.mark - self._emptied_at > _LOG_ENTRIES:
+                    execute(self.driver, _SQL["empty_log"])
+                    self._emptied_at = self.log.mark
+        except psycopg.Error:
+            self.close()
+        self._reset()
+
+    def interrupt(self, command: bytes) -> bool:
+        """From another thread: run a command between two of the operation's statements, if it is between two."""
+        if not self.driver.lock.acquire(blocking=False):
+            return False
+        try:
+            pgconn = self.driver.pgconn
+            if self.status not in (TransactionStatus.INTRANS, TransactionStatus.INERROR) or pgconn.pipeline_status:
+                return False
+            with self._interrupting, suppress(psycopg.Error):
+                pgconn.exec_(command)
+            self.heard_at = time.monotonic()
+            if self.driver.closed:
+                self.lost = self.lost or "silent"
+            return True
+        finally:
+            self.driver.lock.release()
+
+    def close(self) -> None:
+        with self._interrupting:
+            psycopg.Connection.close(self.driver)
+
+
+def _timeouts(patience: Patience) -> str:
+    return (
+        f"SET LOCAL lock_timeout = {int(patience.lock_wait * 1000)}; "
+        f"SET LOCAL idle_in_transaction_session_timeout = {int(patience.silence * 1000)}"
+    )

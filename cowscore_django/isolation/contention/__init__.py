@@ -1,0 +1,1 @@
+"""Giving way to production: the pool of held connections, its lock watcher, and retries."""

@@ -1,0 +1,67 @@
+"""What becomes of a session that closes: it is promoted at once, waits for a person, or is discarded."""
+
+import logging
+from contextvars import ContextVar
+
+from cowscore_django.conf import config
+from cowscore_django.errors import CowscoreError, NotOpen
+from cowscore_django.models import AuditEntry, Review, Session
+from cowscore_django.promotion import audit
+from cowscore_django.promotion.promote import UNDECIDED, experiment, promote_session
+from cowscore_django.sessions import discard_session, get_session
+from cowscore_django.signals import session_awaits_review
+
+logger = logging.getLogger("cowscore")
+
+_discarding: ContextVar[audit.Decider | None] = ContextVar("cowscore_discarding", default=None)
+
+
+def after_finishing(session: Session) -> None:
+    audit.catch_up(session)
+    session = get_session(session)
+    review = Review.objects.filter(session=session).first()
+    if review is None or session.status not in UNDECIDED or experiment(session):
+        return
+    reason = _why_it_waits(session, review)
+    if not reason and review.waiting:
+        try:
+            promote_session(session, comment="The agent is named in AUTO_PROMOTE.")
+        except NotOpen:
+            return  # a person was quicker
+        except CowscoreError as error:
+            reason = str(error)
+        except Exception as error:
+            logger.exception("Could not promote session %s", session.pk)
+            reason = f"Promoting it raised {type(error).__name__}."
+    if reason and review.waiting:
+        session_awaits_review.send_robust(sender=Session, session=session, reason=reason)
+
+
+def _why_it_waits(session: Session, review: Review) -> str:
+    if review.rejected:
+        return "A policy rejected one of its operations."
+    if review.to_confirm:
+        return "A policy leaves one of its operations to a person."
+    if not session.agent or session.agent not in config().auto_promote:
+        return "Its agent is not named in AUTO_PROMOTE."
+    if session.status not in (Session.Status.FINISHED, Session.Status.SCORED):
+        return f"It is {session.status}."
+    return ""
+
+
+def discard(session: Session, by: object, comment: str) -> None:
+    """`discard_session`, with a name for the audit."""
+    decider = audit.Decider.of(by, comment)
+    token = _discarding.set(decider)
+    try:
+        discard_session(session, decider.comment)
+    finally:
+        _discarding.reset(token)
+
+
+def after_discarding(session: Session) -> None:
+    audit.catch_up(session)
+    review = Review.objects.filter(session=session).first()
+    decider = _discarding.get() or audit.Decider(comment=session.reason)
+    if decider.name or (review and review.waiting and not experiment(session)):
+        audit.record(session, AuditEntry.Event.DISCARDED, decider, review.summary if review else "")

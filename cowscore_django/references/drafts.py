@@ -1,0 +1,212 @@
+"""Turn what a session did into an `expect` block that it would pass, for a person to loosen."""
+
+import json
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+from django.db import models
+
+from cowscore_django.capture.catalog import model_of
+from cowscore_django.errors import NotOpen
+from cowscore_django.models import Session
+from cowscore_django.models.ids import SessionRef
+from cowscore_django.redaction import MASK
+from cowscore_django.rows.selectors import Selectors
+from cowscore_django.scoring.equivalences.origins import acting_user
+from cowscore_django.scoring.inputs.outcome import Outcome, Row
+from cowscore_django.scoring.inputs.rules import TITLES, Layouts
+from cowscore_django.scoring.matching.tolerance import Tolerance
+from cowscore_django.scoring.storage.attempts import attempt_of, masking, snapshot_of
+from cowscore_django.scoring.storage.snapshots import rules_from, todays_settings
+from cowscore_django.sessions.lifecycle import get_session
+from cowscore_django.suites.entries import ACTIONS
+from cowscore_django.suites.fields import Model, every_row, find_field, is_secret, tables_of
+from cowscore_django.suites.store import dump
+
+_VERBS = {action: verb for verb, action in ACTIONS.items()}
+_MOST_NAMES = 5
+
+
+@dataclass
+class _Object:
+    """A row, with its rows in parents' tables and its links."""
+
+    model: Model
+    action: str
+    where: dict[str, Any]
+    name: str = ""
+    values: dict[str, Any] = field(default_factory=dict)
+    links: list[dict[str, Any]] = field(default_factory=list)
+    may_change: list[str] = field(default_factory=list)
+
+
+def draft(session: SessionRef) -> str:
+    """Values that the host made up, and secrets, are left free."""
+    found = get_session(session)
+    if found.status == Session.Status.OPEN:
+        raise NotOpen(f"Session {found.pk} is still open. Finish it first.")
+    drafter = _Drafter(found)
+    groups: dict[str, list[_Object]] = {}
+    for each in drafter.objects.values():
+        alike = [each.model._meta.label, each.action, each.values, each.links, each.may_change]
+        by_key = each.action == "insert" or list(each.where) == ["pk"]
+        groups.setdefault(json.dumps([*alike, None if by_key else each.where], sort_keys=True), []).append(each)
+
+    sections: dict[str, list[str]] = {"expect": [], "allow": []}
+    for group in groups.values():
+        entry = _entry(group)
+        names = [" ".join(each.name.split()) for each in group if each.name and each.name.isprintable()]
+        if names:
+            names[_MOST_NAMES:] = ["…"] * (len(names) > _MOST_NAMES)
+        lines = sections["allow" if "update" in entry and "set" not in entry else "expect"]
+        lines += [f"# {'; '.join(names)}"] * bool(names) + _block(entry)
+    text = "".join(f"{key}:\n" + "".join(f"  {line}\n" for line in lines) for key, lines in sections.items() if lines)
+    ignore = [*found.frozen_task.get("ignore", ()), *sorted(drafter.modelless)]
+    if (text and ignore) or drafter.modelless:
+        text += "# Tables without a model cannot be expected.\n" * bool(drafter.modelless) + f"ignore: {dump(ignore)}"
+    return text or "# This session changed nothing that is scored.\nexpect: []\n"
+
+
+def _block(entry: dict[str, Any]) -> list[str]:
+    """A key on each line, even where every value is a scalar."""
+    lines = []
+    for key, value in entry.items():
+        text = dump({key: value}) if isinstance(value, dict | list) else f"{key}: {value}"
+        lines += text.rstrip("\n").split("\n")
+    return [f"{'  ' if number else '- '}{line}" for number, line in enumerate(lines)]
+
+
+def _entry(group: list[_Object]) -> dict[str, Any]:
+    first = group[0]
+    entry: dict[str, Any] = {_VERBS[first.action]: first.model._meta.label}  # type: ignore[index]
+    if first.action != "insert":
+        entry["where"] = {"pk__in": [each.where["pk"] for each in group]} if len(group) > 1 else first.where
+    wanted = [dict(first.values)]
+    for link in first.links:  # two lookups through one relation would speak of the same link
+        taken = {text.split("__")[0] for text in wanted[0]}
+        if next(iter(link)).split("__")[0] in taken:
+            wanted.append(link)
+        else:
+            wanted[0].update(link)
+    if wanted[0]:
+        entry["values" if first.action == "insert" else "set"] = wanted if len(wanted) > 1 else wanted[0]
+    if first.may_change:
+        entry["may_change"] = first.may_change
+    if first.action == "insert" and len(group) > 1:
+        entry["count"] = len(group)
+    return entry
+
+
+def _columns(model: Model) -> list[Any]:
+    return [each for each in model._meta.local_fields if each.column]
+
+
+class _Drafter:
+    def __init__(self, session: Session) -> None:
+        attempt = attempt_of(session, snapshot_of(session))
+        rules = rules_from(todays_settings())
+        rules = replace(rules, ignore=rules.ignore | Selectors(session.frozen_task.get("ignore", ())))
+        self.outcome, self.show, self.names = (
+            Outcome(attempt, Layouts(rules, attempt)),
+            masking([attempt]),
+            attempt.names,
+        )
+        self.objects: dict[tuple[Model, str], _Object] = {}
+        self.modelless: set[str] = set()
+        self.implied = Tolerance(self.outcome, ())
+        rows = [row for row in self.outcome.rows if row.action]
+        for row in rows:
+            if row.action == "delete" and row not in self.implied.free:
+                self.implied.follow([row])
+        links = []
+        for row in rows:
+            model = model_of(row.layout.table)
+            if model is None:
+                self.modelless.add(row.layout.name)
+            elif row.action == "update" and self.implied.covers(row, row.image):
+                continue
+            elif row not in self.implied.free:
+                if model._meta.auto_created:
+                    links.append((model, row))
+                else:
+                    self.add(model, row)
+        for model, row in links:
+            self.link(model, row)
+
+    def add(self, model: Model, row: Row) -> None:
+        assert row.action
+        shown = self.show(row.layout.table, row.image.values | row.key)
+        key = [shown[name] for name in row.layout.table.key]
+        where, columns = {"pk": key[0]}, _columns(model)
+        if len(key) > 1 or MASK in key:
+            known = [each for each in columns if shown.get(each.column) not in (None, MASK)]
+            where = {each.name: shown[each.column] for each in known if each.is_relation or each.column in row.key}
+        own = _Object(model, row.action, where, self.names.row(row.layout.name, row.key) or "")
+        own = self.objects.setdefault((tables_of(model)[-1], ", ".join(map(str, row.key.values()))), own)
+        if issubclass(model, own.model):
+            own.model = model
+        if row.action == "delete":
+            return
+        for each in columns:
+            name, text = each.column, row.image.values.get(each.column)
+            if row.existed and (name not in row.image.changed or self.implied.column(row, name)):
+                continue
+            if not row.existed and (name not in row.layout.compared or row.layout.at_default(name, text)):
+                continue
+            step = row.writer(row.image, name)
+            if (step and text == step.actor and acting_user(row, name, step)) or (
+                each.primary_key and each.is_relation
+            ):
+                continue
+            if lookup := self.lookup(row, each, text, shown.get(name)):
+                own.values.update(lookup)
+            elif row.existed:
+                own.may_change.append(each.name)
+
+    def lookup(self, row: Row, own: Any, text: str | None, value: Any) -> dict[str, Any]:
+        traits, name = row.layout.traits, own.column
+        if is_secret(own) or MASK in json.dumps(value):
+            return {}
+        if own.is_relation and text is not None:
+            return self.pointer(own.name, own, text, value)
+        made_up = name in row.layout.random or name in traits.paths or name in traits.generic or not own.editable
+        if made_up or self.outcome.clock.is_now(text) or row.layout.table.column(name).kind in ("bytes", "other"):
+            return {}
+        return (
+            {f"{own.name}__isnull": True} if text is None and isinstance(own, models.JSONField) else {own.name: value}
+        )
+
+    def pointer(self, prefix: str, own: Any, text: str, value: Any) -> dict[str, Any]:
+        """By name where there is one: a new row has another key in every session."""
+        target, model = own.target_field, own.related_model
+        words: list[Any] = [
+            f for f in model._meta.concrete_fields if isinstance(f, models.CharField) and not is_secret(f)
+        ]
+        new = self.outcome.find(model._meta.db_table, {target.column: text})
+        if new and not new.existed:
+            shown = self.show(new.layout.table, new.versions[-1].values)
+            for each in sorted(words, key=lambda f: (f.name not in TITLES, not f.unique)):
+                if shown.get(each.column) and each.column not in new.layout.random and each.editable:
+                    return {f"{prefix}__{each.name}": shown[each.column]}
+            return {f"{prefix}__isnull": False}
+        for each in (f for f in words if f.unique and not new):
+            if found := every_row(model).filter(**{target.name: text}).values_list(each.name, flat=True).first():
+                return {f"{prefix}__{each.name}": found}
+        return {prefix: value}
+
+    def link(self, model: Model, row: Row) -> None:
+        owner: Any = model._meta.auto_created
+        relation = next(each for each in owner._meta.local_many_to_many if each.remote_field.through is model)
+        back, onward = (
+            find_field(model, name) for name in (relation.m2m_field_name(), relation.m2m_reverse_field_name())
+        )
+        values, shown = row.image.values, self.show(row.layout.table, row.image.values)
+        here, there = (str(values[each.column]) for each in (back, onward))
+        name = self.names.target(row.layout.table, back.column, here) or ""
+        own = self.objects.setdefault(
+            (tables_of(owner)[-1], here), _Object(owner, "update", {"pk": shown[back.column]}, name)
+        )
+        if issubclass(owner, own.model):
+            own.model = owner
+        lookup = self.pointer(relation.name, onward, there, shown[onward.column])
+        own.links.append(lookup if row.action == "insert" else {"not": lookup})

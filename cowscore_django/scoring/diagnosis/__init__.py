@@ -1,0 +1,1 @@
+"""Judge each operation, and find the cause of a mistake."""

@@ -1,0 +1,1 @@
+"""When two different values mean the same: new keys, the current time, the acting user."""

@@ -1,0 +1,90 @@
+"""What a task asks of one session, with every lookup already answered. `storage.goal` builds it from stored JSON."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from cowscore_django.rows.changes import Action, Values
+
+
+@dataclass(frozen=True)
+class RowKey:
+    """A row as the journal spells it: `Table.name`, and key columns to PostgreSQL's text."""
+
+    table: str
+    key: Values
+
+
+@dataclass(frozen=True)
+class Check:
+    """One lookup of `set` or `values`, on one row, at finishing. The values are JSON, masked, and only for showing."""
+
+    lookup: str
+    ok: bool
+    expected: Any = None
+    actual: Any = None
+    columns: tuple[str, ...] = ()  # of the row itself, which the lookup lets change: "state_id" for "state__name"
+    links: tuple[RowKey, ...] = ()  # changed rows elsewhere that it asks for, such as a many-to-many link
+    ok_before: bool = False  # it held at opening already
+
+
+@dataclass(frozen=True)
+class Subject:
+    """A row that `where` found, or for a `create`, any new row of the model, whether or not it fits."""
+
+    rows: tuple[RowKey, ...]  # the row in its model's table, then in each parent model's
+    name: str = ""  # as `str()` gives it, masked
+    checks: tuple[Check, ...] = ()  # none for a delete, which is read from the journal
+    free: tuple[RowKey, ...] = ()  # changed rows elsewhere that are never extra, such as links under `may_change`
+
+
+@dataclass(frozen=True)
+class Expectation:
+    """The rows that a delete takes along in the same operation (cascades, SET_NULL) are found by the scorer."""
+
+    name: str  # unique in the task
+    action: Action  # "insert" for a `create`
+    table: str
+    model: str  # "tracker.Issue"
+    subjects: tuple[Subject, ...] = ()
+    wanted: Mapping[str, Any] = field(default_factory=dict)  # `set` or `values`, masked, to describe a missing row
+    may_change: tuple[str, ...] = ()  # column names
+    # How many subjects must hold: `count`. A minimum of None means every subject; a maximum of None, no limit.
+    minimum: int | None = None
+    maximum: int | None = None
+    after: tuple[str, ...] = ()  # names of expectations
+
+
+@dataclass(frozen=True)
+class Allowance:
+    """Changes that are tolerated: neither matched nor extra."""
+
+    action: Action
+    tables: tuple[str, ...]  # the model's table and its parents'
+    rows: tuple[RowKey, ...] | None = None  # None: any row
+    columns: tuple[str, ...] | None = None  # of an update; None: any column
+
+
+@dataclass(frozen=True)
+class Answer:
+    ok: bool
+    expected: str  # to follow "The answer should": 'contain "3 bugs"'
+
+
+@dataclass(frozen=True)
+class Reference:
+    """An alternative. Grading itself looks for failed requests in its journal."""
+
+    session_id: str
+    stale: str = ""  # a sentence, if its rows had changed in production when the session was opened
+    flag: str = ""  # a sentence, if it must not be used
+
+
+@dataclass(frozen=True)
+class Goal:
+    expectations: tuple[Expectation, ...] = ()
+    allow: tuple[Allowance, ...] = ()
+    ignore: tuple[str, ...] = ()  # selectors
+    compare: Mapping[str, str] = field(default_factory=dict)  # selector to "text" or "unordered"
+    answer: Answer | None = None
+    references: tuple[Reference, ...] = ()

@@ -1,0 +1,192 @@
+"""The scored part of a session's net, with each row as it stood after every operation that changed it."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable
+from dataclasses import dataclass, field
+
+from cowscore_django.rows.changes import Action, Values
+from cowscore_django.rows.net import Identity, Net, NetRow, identity
+from cowscore_django.scoring.inputs.attempt import Attempt, Step
+from cowscore_django.scoring.inputs.clock import Clock
+from cowscore_django.scoring.inputs.rules import Layout, Layouts
+
+
+@dataclass(eq=False, slots=True)
+class Version:
+    step: Step
+    action: Action | None  # None: the row is, by now, no part of the outcome
+    values: Values  # every column that the journal knows
+    changed: Values = field(default_factory=dict)  # of an update: the scored columns that differ, with their old values
+    writers: dict[str, Step] = field(default_factory=dict)  # who last changed a column, if not the row's creator
+    derived: bool = False  # only the host's database triggers wrote it
+
+
+@dataclass(eq=False, slots=True)
+class Row:
+    layout: Layout
+    key: Values
+    existed: bool
+    versions: list[Version] = field(default_factory=list)
+
+    @property
+    def action(self) -> Action | None:
+        return self.versions[-1].action if self.versions else None
+
+    @property
+    def image(self) -> Version:
+        """The last version that was part of the outcome."""
+        return next(version for version in reversed(self.versions) if version.action)
+
+    def writer(self, version: Version, column: str) -> Step | None:
+        return version.writers.get(column) or (None if self.existed else self.versions[0].step)
+
+
+class Outcome:
+    def __init__(self, attempt: Attempt, layouts: Layouts) -> None:
+        self.attempt, self.layouts = attempt, layouts
+        self.steps = [step for step in attempt.steps if step.rejected_by is None]
+        self.clock = Clock(self.steps, layouts.rules.zone)
+        self.rows: list[Row] = []  # those that were part of it at some time, by first appearance
+        self.moved: dict[int, list[Row]] = {}  # by operation: the rows whose scored state it changed
+        self.wrote: set[int] = set()  # operations that wrote to a scored table, to any effect or none
+        self._rows: dict[NetRow, Row] = {}
+        self._holders: dict[Row, NetRow] = {}  # of a link that was made again: the row that now stands for it
+        self._originals: dict[Row, Values] = {}  # of a link that existed and was removed
+        self._removed: dict[Hashable, list[Row]] = {}
+        self._added: dict[Hashable, list[NetRow]] = {}
+        self._hidden: set[tuple[str, str | None]] = set()  # new rows that were soft-deleted, by table and key
+        self._dependants: dict[tuple[str, str | None], dict[NetRow, None]] = {}
+        net = Net()
+        for step in self.steps:
+            self._fold(step, net)
+        self._by_key = {identity(source.table, source.key): row for source, row in self._rows.items()}
+        # Every new row that others can point at, scored or not, with its last values.
+        self.created = [(row, source.after) for source, row in self._rows.items() if source.action == "insert"]
+        self.written_by_reads = {change.table for step in self.steps if step.safe for change in step.changes}
+        self.births = Counter((row.versions[0].step.number, row.layout.name) for row in self.rows if not row.existed)
+
+    def find(self, table: str, key: Values) -> Row | None:
+        row = self._by_key.get(identity(table, key))
+        return row if row and row.versions else None
+
+    def _fold(self, step: Step, net: Net) -> None:
+        touched: dict[NetRow, None] = {}
+        for change in step.changes:
+            layout = self.layouts[change.table]
+            touched[net.add(change)] = None
+            if step.number not in self.wrote and not layout.unscored.covers(layout.table, change):
+                self.wrote.add(step.number)
+        for source in touched:
+            if source not in self._rows:
+                self._rows[source] = Row(self.layouts[source.table], source.key, source.action != "insert")
+        scored = [source for source in touched if not self._rows[source].layout.ignored]
+        self._relink(step, [source for source in scored if self._rows[source].layout.link])
+        for source in self._with_dependants(scored) if self.layouts.rules.soft_delete else scored:
+            row = self._rows[source]
+            if self._holders.get(row, source) is source:
+                self._record(row, self._version(step, row, source))
+
+    def _with_dependants(self, touched: list[NetRow]) -> Iterable[NetRow]:
+        """Soft-deleting a new row leaves its links and its child model's part in place, and hides them with it."""
+        found = dict.fromkeys(touched)
+        queue = [source for source in touched if not self._rows[source].existed]
+        while queue:
+            source = queue.pop()
+            layout = self._rows[source].layout
+            for name, table in layout.owners.items():
+                self._dependants.setdefault((table, source.after.get(name)), {})[source] = None
+            place = source.table, next(iter(source.key.values()), None)
+            hidden = layout.soft_deleted(source.after) or self._is_hidden(layout, source)
+            if len(source.key) == 1 and hidden != (place in self._hidden):
+                self._hidden ^= {place}
+                found.update(self._dependants.get(place, {}))
+                queue += self._dependants.get(place, {})
+        return found
+
+    def _is_hidden(self, layout: Layout, source: NetRow) -> bool:
+        return any((table, source.after.get(name)) in self._hidden for name, table in layout.owners.items())
+
+    def _relink(self, step: Step, links: list[NetRow]) -> None:
+        """Let a link that is removed and added again, in either order, go on as one row."""
+        for source in links:
+            row = self._rows[source]
+            if not _is_removed(row.layout, source) or self._holders.get(row, source) is not source:
+                continue
+            ends = _ends(row.layout, source)
+            self._originals.setdefault(row, source.context | source.after | source.before)
+            added = self._added.get(ends, [])
+            while added and (_is_removed(row.layout, added[-1]) or _ends(row.layout, added[-1]) != ends):
+                added.pop()
+            if added and row.existed and not self._rows[added[-1]].existed:
+                twin = added.pop()
+                self._record(self._rows[twin], Version(step, None, twin.after))
+                self._rows[twin], self._holders[row] = row, twin
+            elif row.existed or row.versions:
+                self._removed.setdefault(ends, []).append(row)
+        for source in links:
+            row = self._rows[source]
+            if source.action != "insert" or row.existed or row.versions or _is_removed(row.layout, source):
+                continue
+            ends = _ends(row.layout, source)
+            if self._removed.get(ends):
+                row = self._rows[source] = self._removed[ends].pop()
+                self._holders[row] = source
+            else:
+                self._added.setdefault(ends, []).append(source)
+
+    def _version(self, step: Step, row: Row, source: NetRow) -> Version:
+        layout = row.layout
+        values = source.context | (source.before if source.action == "delete" else source.after)
+        if _is_removed(layout, source) or (self._hidden and not row.existed and self._is_hidden(layout, source)):
+            return Version(step, "delete" if row.existed else None, values)
+        previous = row.versions[-1] if row.versions else None
+        idle = [
+            name
+            for name in layout.stamps
+            if name in source.after and (values[name] in (None, step.actor) or self.clock.is_now(values[name]))
+        ]
+        if row.existed:
+            names = [name for name in source.after if name not in layout.skipped and name not in idle]
+            changed = {name: source.before.get(name) for name in names}
+            if source.action == "insert":
+                first = self._originals[row]
+                changed = {name: first.get(name) for name in layout.link if first.get(name) != values.get(name)}
+            version = Version(step, "update" if changed else None, values, changed)
+            old = previous.changed if previous else {}
+            fresh = [
+                name for name in changed if not previous or name not in old or previous.values[name] != values[name]
+            ]
+            fresh += [name for name in old if name not in changed]
+        else:
+            row.key = source.key
+            version = Version(step, "insert", values | dict.fromkeys(idle))
+            known = layout.link if row in self._holders else layout.compared
+            fresh = [n for n in known if previous.values.get(n) != version.values.get(n)] if previous else []
+        version.derived = source.derived or (
+            source.action == "update" and set(source.direct).isdisjoint(version.changed)
+        )
+        version.writers = (previous.writers if previous else {}) | dict.fromkeys(fresh, step)
+        return version
+
+    def _record(self, row: Row, version: Version) -> None:
+        if version.action == row.action and version.step not in version.writers.values():
+            return
+        if not row.versions:
+            self.rows.append(row)
+        row.versions.append(version)
+        self.moved.setdefault(version.step.number, []).append(row)
+
+
+def row_identity(row: Row) -> Identity:
+    return identity(row.layout.name, row.key)
+
+
+def _is_removed(layout: Layout, source: NetRow) -> bool:
+    if source.gone or source.action == "delete":
+        return True
+    return bool(layout.soft) and layout.soft_deleted(source.after) and not layout.soft_deleted(source.before)
+
+
+def _ends(layout: Layout, source: NetRow) -> Hashable:
+    values = source.context | source.after | source.before
+    return layout.name, *(values.get(name) for name in layout.link)

@@ -1,0 +1,132 @@
+"""The settings that a score depends on, and what they come to for each table."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from datetime import timezone, tzinfo
+from typing import Any, TypeVar
+
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.selectors import Selectors
+from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.inputs.attempt import Attempt
+from cowscore_django.scoring.inputs.traits import Traits
+
+Comparator = Callable[[Any, Any], bool | float]
+_T = TypeVar("_T")
+
+# Django's own records of who signed in and who used the admin. They say how a thing was done, not what was done.
+BOOKKEEPING = Selectors(["sessions.Session", "django_session", "admin.LogEntry", "*.last_login"])
+
+TITLES = ("title", "name", "label", "subject", "summary", "username", "slug", "body", "text")  # they name a row
+
+_MOST_LINK_COLUMNS = 3  # beside its ends; a row with more is a thing of its own
+_STAMP = re.compile(r"(date_|last_)?(updated|modified|changed|edited)(_at|_on|_date|_time|_by|_by_id)?")
+_CREATION = re.compile(r"(date_)?(created|added|joined)(_at|_on|_date|_time)?|\w+_by(_id)?")
+_CATEGORY = re.compile(r"(\w+_)?(status|state|priority|type|kind|locale)(_id)?")
+_RANDOM_SQL = re.compile(r"random|uuid", re.IGNORECASE)
+_LITERAL_SQL = re.compile(r"'(.*)'::[\w \[\]\"]+|(-?[\d.]+|true|false)", re.DOTALL)
+
+
+@dataclass(frozen=True)
+class Rules:
+    ignore: Selectors = field(default_factory=Selectors)
+    transient: Selectors = field(default_factory=Selectors)
+    soft_delete: Selectors = field(default_factory=Selectors)
+    compare: Mapping[str, str] = field(default_factory=dict)
+    comparators: Mapping[str, Comparator] = field(default_factory=dict)
+    weights: Mapping[str, float] = field(default_factory=dict)
+    zone: tzinfo = timezone.utc  # the host's, for "today"
+
+
+class Layout:
+    """How one table is scored, worked out once."""
+
+    def __init__(self, table: Table, traits: Traits, rules: Rules) -> None:
+        self.table, self.traits, self.name = table, traits, table.name
+        self.noun = traits.noun or table.label
+        self.unscored = rules.ignore | rules.transient | BOOKKEEPING
+        self.ignored = self.unscored.table(table)
+        sql = {column.name: column.default for column in table.columns if column.default}
+        serial = {name for name, text in sql.items() if text == "identity" or text.startswith("nextval(")}
+        self.defaults = {name: text for name in sql if (text := _literal(sql[name])) is not None}
+        self.random = {name: 0 for name in sql if name not in self.defaults and _RANDOM_SQL.search(sql[name])}
+        self.random.update(traits.random)
+        self.defaults.update(traits.defaults)
+
+        self.pointers = {column.name: column.references for column in table.columns if column.references}
+        made = {*sql, *traits.computed, *traits.secret} - {*self.pointers, *self.defaults}
+        self.generated_key = made.intersection(table.key)
+        self.natural_key = bool(table.key) and not self.generated_key
+
+        self.skipped = frozenset(
+            self.unscored.columns(table)
+            | {column.name for column in table.columns if column.generated}
+            | {*traits.automatic, *serial.difference(table.key)}
+        )
+        self.compared = tuple(name for name in table.by_name if name not in self.skipped | self.generated_key)
+        self.stamps = tuple(name for name in self.compared if _STAMP.fullmatch(name))  # renewed by any save
+        self.soft = () if rules.soft_delete.table(table) else tuple(rules.soft_delete.columns(table))
+        self.categories = frozenset(traits.choices) | {
+            column.name for column in table.columns if column.kind == "bool" or _CATEGORY.fullmatch(column.name)
+        }
+
+        # A row that joins two others is the same link under any key, whoever made it and whenever.
+        incidental = {*self.stamps, *self.soft, *self.random, *traits.clocks, *traits.secret}
+        lasting = [name for name in self.compared if name not in incidental and not _CREATION.fullmatch(name)]
+        ends = [name for name in lasting if name in self.pointers or name in traits.generic]
+        slight = len(lasting) - len(ends) <= _MOST_LINK_COLUMNS and set(TITLES).isdisjoint(table.by_name)
+        self.link = tuple(lasting) if len(ends) > 1 and slight else ()
+
+        # A link, and a child model's part of a row, are nothing without the rows that they point at.
+        self.owners = {name: to[0] for name, to in self.pointers.items() if name in self.link or name in table.key}
+
+        self.modes = _by_column(table, rules.compare)
+        whole = {text: function for text, function in rules.comparators.items() if Selectors([text]).table(table)}
+        self.row_comparator = next(iter(whole.values()), None)
+        self.comparators = _by_column(table, {k: v for k, v in rules.comparators.items() if k not in whole})
+        self.weight = next((weight for text, weight in rules.weights.items() if Selectors([text]).table(table)), 1.0)
+
+    def field(self, column: str) -> str:
+        return self.table.column(column).field or column
+
+    def at_default(self, column: str, text: str | None) -> bool:
+        default = self.defaults.get(column)
+        return not text if default is None else text == default
+
+    def soft_deleted(self, values: Values) -> bool:
+        return any(values.get(name) not in (None, "", "f", "0") for name in self.soft)
+
+
+class Layouts(dict[str, Layout]):
+    """By table name. The first attempt that knows a table describes it for all, so both sides are read alike."""
+
+    def __init__(self, rules: Rules, *attempts: Attempt) -> None:
+        super().__init__()
+        self.rules, self._attempts = rules, attempts
+
+    def of_model(self, name: str, model: str) -> Layout:
+        """For a table that an expectation names. If nobody wrote to it, its model's label is all that is known."""
+        if not self[name].table.columns and self[name].table.model is None:
+            noun = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", model.rpartition(".")[2]).lower()
+            self[name] = Layout(Table(name, "", name, (), (), model), Traits(noun=noun), self.rules)
+        return self[name]
+
+    def __missing__(self, name: str) -> Layout:
+        attempt = next((attempt for attempt in self._attempts if name in attempt.tables), Attempt())
+        table = attempt.tables.get(name) or Table(name, "", name, (), ())
+        self[name] = Layout(table, attempt.traits.get(name, Traits()), self.rules)
+        return self[name]
+
+
+def _by_column(table: Table, choices: Mapping[str, _T]) -> dict[str, _T]:
+    """A selector that names the model wins over a `*.field`."""
+    ordered = sorted(choices, key=lambda text: (not text.startswith("*"), text.count(".")))
+    return {column: choices[text] for text in ordered for column in Selectors([text]).columns(table)}
+
+
+def _literal(sql: str) -> str | None:
+    match = _LITERAL_SQL.fullmatch(sql)
+    if not match:
+        return None
+    return match[1].replace("''", "'") if match[2] is None else {"true": "t", "false": "f"}.get(match[2], match[2])

@@ -1,0 +1,124 @@
+"""A score in plain sentences: what went wrong, at which operation, and what would have been right."""
+
+import re
+from collections.abc import Iterator
+from itertools import zip_longest
+from typing import Any
+
+from cowscore_django.scoring.diagnosis.verdicts import PAST, Judgement
+from cowscore_django.scoring.inputs.attempt import MASK
+from cowscore_django.scoring.matching.by_expectation import Reckoning
+from cowscore_django.scoring.matching.comparison import Comparison
+from cowscore_django.scoring.matching.items import Item
+from cowscore_django.scoring.report.wording import Wording, cut
+
+_MOST_ROWS = 8
+_MOST_OPERATIONS = 6
+_MOST_FIELDS = 5
+_LONGEST = 80
+_OF_ROWS = ("wrong_value", "extra_row", "repeated_read")  # findings that the rows say better, or that need no action
+_LOOKUP = re.compile(r"(.+)__(i?(?:contains|startswith|endswith|regex)|[gl]te?|in|range|isnull|overlap|has_key)")
+_VERB = {"insert": "Create", "update": "Change", "delete": "Delete"}
+
+
+def feedback(comparison: Comparison, judgements: dict[int, Judgement], wording: Wording) -> str:
+    steps = {step.number: f"Operation {step.number} ({cut(str(step), 120)})" for step in comparison.agent.attempt.steps}
+    lines = [_summary(comparison)]
+    mistakes = [item for item in comparison.items if item.state in ("wrong", "extra")]
+    mistakes.sort(key=lambda item: item.operation or 0)
+    missing = [item for item in comparison.items if item.state == "missing"]
+    for items, more in ((mistakes, "wrong or extra"), (missing, "missing")):
+        lines += [_row(item, steps, wording) for item in items[:_MOST_ROWS]]
+        if len(items) > _MOST_ROWS:
+            lines.append(f"And {_count(len(items) - _MOST_ROWS, f'more {more} row')}.")
+    lines += [f'"{r.expectation.name}": {standing(r)}' for r in comparison.reckonings if r.surplus]
+    if (answer := comparison.goal.answer) and not answer.ok:
+        lines.append(f"The answer should {answer.expected}.")
+    notes = list(_operations(judgements, steps, comparison.passed))
+    lines += notes[:_MOST_OPERATIONS]
+    if len(notes) > _MOST_OPERATIONS:
+        lines.append(f"And {_count(len(notes) - _MOST_OPERATIONS, 'more operation')} with findings.")
+    return "\n".join(" ".join(line.splitlines()) for line in lines)
+
+
+def standing(reckoning: Reckoning) -> str:
+    """How one expectation fared."""
+    states = [item.state for item in reckoning.items]
+    if reckoning.surplus:
+        fitting = states.count("matched") + len(reckoning.surplus)
+        return f"{_count(fitting, 'row')} fit, and at most {reckoning.expectation.maximum} may."
+    counts = [f"{states.count(state)} {state}" for state in ("wrong", "missing") if state in states]
+    return ", ".join([f"{_count(states.count('matched'), 'row')} right", *counts]) + "."
+
+
+def _summary(comparison: Comparison) -> str:
+    figures = comparison.figures
+    if comparison.passed:
+        if not figures.matched:
+            return "Passed: nothing had to change, and nothing was changed that may not."
+        rows = "the expected row is" if figures.matched == 1 else f"all {figures.matched} expected rows are"
+        return f"Passed: {rows} right, and nothing is extra."
+    faults = [f"{count} {name}" for name in ("wrong", "missing", "extra") if (count := getattr(figures, name))]
+    if comparison.disorders:
+        faults.append("the order is wrong")
+    if comparison.goal.answer and not comparison.goal.answer.ok:
+        faults.append("the answer is wrong")
+    right, expected = figures.matched - figures.wrong, figures.matched + figures.missing
+    start = f"{right} of {_count(expected, 'expected row')} right" if expected else "no row had to change"
+    return f"Failed: {start}; {', '.join(faults) or 'an expectation is not met'}."
+
+
+def _row(item: Item, steps: dict[int, str], wording: Wording) -> str:
+    name, step = wording.name(item), steps.get(item.operation or 0)
+    fields = [entry for entry in wording.fields(item) if not entry["ok"]]
+    if item.state == "extra":
+        changes = _listed([f"{f['field']} from {_quote(f.get('before'))} to {_quote(f.get('actual'))}" for f in fields])
+        how = f" ({changes})" if item.action == "update" and changes else ""
+        return f"{step} {PAST[item.action]} {name}{how}, which the task did not ask for."
+    if item.state == "wrong":
+        faults = _listed([_fault(entry) for entry in fields], "; ")
+        return f"{step} left {name} wrong: {faults}." if item.blamed else f"Finish {name}: {faults}."
+    fields = [entry for entry in fields if item.action != "insert" or not name.endswith(_quote(entry.get("expected")))]
+    values = _listed([f"{entry['field']} = {_quote(entry.get('expected'))}" for entry in fields])
+    joint = " with " if item.action == "insert" else ": set "
+    wanted = f"{joint}{values}" if values and not name.startswith("the link") else ""
+    undone = f" {step} undid this." if step else ""
+    return f"Missing: {_VERB[item.action].lower()} {name}{wanted}.{undone}"
+
+
+def _fault(entry: dict[str, Any]) -> str:
+    name, expected, actual = entry["field"], entry.get("expected"), entry.get("actual")
+    name = f"{name}.{entry['at']}" if "at" in entry else name
+    if MASK in (expected, actual):
+        return f"{name} is not the expected value (a secret, so not shown)"
+    if lookup := _LOOKUP.fullmatch(name):
+        return f"{lookup[1]} is {_quote(actual)}, which fails {lookup[2]} {_quote(expected)}"
+    shared = next((index for index, (a, b) in enumerate(zip_longest(expected or "", actual or "")) if a != b), 0)
+    if expected and actual and shared > _LONGEST // 2:
+        expected, actual = ("…" + text[shared - 20 :] for text in (expected, actual))
+    if expected == actual:
+        return f"{name} is not the expected one, though both read {_quote(actual)}"
+    stayed = "should have stayed" if "before" in entry and entry["before"] == entry.get("expected") else "should be"
+    return f"{name} is {_quote(actual)} and {stayed} {_quote(expected)}"
+
+
+def _operations(judgements: dict[int, Judgement], steps: dict[int, str], passed: bool) -> Iterator[str]:
+    last_help = max((number for number, judgement in judgements.items() if judgement.verdict == "helpful"), default=0)
+    for number, judgement in judgements.items():
+        quiet = (*_OF_ROWS, "empty_search") if passed or number < last_help else _OF_ROWS
+        if texts := [found["text"] for found in judgement.findings if found["kind"] not in quiet]:
+            after = " It was not tried again." if judgement.recovery == "gave_up" else ""
+            yield f"{steps[number]}: {' '.join(texts)}{after}"
+
+
+def _listed(parts: list[str], joint: str = ", ") -> str:
+    more = [f"and {len(parts) - _MOST_FIELDS} more"] if len(parts) > _MOST_FIELDS else []
+    return joint.join([*parts[:_MOST_FIELDS], *more])
+
+
+def _quote(text: str | None) -> str:
+    return "empty" if not text else f'"{cut(text, _LONGEST)}"'
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number} {noun}{'s' * (number != 1)}"

@@ -1,0 +1,171 @@
+"""Rows and values as people read them: masked, cut short, and with names in place of keys."""
+
+import json
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.equivalences.sides import WHOLE_ROW
+from cowscore_django.scoring.inputs.attempt import MASK
+from cowscore_django.scoring.inputs.clock import Clock
+from cowscore_django.scoring.inputs.names import Names, key_text
+from cowscore_django.scoring.inputs.outcome import Row, Version
+from cowscore_django.scoring.inputs.rules import TITLES, Layout
+from cowscore_django.scoring.matching.items import Item
+
+Show = Callable[[Table, Values], dict[str, Any]]
+_LONGEST_VALUE = 500
+_LONGEST_NAME = 80
+
+
+class Wording:
+    def __init__(self, names: Names, show: Show, clock: Clock | None) -> None:
+        self.names, self.show = names, show
+        self.clock = clock  # the reference's
+
+    def row(self, item: Item) -> dict[str, Any]:
+        """The fields of a `models.ComparedRow`."""
+        layout = item.layout
+        return {
+            "state": item.state,
+            "action": item.action,
+            "table": layout.name,
+            "model": layout.table.model or "",
+            "key": self._shown(layout, item.key),
+            "name": self.name(item),
+            "operation": item.operation,
+            "expectation": item.expectation.name if item.expectation else "",
+            "similarity": item.similarity if item.state in ("matched", "wrong") else None,
+            "fields": self.fields(item),
+        }
+
+    def name(self, item: Item) -> str:
+        layout = item.layout
+        version = item.rows[0].image if item.rows and item.state != "missing" else item.wanted
+        values = version.values if version else {}
+        key = item.key or {name: values.get(name) for name in layout.table.key}
+        name = item.name or self.names.row(layout.name, key)
+        if not name and layout.link and all(column in layout.pointers for column in layout.link) and values:
+            return (
+                f"the link between {' and '.join(map(str, self._values(layout, values, list(layout.link)).values()))}"
+            )
+        titles = [column for column in TITLES if values.get(column) and column not in layout.traits.secret]
+        name = name or next(iter(self._values(layout, values, titles[:1]).values()), None)
+        if name:
+            return f'{layout.noun} "{cut(name, _LONGEST_NAME)}"'
+        return f"{layout.noun} {key_text(self._shown(layout, item.key))}".strip()
+
+    def fields(self, item: Item) -> list[dict[str, Any]]:
+        fields = self._lookups(item)
+        if item.state == "missing":
+            return fields + (self._plain(item.layout, item.wanted, "expected") if item.wanted else [])
+        if item.state == "extra" and not item.marks:
+            return self._plain(item.layout, item.rows[0].image, "actual") if item.rows else []
+        for row in item.rows:
+            fields += self._compared(item, row)
+        return sorted(fields, key=lambda entry: entry["ok"])
+
+    def _lookups(self, item: Item) -> list[dict[str, Any]]:
+        if item.checks or not item.expectation:
+            return [
+                {
+                    "field": check.lookup,
+                    "ok": check.ok,
+                    "expected": _text(check.expected),
+                    "actual": _text(check.actual),
+                }
+                for check in item.checks
+            ]
+        return [
+            {"field": name, "ok": False, "expected": _text(value)} for name, value in item.expectation.wanted.items()
+        ]
+
+    def _compared(self, item: Item, row: Row) -> list[dict[str, Any]]:
+        layout, last, wanted = row.layout, row.versions[-1], item.wanted
+        marks = {name: mark for name, mark in item.marks.items() if wanted or name in last.changed}
+        if wanted and WHOLE_ROW in marks:
+            differing = [name for name in layout.compared if wanted.values.get(name) != last.values.get(name)]
+            marks = dict.fromkeys(differing, marks[WHOLE_ROW])
+        old = last.values | last.changed
+        expected, actual = (old | wanted.values, wanted.changed | last.values) if wanted else (old, last.values)
+        sides = {"before": self._values(layout, old, list(marks)) if row.existed else {}}
+        sides["actual"] = self._values(layout, actual, list(marks))
+        differing = [name for name in marks if expected.get(name) != actual.get(name)]
+        sides["expected"] = {name: text for name, text in sides["actual"].items() if name not in differing}
+        sides["expected"] |= self._values(layout, expected, differing)
+        places = {}
+        for name, path in item.partings.items():
+            assert wanted
+            documents = [self._shown(layout, {name: side.values.get(name)})[name] for side in (wanted, last)]
+            if place := _dig(documents, path):
+                sides["expected"][name], sides["actual"][name] = map(_text, documents)
+                sides["before"].pop(name, None)
+                places[name] = place
+        sides["expected"] |= self._times(layout, wanted, list(marks))
+        entries: dict[str, dict[str, Any]] = {n: {"field": layout.field(n), "ok": m == 1} for n, m in marks.items()}
+        writers = {name: step.number for name in marks if (step := row.writer(last, name))}
+        parts: dict[str, Mapping[str, object]] = {**sides, "at": places, "operation": writers}
+        for part, values in parts.items():
+            for name, value in values.items():
+                entries[name][part] = value
+        return list(entries.values())
+
+    def _plain(self, layout: Layout, version: Version, side: str) -> list[dict[str, Any]]:
+        names = list(version.changed)
+        if version.action == "insert":
+            telling = [name for name in layout.compared if not layout.at_default(name, version.values.get(name))]
+            names = [name for name in telling if name not in layout.random and name not in layout.stamps]
+        before = self._values(layout, version.changed, names)
+        values = self._values(layout, version.values, names)
+        values |= self._times(layout, version if side == "expected" else None, names)
+        return [
+            {"field": layout.field(name), "ok": False, side: value} | ({"before": before[name]} if before else {})
+            for name, value in values.items()
+        ]
+
+    def _times(self, layout: Layout, wanted: Version | None, names: list[str]) -> dict[str, str]:
+        """The moment at which a reference happened to run is no use to anyone."""
+        if not wanted or not self.clock:
+            return {}
+        written = [name for name in names if wanted.action == "insert" or name in wanted.changed]
+        times = [name for name in written if layout.table.column(name).kind == "datetime"]
+        return {name: "now" for name in times if self.clock.is_now(wanted.values.get(name))}
+
+    def _values(self, layout: Layout, values: Values, names: list[str]) -> dict[str, str | None]:
+        shown = self._shown(layout, {name: values[name] for name in names if name in values})
+        for name in layout.pointers.keys() & shown.keys():
+            shown[name] = self.names.target(layout.table, name, values[name]) or shown[name]
+        return {name: _text(value) for name, value in shown.items()}
+
+    def _shown(self, layout: Layout, values: Values) -> dict[str, Any]:
+        table = layout.table
+        if not table.columns:  # nobody wrote to it, but its key can still be a secret
+            table = replace(table, columns=tuple(map(table.column, values)))
+        shown = self.show(table, values) if values else {}
+        return shown | {name: MASK for name in layout.traits.secret if values.get(name)}
+
+
+def cut(text: str, length: int) -> str:
+    return text if len(text) <= length else text[: length - 1] + "…"
+
+
+def _dig(documents: list[Any], path: list[str | int]) -> str:
+    """Replace both masked documents by their parts along a path, as far as both go. Returns how far that was."""
+    taken = []
+    for key in path:
+        if all(isinstance(document, dict) for document in documents):
+            documents[:] = [document.get(key) for document in documents]
+        elif isinstance(key, int) and all(isinstance(document, list) and key < len(document) for document in documents):
+            documents[:] = [document[key] for document in documents]
+        else:
+            break
+        taken.append(str(key))
+    return ".".join(taken)
+
+
+def _text(value: Any) -> str | None:
+    if value is None:
+        return None
+    return cut(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str), _LONGEST_VALUE)

@@ -1,0 +1,50 @@
+"""Turn a stored session into the scorer's plain data."""
+
+from collections.abc import Sequence
+from itertools import islice
+from typing import Any
+
+from cowscore_django import journal
+from cowscore_django.models import Effect, Session, Snapshot
+from cowscore_django.redaction import Masker, secret_columns, shown
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.inputs.attempt import Attempt
+from cowscore_django.scoring.inputs.names import Names
+from cowscore_django.scoring.inputs.traits import Traits
+from cowscore_django.scoring.report.wording import Show
+from cowscore_django.scoring.storage.snapshots import observe
+from cowscore_django.suites.references.steps import step_of
+
+_MOST_SECRETS = 200  # every value shown is searched for each of them
+
+
+def snapshot_of(session: Session) -> Snapshot:
+    return Snapshot.objects.filter(session=session).first() or observe(session)
+
+
+def attempt_of(session: Session, snapshot: Snapshot) -> Attempt:
+    effects: dict[int, list[str]] = {}
+    for number, kind in Effect.objects.filter(session=session).values_list("operation__number", "kind"):
+        effects.setdefault(number, []).append(kind)
+    return Attempt(
+        steps=[step_of(entry, effects.get(entry.operation.number, ())) for entry in journal.read(session)],
+        tables=session.tables,
+        traits={name: Traits(**traits) for name, traits in snapshot.traits.items()},
+        names=Names(snapshot.names),
+    )
+
+
+def masking(attempts: Sequence[Attempt]) -> Show:
+    """As `redaction.shown`, and a secret that was copied into another column is masked there too."""
+    masker = Masker()
+    for attempt in attempts:
+        secret = {name: secret_columns(table) for name, table in attempt.tables.items()}
+        changes = (change for step in attempt.steps for change in step.changes)
+        found = (values.get(name) for c in changes for name in secret[c.table] for values in (c.before, c.after))
+        masker.learn(islice(filter(None, found), _MOST_SECRETS))
+
+    def show(table: Table, values: Values) -> dict[str, Any]:
+        return {name: masker.data(value) for name, value in shown(table, values).items()}
+
+    return show

@@ -1,0 +1,59 @@
+"""Read what was stored at opening and at finishing into the scorer's terms."""
+
+from typing import Any
+
+from cowscore_django.errors import TaskError
+from cowscore_django.models import Session
+from cowscore_django.scoring.equivalences import answers
+from cowscore_django.scoring.inputs.goal import Allowance, Check, Expectation, Goal, Reference, RowKey, Subject
+
+
+def goal(session: Session) -> Goal:
+    """A pure reading of `frozen_task`, `findings` and `answer`."""
+    frozen, findings = session.frozen_task, session.findings
+    is_reference = session.role == Session.Role.REFERENCE
+    if frozen.get("expect") and "expectations" not in findings:
+        raise TaskError(f"The task's expectations were never checked on this session. {session.reason}".strip())
+    if frozen.get("scripted") and not (is_reference or frozen["expect"] or frozen["references"]):
+        raise TaskError(
+            f'The reference requests of "{frozen["slug"]}" had not been replayed when this session opened, so there '
+            f"is nothing to check it against. `cowscore run` replays them, as does `cowscore check --keep`."
+        )
+    wanted = frozen.get("answer")
+    unasked = wanted is None or (is_reference and session.answer is None)  # requests cannot give an answer
+    return Goal(
+        expectations=tuple(_expectation(found) for found in findings.get("expectations", ())),
+        allow=tuple(_allowance(found) for found in findings.get("allow", ())),
+        ignore=tuple(frozen.get("ignore", ())),
+        compare=frozen.get("compare", {}),
+        answer=None if unasked else answers.check(frozen["answer"], session.answer),
+        references=tuple(Reference(**found) for found in frozen.get("references", ())),
+    )
+
+
+def _expectation(found: dict[str, Any]) -> Expectation:
+    subjects = tuple(_subject(subject) for subject in found["subjects"])
+    names = {name: tuple(found[name]) for name in ("may_change", "after")}
+    return Expectation(**{**found, **names, "subjects": subjects})
+
+
+def _subject(found: dict[str, Any]) -> Subject:
+    checks = (
+        Check(**{**check, "columns": tuple(check["columns"]), "links": _rows(check["links"])})
+        for check in found["checks"]
+    )
+    return Subject(_rows(found["rows"]), found["name"], tuple(checks), _rows(found["free"]))
+
+
+def _allowance(found: dict[str, Any]) -> Allowance:
+    rows, columns = found["rows"], found["columns"]
+    return Allowance(
+        found["action"],
+        tuple(found["tables"]),
+        None if rows is None else _rows(rows),
+        None if columns is None else tuple(columns),
+    )
+
+
+def _rows(found: list[dict[str, Any]]) -> tuple[RowKey, ...]:
+    return tuple(RowKey(**row) for row in found)

@@ -1,0 +1,65 @@
+"""Keep what a score depends on beside the journal, so that it comes out the same whenever it is worked out."""
+
+from collections.abc import Mapping
+from dataclasses import asdict
+from typing import Any
+from zoneinfo import ZoneInfo
+
+from django.conf import settings
+from django.utils.module_loading import import_string
+
+from cowscore_django import journal
+from cowscore_django.conf import config
+from cowscore_django.context import outside
+from cowscore_django.host.names import names_of
+from cowscore_django.models import Session, Snapshot
+from cowscore_django.rows.changes import RowChange
+from cowscore_django.rows.selectors import Selectors
+from cowscore_django.scoring.inputs.names import Names
+from cowscore_django.scoring.inputs.rules import Rules
+from cowscore_django.scoring.storage.traits import traits_of
+
+
+def observe(session: Session) -> Snapshot:
+    """Gather what scores and pages need beside the journal. Runs inside the session, at finishing, and only reads."""
+    with outside():
+        changes = [change for entry in journal.read(session) for change in entry.changes]
+    by_table: dict[str, list[RowChange]] = {}
+    for change in changes:
+        by_table.setdefault(change.table, []).append(change)
+    traits = {name: asdict(traits_of(session.tables[name], rows)) for name, rows in by_table.items()}
+    return Snapshot(session=session, names=names_of(session.tables, changes), traits=traits, settings=todays_settings())
+
+
+def keep(session: Session, observed: Snapshot | None) -> None:
+    """Store what `observe` gathered. A session that did not finish well gets no settings, and so never a score."""
+    if observed is not None:
+        if session.status != Session.Status.FINISHED:
+            observed.settings = {}
+        observed.save()
+
+
+def names_for(session: Session) -> Names:
+    """The names of the rows that a finished session wrote or pointed at. One query."""
+    return Names(Snapshot.objects.filter(session=session).values_list("names", flat=True).first() or {})
+
+
+def todays_settings() -> dict[str, Any]:
+    found = config()
+    return {
+        **{key: list(getattr(found, key.lower()).texts) for key in ("IGNORE", "TRANSIENT", "SOFT_DELETE")},
+        # As pairs, because the first that matches decides and jsonb keeps no order.
+        **{key: list(getattr(found, key.lower()).items()) for key in ("COMPARATORS", "SCORERS", "WEIGHTS")},
+        "TIME_ZONE": settings.TIME_ZONE or "UTC",
+    }
+
+
+def rules_from(kept: Mapping[str, Any]) -> Rules:
+    return Rules(
+        ignore=Selectors(kept["IGNORE"]),
+        transient=Selectors(kept["TRANSIENT"]),
+        soft_delete=Selectors(kept["SOFT_DELETE"]),
+        comparators={selector: import_string(path) for selector, path in kept["COMPARATORS"]},
+        weights=dict(kept["WEIGHTS"]),
+        zone=ZoneInfo(kept["TIME_ZONE"]),
+    )

@@ -1,0 +1,185 @@
+"""Score a session against its task, and store the result."""
+
+import json
+import logging
+import math
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+from uuid import UUID
+
+from django.db import Error as DatabaseError
+from django.db import connection, transaction
+from django.utils.module_loading import import_string
+
+from cowscore_django import suites
+from cowscore_django.context import outside
+from cowscore_django.database import queries
+from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError, UnknownSession
+from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Snapshot
+from cowscore_django.models.ids import SessionRef, session_id_of
+from cowscore_django.scoring.diagnosis.requests import failures
+from cowscore_django.scoring.inputs.goal import Goal, Reference
+from cowscore_django.scoring.storage.assessment import Assessment, assess
+from cowscore_django.scoring.storage.goals import goal as goal_of
+from cowscore_django.scoring.storage.snapshots import observe, todays_settings
+from cowscore_django.signals import session_scored
+
+logger = logging.getLogger("cowscore")
+
+Status = Session.Status
+_SQL = queries(__file__)
+_BATCH = 1000
+_FIGURES = ("overall", "structure", "content", "precision", "recall", "f1", "matched", "wrong", "missing", "extra")
+_UNDECIDED = (Status.FINISHED, Status.SCORED, Status.ERRORED)  # a promoted or discarded session stays so
+
+
+def score_session(session: SessionRef, *, current_settings: bool = False) -> Score:
+    """
+    Score here and now. Scoring again gives the same result, unless `current_settings` replaces the COWSCORE values that
+    the session was finished under. Where the task is at fault, the session becomes `errored` and TaskError is raised.
+    """
+    with outside():
+        found = _find(session)
+        try:
+            return grade(found, current_settings=current_settings)
+        finally:
+            if isinstance(session, Session):
+                session.status, session.reason = found.status, found.reason
+                session._state.fields_cache.pop("score", None)
+
+
+def score_once(session_id: UUID | str) -> None:
+    """Does nothing for a session that has a score, can have none, or is gone: a job may be delivered twice, or late."""
+    session = Session.objects.select_related("task").filter(pk=session_id).first()
+    try:
+        if session:
+            grade(session, again=False)
+    except CowscoreError as error:
+        logger.info("Session %s was not scored: %s", session_id, error)
+
+
+def grade(session: Session, *, again: bool = True, current_settings: bool = False) -> Score:
+    if not again and (score := Score.objects.filter(session=session).first()):
+        return score
+    snapshot = _scorable(session)
+    if current_settings:
+        snapshot.settings = todays_settings()
+    try:
+        assessment = assess(session, _goal(session, snapshot), snapshot)
+        rows = list(assessment.result.rows())
+    except DatabaseError:  # it says nothing of this session, which can be scored later
+        raise
+    except Exception as error:
+        reason = str(error)
+        if not isinstance(error, CowscoreError):  # its message could quote a secret
+            logger.exception("Session %s could not be scored.", session.pk)
+            reason = f"Scoring failed with {type(error).__name__}; the log has the traceback. Check COMPARATORS first."
+        if Session.objects.filter(pk=session.pk, status__in=_UNDECIDED, score=None).update(
+            status=Status.ERRORED, reason=reason
+        ):
+            session.status, session.reason = Status.ERRORED, reason
+        raise TaskError(reason) from error
+
+    score = _score(session, assessment)
+    score.custom = {name: _custom(name, path, session, score) for name, path in snapshot.settings["SCORERS"]}
+    with transaction.atomic():
+        locked = Session.objects.select_for_update(no_key=True).filter(pk=session.pk)
+        if (status := locked.values_list("status", flat=True).first()) is None:
+            raise UnknownSession(f"Session {session.pk} was deleted while it was being scored.")
+        if not again and (first := Score.objects.filter(session=session).first()):
+            return first
+        snapshot.save()
+        score.save()
+        ComparedRow.objects.filter(score=score).delete()
+        _store_rows(score, rows)
+        OperationScore.objects.filter(operation__session=session).delete()
+        ids = dict(Operation.objects.filter(session=session).values_list("number", "id"))
+        judged = (OperationScore(operation_id=ids[n], **vars(j)) for n, j in assessment.result.operations.items())
+        OperationScore.objects.bulk_create(judged, batch_size=_BATCH)
+        session.status = status
+        if status in _UNDECIDED:
+            session.status, session.reason = Status.SCORED, ""
+            session.save(update_fields=["status", "reason"])
+        transaction.on_commit(partial(session_scored.send_robust, Session, session=session, score=score))
+    return score
+
+
+def _store_rows(score: Score, rows: list[dict[str, Any]]) -> None:
+    """As JSON, since `bulk_create` would spend a quarter of the scoring time on escaping these rows into arrays."""
+    with connection.cursor() as cursor:
+        for start in range(0, len(rows), _BATCH):
+            cursor.execute(_SQL["compared_rows"], [score.pk, start, json.dumps(rows[start : start + _BATCH])])
+
+
+def _find(session: SessionRef) -> Session:
+    session_id = session_id_of(session)
+    found = Session.objects.select_related("task").filter(pk=session_id).first()
+    if found is None:
+        raise UnknownSession(f"There is no session {session_id}.")
+    return found
+
+
+def _scorable(session: Session) -> Snapshot:
+    if session.task is None:
+        raise BadRequest(f"Session {session.pk} has no task, so there is nothing to score it against.")
+    if session.status == Status.OPEN:
+        raise NotOpen(f"Session {session.pk} is still open. Finish it first.")
+    snapshot = Snapshot.objects.filter(session=session).first()
+    if snapshot is None and session.status in (Status.FINISHED, Status.SCORED):
+        snapshot = observe(session)
+    if snapshot is None or not snapshot.settings or session.status in (Status.CONFLICTED, Status.EXPIRED):
+        raise NotOpen(f"Session {session.pk} is {session.status}, and has no score to earn. {session.reason}".strip())
+    return snapshot
+
+
+def _goal(session: Session, snapshot: Snapshot) -> Goal:
+    goal = goal_of(session)
+    if session.role == Session.Role.REFERENCE:
+        return replace(goal, references=(Reference(str(session.pk)),))
+    if goal.references or goal.expectations or goal.answer:
+        return goal
+    assert session.task
+    snapshot.references = snapshot.references or [asdict(found) for found in suites.alternatives(session.task)]
+    if not snapshot.references:
+        raise TaskError(
+            f'The task "{session.task.slug}" has nothing to check: no reference, no `expect` and no `answer`. '
+            f"Record a reference, then run `cowscore score {session.pk}`."
+        )
+    return replace(goal, references=tuple(Reference(**pinned) for pinned in snapshot.references))
+
+
+def _score(session: Session, assessment: Assessment) -> Score:
+    result, reference = assessment.result, assessment.reference
+    answer, passed, lines = result.comparison.goal.answer, result.passed, [result.feedback, *assessment.warnings]
+    if session.role == Session.Role.REFERENCE:
+        reference = None
+        if passed and failures(result.comparison.agent.attempt.steps)[1]:
+            passed, lines[0] = False, "Failed: a write of this reference failed, so no session is scored against it."
+    return Score(
+        session=session,
+        passed=passed,
+        **{name: getattr(result.figures, name) for name in _FIGURES},
+        efficiency=result.efficiency,
+        feedback="\n".join(lines),
+        first_wrong=result.first_wrong,
+        answer_ok=answer.ok if answer else None,
+        expectations=result.expectations,
+        reference_id=UUID(reference.session_id) if reference else None,
+        stale=bool(reference and reference.stale),
+        warnings=assessment.warnings,
+        diagnosis=result.diagnosis,
+    )
+
+
+def _custom(name: str, path: str, session: Session, score: Score) -> float | None:
+    """A host's own figure never costs the session its score."""
+    try:
+        with transaction.atomic():
+            figure = float(import_string(path)(session, score))
+        if math.isfinite(figure):
+            return figure
+    except Exception:
+        logger.exception('The scorer "%s" failed on session %s.', name, session.pk)
+    score.warnings.append(f'The scorer "{name}" gave no number.')
+    return None

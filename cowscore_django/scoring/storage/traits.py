@@ -1,0 +1,136 @@
+"""Read what scoring needs to know from the host's models."""
+
+import logging
+import uuid
+from collections.abc import Sequence
+from datetime import date, datetime, time, timedelta
+from decimal import Decimal
+from typing import Any
+
+from django.apps import apps
+from django.conf import settings
+from django.db import transaction
+from django.db.models import CASCADE, Field, FileField, Model
+from django.utils import timezone
+
+from cowscore_django.capture.catalog import model_of
+from cowscore_django.context import current
+from cowscore_django.redaction import secret_columns
+from cowscore_django.rows.changes import RowChange
+from cowscore_django.rows.tables import Table
+from cowscore_django.scoring.inputs.traits import Traits
+
+logger = logging.getLogger("cowscore")
+
+_HARMLESS = (uuid.uuid1, uuid.uuid4, dict, list, timezone.now, timezone.localdate, date.today, datetime.now)
+_SAMPLES = 4
+
+
+def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
+    model = model_of(table)
+    fields = {field.column: field for field in model._meta.local_fields if field.column} if model else {}
+    samples = {name: _samples(field) for name, field in fields.items() if field.has_default()}
+    clocks = {name: _ahead(values[0]) for name, values in samples.items() if values and isinstance(values[0], date)}
+    texts = {name: {_text(value) for value in values} for name, values in samples.items() if name not in clocks}
+    generic = _generic(table, model)
+    steplen = getattr(model, "steplen", None)  # django-treebeard's materialised path
+    return Traits(
+        noun=str(model._meta.verbose_name) if model else "",
+        automatic=[n for n, f in fields.items() if getattr(f, "auto_now", False) or getattr(f, "auto_now_add", False)],
+        computed=[name for name in samples if callable(fields[name].default)],
+        random={name: _length(values) for name, values in texts.items() if len(values) > 1},
+        clocks={name: ahead for name, ahead in clocks.items() if callable(fields[name].default)},
+        defaults={name: text for name, values in texts.items() if len(values) == 1 for text in values if text},
+        choices=[name for name, field in fields.items() if field.choices is not None],
+        locked=[name for name, field in fields.items() if not field.editable],
+        users=_users(table),
+        cascades=[n for n, f in fields.items() if getattr(f.remote_field, "on_delete", None) is CASCADE],
+        files=[name for name, field in fields.items() if isinstance(field, FileField)],
+        secret=sorted(secret_columns(table)),
+        generic=generic,
+        content_types=_content_types(set(generic.values()), changes),
+        paths={"path": steplen} if isinstance(steplen, int) and "path" in fields else {},
+    )
+
+
+def _samples(field: "Field[Any, Any]") -> list[Any]:
+    """Only calling a default shows whether it is random. The host's own are called only where they can do no harm."""
+    if not callable(field.default):
+        return [field.default]
+    if field.default in _HARMLESS:
+        return [field.default() for _ in range(_SAMPLES)]
+    if current() is None:
+        return []
+    try:
+        with transaction.atomic():
+            values = [field.get_default() for _ in range(_SAMPLES)]
+            transaction.set_rollback(True)
+    except Exception:
+        logger.debug("The default of %s could not be called.", field, exc_info=True)
+        return []
+    return values
+
+
+def _ahead(value: date) -> float:
+    if isinstance(value, datetime):
+        return round(value.timestamp() - timezone.now().timestamp())
+    return (value - date.today()) / timedelta(seconds=1)
+
+
+def _text(value: Any) -> str:
+    """Near enough to PostgreSQL's text to know a constant default again, and to tell two samples apart."""
+    if isinstance(value, bool):
+        return "t" if value else "f"
+    if isinstance(value, float):
+        return f"{value:.15g}"
+    if isinstance(value, str | int | Decimal | uuid.UUID):
+        return str(getattr(value, "value", value))
+    return (
+        ""
+        if value is None or isinstance(value, time | Model) or not isinstance(value, dict | list | bytes)
+        else str(value)
+    )
+
+
+def _length(texts: set[str]) -> int:
+    lengths = {len(text) for text in texts}
+    alike = len(lengths) == 1 and all(text[:1].isalnum() and not text.replace(".", "").isdigit() for text in texts)
+    return lengths.pop() if alike else 0
+
+
+def _users(table: Table) -> list[str]:
+    try:
+        users = apps.get_model(settings.AUTH_USER_MODEL)._meta.db_table
+    except LookupError:
+        return []
+    own = list(table.key) if table.name == users else []
+    return own + [column.name for column in table.columns if column.references and column.references[0] == users]
+
+
+def _generic(table: Table, model: type[Model] | None) -> dict[str, str]:
+    """By declaration, or else by the usual names: many models have the two columns and no GenericForeignKey."""
+    found = {
+        column.name: kind
+        for column in table.columns
+        for suffix in ("object_id", "object_pk")
+        if column.name.endswith(suffix)
+        and (kind := f"{column.name.removesuffix(suffix)}content_type_id") in table.by_name
+    }
+    by_field = {column.field: column.name for column in table.columns}
+    for field in model._meta.private_fields if model else ():
+        object_id, kind = (by_field.get(getattr(field, name, ""), "") for name in ("fk_field", "ct_field"))
+        if object_id and kind:
+            found[object_id] = kind
+    return found
+
+
+def _content_types(columns: set[str], changes: Sequence[RowChange]) -> dict[str, list[str]]:
+    if not columns or not apps.is_installed("django.contrib.contenttypes"):
+        return {}
+    sides = (values for change in changes for values in (change.before, change.after, change.context))
+    ids = {text for values in sides for name in columns if (text := values.get(name)) and text.isdigit()}
+    found = {}
+    for content_type in apps.get_model("contenttypes", "ContentType")._base_manager.filter(pk__in=ids):
+        if model := content_type.model_class():
+            found[str(content_type.pk)] = [model._meta.db_table, str(model._meta.pk.column)]
+    return found

@@ -1,0 +1,109 @@
+"""Which of a session's changes to link tables belong to a row, and which of those a lookup asks for."""
+
+from collections.abc import Collection
+from dataclasses import dataclass
+from typing import Any
+
+from django.contrib.auth import get_user_model
+from django.db.models import Exists, OuterRef, QuerySet
+from django.db.models.functions import Cast
+
+from cowscore_django.rows.net import NetRow
+from cowscore_django.suites.fields import Key, Model, as_text, every_row, key_fields, keys_in, with_keys
+from cowscore_django.suites.queries.conditions import Group
+from cowscore_django.suites.relations import Relation
+from cowscore_django.suites.written import Written, is_removed, shares_key, values_of
+
+
+@dataclass(frozen=True)
+class Link:
+    key: Key
+    rows: list[NetRow]
+    gone: bool  # from this owner: deleted, or given to another
+
+
+def owned(links: QuerySet[Any], relation: Relation, model: Model, keys: list[Key]) -> QuerySet[Any]:
+    owners = with_keys(model, keys)
+    if not relation.type_field:
+        return links.filter(**{f"{relation.back.attname}__in": owners.values(relation.owner.name)})
+    owners = owners.annotate(cowscore_owner=Cast(relation.owner.name, relation.back))
+    return links.filter(relation.of_type(model), Exists(owners.filter(cowscore_owner=OuterRef(relation.back.attname))))
+
+
+def changed_links(written: Written, relation: Relation, model: Model) -> dict[Key, list[Link]]:
+    """By the key of their owner."""
+    by_value: dict[str, list[Link]] = {}
+    changed = written.of(relation.link)
+    types = {str(row["pk"]) for row in relation.types(model)} if changed and relation.type_field else None
+    for key, rows in changed.items():
+        values = {name: value for row in rows for name, value in values_of(row).items()}
+        if types is not None and values.get(relation.type_field.column) not in types:
+            continue
+        owner = values.get(relation.back.column)
+        former = next((row.before[relation.back.column] for row in rows if relation.back.column in row.before), owner)
+        if owner is not None:
+            by_value.setdefault(owner, []).append(Link(key, rows, is_removed(relation.link, rows)))
+        if former is not None and former != owner:
+            by_value.setdefault(former, []).append(Link(key, rows, True))
+    if not by_value or shares_key(model, relation.owner):
+        return {(value,): links for value, links in by_value.items()}
+    owners = every_row(model).filter(**{f"{relation.owner.name}__in": list(by_value)})
+    found = owners.values_list(*as_text([relation.owner, *key_fields(model)]))
+    return {tuple(key): by_value.get(value, []) for value, *key in found}
+
+
+def asked_for(written: Written, group: Group, negated: bool, before: Collection[Key] | None) -> dict[Key, list[NetRow]]:
+    """For each owner, the changed links that the group asks for. `before`: those that it spoke of at opening."""
+    relation = group.relation
+    if relation is None or group.first.hop:  # past a foreign key, the links are another row's
+        return {}
+    changed = changed_links(written, relation, group.model)
+    present = [link.key for links in changed.values() for link in links if not link.gone]
+    fitting: set[Key] = set()
+    if present and group.items[0][1] != []:
+        fitting = set(keys_in(group.links().filter(group.link_condition(), pk__in=with_keys(relation.link, present))))
+
+    def wanted(link: Link) -> bool:
+        if not _is_tidy(written, group, link):
+            return False
+        if negated and not group.complete:
+            return (link.gone or link.key not in fitting) and (before is None or link.key in before)
+        if link.gone:
+            return group.complete and not negated
+        return link.key in fitting or (negated and group.complete)
+
+    found = {}
+    for owner, links in changed.items():
+        chosen = [link for link in links if wanted(link)]
+        if not (relation.onward or group.complete or negated):
+            chosen = chosen[:1]  # "has a comment that says so" asks for one comment
+        found[owner] = with_mirrors(relation, changed, chosen)
+    return found
+
+
+def with_mirrors(relation: Relation, changed: dict[Key, list[Link]], links: list[Link]) -> list[NetRow]:
+    """The links' rows. A symmetrical relation stores each link twice."""
+    rows = [row for link in links for row in link.rows]
+    for row in list(rows) if relation.symmetrical else ():
+        here, there = (values_of(row).get(field.column) for field in (relation.back, relation.onward))
+        theirs = (other for link in changed.get((str(there),), ()) for other in link.rows)
+        rows += [other for other in theirs if values_of(other).get(relation.onward.column) == here]
+    return rows
+
+
+def _is_tidy(written: Written, group: Group, link: Link) -> bool:
+    """A related row that was there already may change only where the lookups point."""
+    relation = group.relation
+    assert relation
+    if is_removed(relation.link, link.rows):
+        return True
+    named = [relation.back, relation.onward, *(each.fields[1] for each, _ in group.items if len(each.fields) > 1)]
+    changed = {name: row.after[name] for row in link.rows if row.action == "update" for name in written.scored(row)}
+    return all(
+        field in named
+        or getattr(field, "auto_now", False)
+        or getattr(field, "generated", False)
+        or (field.related_model is get_user_model() and changed[field.column] in written.actors)
+        for field in relation.link._meta.concrete_fields
+        if field.column in changed
+    )

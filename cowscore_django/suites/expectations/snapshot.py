@@ -1,0 +1,97 @@
+"""Fix what a task means at the moment when a session opens."""
+
+from dataclasses import asdict
+from typing import Any
+
+from cowscore_django.conf import config
+from cowscore_django.errors import TaskError
+from cowscore_django.models import Session, Task
+from cowscore_django.rows.tables import Table
+from cowscore_django.suites import entries
+from cowscore_django.suites.expectations import subjects
+from cowscore_django.suites.expectations.checker import Checker
+from cowscore_django.suites.fields import Model, find_field, find_model, soft_delete_fields
+from cowscore_django.suites.problems import Mistake
+from cowscore_django.suites.queries.conditions import clauses
+from cowscore_django.suites.references.standing import alternatives
+from cowscore_django.suites.store import dump, masked_lookups
+
+
+def freeze(task: Task, role: str) -> dict[str, Any]:
+    """The task as a session opened now must see it. Runs on the real data; raises TaskError for the task's faults."""
+    definition = task.definition
+    compare = {_as_stored(text): mode for text, mode in definition.get("compare", {}).items()}
+    expect = definition.get("expect", [])
+    return {
+        "slug": task.slug,
+        "prompt": task.prompt,
+        "expect": [
+            _entry(entry, f'The expectation "{name}"', compare, required=True) | {"name": name}
+            for entry, name in zip(expect, entries.names_of(expect), strict=True)
+        ],
+        "allow": [
+            _entry(entry, f"Entry {number} of allow", compare, required=False)
+            for number, entry in enumerate(definition.get("allow", []), 1)
+        ],
+        "ignore": [_as_stored(text) for text in entries.listed(definition.get("ignore"))],
+        "compare": compare,
+        "answer": definition.get("answer"),
+        "scripted": bool(entries.scripts_of(definition)),
+        "references": [] if role == Session.Role.REFERENCE else [asdict(found) for found in alternatives(task)],
+    }
+
+
+def _entry(entry: entries.Entry, what: str, compare: dict[str, str], required: bool) -> dict[str, Any]:
+    with subjects.blaming(what):
+        verb, wanted = entries.verb_of(entry), entries.wanted_of(entry) or {}
+        model = find_model(entry[verb])
+        if required and config().unscored.table(Table(model._meta.db_table, "", "", (), (), model._meta.label)):
+            raise Mistake(f"{model._meta.label} is in IGNORE or TRANSIENT, so its changes are never scored.")
+        if verb == "update" and _only_deletes(model, wanted):
+            verb, wanted = "delete", {}
+        least, most = entries.bounds_of(entry)
+        frozen = {
+            "action": entries.ACTIONS[verb],
+            "model": model._meta.label,
+            "wanted": wanted,
+            "may_change": entries.listed(entry.get("may_change")),
+            "min": least,
+            "max": most,
+            "after": entries.listed(entry.get("after")),
+            "rows": None,
+        }
+        checker = Checker(model, wanted, compare)
+        if verb == "create" or "where" not in entry:
+            return frozen
+
+        limit = config().limits.rows
+        keys = subjects.find(model, entry["where"], wanted, limit + 1)
+        if len(keys) > limit:
+            raise TaskError(f"{what} finds more than {limit:,} rows, the most that a session may change. Narrow it.")
+        if required and len(keys) < max(least or 0, 1):
+            where = " ".join(dump(masked_lookups(model, entry["where"])).split())
+            found = f"only {len(keys)} of the {least} rows" if keys else "no row"
+            raise TaskError(f"{what} finds {found} of {model._meta.label} where {where}.")
+        rows = subjects.describe(model, keys, named=required)
+        hidden = set(keys).difference(checker.living(keys))
+        return frozen | {"rows": rows, "before": checker.before(keys), "hidden": sorted(hidden)}
+
+
+def _only_deletes(model: Model, wanted: Any) -> bool:
+    """Setting a SOFT_DELETE field is a delete, however the task puts it."""
+    found = clauses(model, wanted)
+    if len(found) != 1 or found[0].negated:
+        return False
+    lookup, value = found[0].groups[0].items[0]
+    sets = (lookup.operator == "isnull" and value is False) or (lookup.operator == "exact" and value is True)
+    return sets and lookup.fields[0] in soft_delete_fields(model)
+
+
+def _as_stored(selector: str) -> str:
+    """An inherited field is a column of the parent's table, and scores go by tables."""
+    label, _, name = selector.rpartition(".")
+    try:
+        field = find_field(find_model(label), name) if "." in label else None
+    except Mistake:
+        return selector
+    return f"{field.model._meta.label}.{field.name}" if field and field.concrete else selector

@@ -1,0 +1,1 @@
+"""Read and validate task files."""

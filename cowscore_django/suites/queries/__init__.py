@@ -1,0 +1,1 @@
+"""Turn a task's Django lookups into typed values and ORM conditions."""

@@ -1,0 +1,105 @@
+"""Tasks in the database."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from django.db import DEFAULT_DB_ALIAS, transaction
+from django.utils import timezone
+
+from cowscore_django.errors import BadRequest, UnknownTask
+from cowscore_django.models import Reference, Task
+from cowscore_django.redaction import MASK, Masker
+from cowscore_django.suites import entries
+from cowscore_django.suites.fields import Model, find_model
+from cowscore_django.suites.problems import Mistake, brief, nearest
+from cowscore_django.suites.queries.conditions import NOT
+from cowscore_django.suites.queries.lookups import parse
+
+# PostgreSQL keeps no order of keys. This is the one that people write.
+_ORDER = (
+    *("name", "create", "update", "delete", "where", "set", "values", "may_change", "count", "after", "min", "max"),
+    *("method", "path", "query", "json", "form", "headers", "save"),
+    *("reference", "expect", "allow", "ignore", "compare", "answer"),
+)
+
+
+@dataclass(frozen=True)
+class Loaded:
+    task: Task
+    action: str  # created, updated or unchanged
+
+
+def get_task(task: Task | str) -> Task:
+    """Fresh from the database."""
+    slug = task.slug if isinstance(task, Task) else task
+    if not isinstance(slug, str):
+        raise BadRequest("A task is named by its slug, which is text.")
+    slug = Masker().text(slug)
+    if found := Task.objects.filter(slug=slug).first():
+        return found
+    hint = nearest(slug, Task.objects.values_list("slug", flat=True)) or "Load some with `cowscore load FILE`."
+    raise UnknownTask(f"There is no task {brief(slug)}. {hint}")
+
+
+def store(tasks: Mapping[str, tuple[dict[str, Any], str]]) -> list[Loaded]:
+    """From each slug to its entry and to where that was read."""
+    loaded = {}
+    with transaction.atomic(DEFAULT_DB_ALIAS):
+        for slug, (entry, place) in sorted(tasks.items()):  # two loads at once lock rows in the same order
+            definition = {key: value for key, value in entry.items() if key not in ("slug", "prompt", "tags")}
+            values = {"prompt": entry["prompt"], "tags": entries.listed(entry.get("tags")), "definition": definition}
+            task, created = Task.objects.get_or_create(slug=slug, defaults={**values, "source": place})
+            changed = any(getattr(task, name) != value for name, value in values.items())
+            if changed or task.source != place:
+                stamp = timezone.now() if changed else task.updated_at
+                Task.objects.filter(pk=task.pk).update(**values, source=place, updated_at=stamp)
+                task = Task.objects.get(pk=task.pk)
+                # A replay of requests that the file no longer has is no longer a right way to do the task.
+                scripts = [entries.digest(script) for script in entries.scripts_of(task.definition)]
+                replays = Reference.objects.filter(task=task, kind=Reference.Kind.REPLAYED, retired_at=None)
+                replays.exclude(script__in=scripts).update(retired_at=timezone.now())
+            loaded[slug] = Loaded(task, "created" if created else "updated" if changed else "unchanged")
+    return [loaded[slug] for slug in tasks]
+
+
+def as_yaml(task: Task) -> str:
+    """The task's definition, masked."""
+    shown = _ordered(task.definition)
+    for key in shown.keys() & {"expect", "allow"}:
+        shown[key] = [_masked_entry(_ordered(entry)) for entry in shown[key]]
+    if scripts := entries.scripts_of(shown):
+        masked = [[Masker().data(_ordered(request)) for request in script] for script in scripts]
+        shown["reference"] = masked if len(masked) > 1 else masked[0]
+    return dump(shown) if shown else ""
+
+
+def dump(data: Any) -> str:
+    import yaml
+
+    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+
+
+def masked_lookups(model: Model, lookups: Any) -> Any:
+    if isinstance(lookups, list):
+        return [masked_lookups(model, mapping) for mapping in lookups]
+    return {
+        text: masked_lookups(model, value)
+        if text == NOT
+        else MASK
+        if parse(model, text).secret
+        else Masker().data(value)
+        for text, value in lookups.items()
+    }
+
+
+def _masked_entry(entry: dict[str, Any]) -> Any:
+    try:
+        model = find_model(entry[entries.verb_of(entry)])
+        return entry | {key: masked_lookups(model, entry[key]) for key in entry.keys() & {"where", "set", "values"}}
+    except Mistake:  # the model has changed since
+        return Masker().data(entry)
+
+
+def _ordered(mapping: Mapping[str, Any]) -> dict[str, Any]:
+    return {key: mapping[key] for key in (*_ORDER, *mapping) if key in mapping}
