@@ -2,10 +2,10 @@ import sys
 from importlib import import_module
 
 from django.apps import AppConfig
-from django.db.models.signals import post_migrate, pre_save
+from django.db.models.signals import post_migrate
 
 # These register system checks and signal receivers as they are imported.
-_REGISTERING = ("checks", "policies.checks", "promotion.receivers", "runs.checks")
+_REGISTERING = ("checks", "effects.checks", "policies.checks", "promotion.receivers", "runs.checks")
 # And these Celery tasks. A worker has imported Celery by now, and a host without it is spared the memory.
 _TASKS = ("tasks",)
 
@@ -17,13 +17,10 @@ class CowscoreConfig(AppConfig):
     default_auto_field = "django.db.models.BigAutoField"
 
     def ready(self) -> None:
-        from cowscore_django import effects
-        from cowscore_django.capture import statements, triggers
-        from cowscore_django.isolation import patches
+        from cowscore_django.capture import triggers
+        from cowscore_django.sessions import readiness
 
-        patches.install()
-        effects.install()
-        pre_save.connect(statements.note_save)
+        readiness.prepare()
         post_migrate.connect(triggers.after_migrate, sender=self)
         for module in _REGISTERING + (_TASKS if "celery" in sys.modules else ()):
             import_module(f"{self.name}.{module}")

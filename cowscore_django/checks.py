@@ -12,6 +12,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.models import Model
 from django.utils.module_loading import import_string
 
+from cowscore_django import driver
 from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, Limits
 
 MIDDLEWARE = "cowscore_django.middleware.AgentSessionMiddleware"
@@ -92,6 +93,9 @@ def check_host(**kwargs: Any) -> Iterable[CheckMessage]:
     if connections[DEFAULT_DB_ALIAS].vendor != "postgresql":
         hint = "Sessions need PostgreSQL 15 or later. All else works, so a test suite on SQLite can silence this."
         problems.append(Warning("The default database is not PostgreSQL.", hint=hint, id="cowscore.W002"))
+    elif why := driver.problem():
+        message = f"{why} The site works as before, but every session is refused."
+        problems.append(Warning(message, hint=driver.REMEDY, id="cowscore.W003"))
     return problems
 
 

@@ -6,14 +6,17 @@ from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 from threading import get_ident
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar, cast
 from uuid import UUID
 
 from django.db.backends.base.base import BaseDatabaseWrapper
 
+from cowscore_django.errors import CowscoreError, OverLimit
 from cowscore_django.redaction import Masker
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
+
+_T = TypeVar("_T")
 
 
 @dataclass
@@ -73,15 +76,32 @@ class Database(Protocol):
         """Move the changes made since the last call into the draft, marked with `origin`."""
 
 
-@dataclass
+@dataclass(eq=False)
 class Active:
     """One attempt at an operation. An attempt that gives way to production is thrown away, with all that is here."""
 
     draft: Draft
     database: Database
-    scratch: dict[str, Any] = field(default_factory=dict)  # for hooks to keep their own state in, by their name
+    origin: str = ""  # the name of the background task that is running, if one is
+    saving: str = ""  # the model whose `save()` is about to send its SQL
+    exception: Exception | None = None  # what the view raised, where Django made a 500 of it
+    refusal: CowscoreError | None = None
+    blocked_calls: int = 0  # outbound HTTP requests
     ended: bool = False  # a thread that the operation started can outlive it
-    freed: set[int] = field(default_factory=set)  # threads that it started, which have gone on to serve everyone
+    freed: set[int] = field(default_factory=set)  # ids of threads that it started, and that now serve production
+    _states: dict[type, Any] = field(default_factory=dict)
+
+    def state(self, kind: type[_T]) -> _T:
+        """This attempt's one instance of `kind`, made on first use. Each module keeps its state in its own class."""
+        if kind not in self._states:
+            self._states.setdefault(kind, kind())  # atomic, in case two threads are first
+        return cast(_T, self._states[kind])
+
+    def refuse(self, error: CowscoreError) -> CowscoreError:
+        """Remember an error that we are about to raise: the host may catch it, and the journal must still say why."""
+        if not isinstance(self.refusal, OverLimit):  # that one undoes the operation, whatever follows it
+            self.refusal = error
+        return error
 
 
 _active: ContextVar[Active | None] = ContextVar("cowscore_operation", default=None)

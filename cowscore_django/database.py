@@ -1,5 +1,7 @@
 """Connections of cowscore's own, beside the host's, and the named queries that run on them."""
 
+from __future__ import annotations
+
 import atexit
 import os
 import re
@@ -8,22 +10,21 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import cache
 from pathlib import Path
-from typing import Any, TypeVar, cast
+from typing import TYPE_CHECKING, Any, TypeVar, cast
 from weakref import WeakKeyDictionary
 
-import psycopg
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.db.utils import load_backend
-from psycopg import sql
-from psycopg.rows import tuple_row
-from psycopg_pool import ConnectionPool
 
 from cowscore_django.conf import config
 from cowscore_django.context import outside
+from cowscore_django.driver import Driver, psycopg, require, sql
 from cowscore_django.errors import Busy, Disabled
 
-Driver = psycopg.Connection[Any]
+if TYPE_CHECKING:
+    from psycopg_pool import ConnectionPool
+
 _T = TypeVar("_T")
 
 JOURNAL_CONNECTIONS = 2
@@ -35,8 +36,8 @@ _JOURNAL_SETTINGS = """
     WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)
 """
 _lock = threading.Lock()
-_pool: "ConnectionPool[Any] | None" = None
-_prepared: "WeakKeyDictionary[Driver, set[str]]" = WeakKeyDictionary()
+_pool: ConnectionPool[Any] | None = None
+_prepared: WeakKeyDictionary[Driver, set[str]] = WeakKeyDictionary()
 _inherited: list[object] = []
 
 
@@ -51,7 +52,7 @@ def execute(
 ) -> psycopg.RawCursor[tuple[Any, ...]]:
     """Run SQL with $1 placeholders, past whatever cursor class the host or a session has put on the connection."""
     text = query.encode() if isinstance(query, str) else query.as_bytes(driver)
-    return psycopg.RawCursor(driver, row_factory=tuple_row).execute(text, params)
+    return psycopg.RawCursor(driver, row_factory=psycopg.rows.tuple_row).execute(text, params)
 
 
 def execute_often(driver: Driver, name: str, query: str, numbers: Iterable[int]) -> psycopg.RawCursor[tuple[Any, ...]]:
@@ -66,6 +67,16 @@ def execute_often(driver: Driver, name: str, query: str, numbers: Iterable[int])
     return execute(driver, f"EXECUTE {name}('{argument}')")
 
 
+def results(cursor: psycopg.RawCursor[tuple[Any, ...]]) -> list[list[tuple[Any, ...]]]:
+    """The rows of each statement that returns any, after several were sent at once."""
+    found = []
+    while True:
+        if cursor.rownumber is not None:
+            found.append(cursor.fetchall())
+        if not cursor.nextset():
+            return found
+
+
 @cache
 def backend(alias: str = DEFAULT_DB_ALIAS) -> type[BaseDatabaseWrapper]:
     return cast(type[BaseDatabaseWrapper], load_backend(connections.settings[alias]["ENGINE"]).DatabaseWrapper)
@@ -73,8 +84,7 @@ def backend(alias: str = DEFAULT_DB_ALIAS) -> type[BaseDatabaseWrapper]:
 
 def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
     """A new connection in autocommit, set up by the host's own backend and `connection_created` receivers."""
-    if backend().vendor != "postgresql":
-        raise Disabled("Sessions need PostgreSQL as the default database.")
+    require()
     host = connections.settings[DEFAULT_DB_ALIAS]
     overrides = {key.upper(): value for key, value in config().database.items()}
     options = {"connect_timeout": 5, **host["OPTIONS"], **overrides.get("OPTIONS", {}), "application_name": name}
@@ -102,7 +112,7 @@ def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
     return wrapper
 
 
-class _JournalConnection(psycopg.Connection[Any]):
+class _JournalConnection(Driver):
     @classmethod
     def connect(cls, *args: Any, **kwargs: Any) -> Any:
         driver = connect("cowscore-journal").connection
@@ -116,9 +126,10 @@ def _journal_connection() -> Iterator[Driver]:
     global _pool
     with _lock:
         if _pool is None:
-            connect(
-                "cowscore-journal"
-            ).close()  # the pool connects in the background, where no caller sees why it fails
+            # Try once here: the pool connects in the background, where no caller would see why it fails.
+            connect("cowscore-journal").close()
+            from psycopg_pool import ConnectionPool
+
             with outside():
                 _pool = ConnectionPool(
                     connection_class=_JournalConnection,

@@ -1,46 +1,82 @@
-"""The three ways into other people's code. Outside a session, a hook costs one context-variable read."""
+"""
+The one way to change other people's code. docs/architecture.md lists every patch.
+
+Outside a session, a patch costs one context-variable read.
+"""
 
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
 from importlib.abc import Loader, MetaPathFinder
 from importlib.machinery import ModuleSpec
-from inspect import iscoroutinefunction
-from types import FunctionType, ModuleType
+from inspect import getattr_static, iscoroutinefunction
+from types import ModuleType
 from typing import Any
 
-from cowscore_django.context import current
+from cowscore_django.context import Active, current, outside
 
-Inside = Callable[..., Any]  # (active, the original function, self, *its arguments)
+Function = Callable[..., Any]
+Inside = Function  # takes the `Active` operation, the original function, and then the call's own arguments
 _MARK = "_cowscore_hook"
 
-
-def divert(owner: type[Any], name: str, inside: Inside, *, only: type = object) -> None:
-    """In a session, send calls of a method on instances of `only` to `inside`. It is awaited if the method is."""
-    original = vars(owner).get(name)
-    if isinstance(original, property) and original.fget:
-        setattr(owner, name, original.getter(_hook(original.fget, inside, only)))
-    elif isinstance(original, FunctionType):
-        setattr(owner, name, _hook(original, inside, only))
+patched: set[str] = set()  # the dotted name of each class or module that has been patched so far
 
 
-def _hook(original: Callable[..., Any], inside: Inside, only: type) -> Callable[..., Any]:
-    # `wraps` copies the mark to whatever decorates a hook, so the mark names the hook itself.
-    if id(getattr(original, _MARK, None)) == id(original):
-        return original
+def patch(owner: Any, name: str, wrap: Callable[[Function], Function]) -> None:
+    """Replace a class's method or property, or a module's function, with `wrap(original)`. Once is enough."""
+    if _replace(owner, name, wrap):
+        patched.add(_name_of(owner))
 
-    def call(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        active = current()
-        if active is None or not isinstance(self, only):
-            return original(self, *args, **kwargs)
-        return inside(active, original, self, *args, **kwargs)
 
-    async def call_async(self: Any, /, *args: Any, **kwargs: Any) -> Any:
-        return await call(self, *args, **kwargs)
+def divert(owner: Any, name: str, inside: Inside) -> None:
+    """In a session, send calls of a method or function to `inside`. It is awaited if the original is."""
+    patch(owner, name, _diversion(inside, object))
 
-    hook = wraps(original)(call_async if iscoroutinefunction(original) else call)
+
+def call_outside(active: Active, original: Function, /, *args: Any, **kwargs: Any) -> Any:
+    """For `divert`: the call is made as if there were no session."""
+    with outside():
+        return original(*args, **kwargs)
+
+
+def _replace(owner: Any, name: str, wrap: Callable[[Function], Function]) -> bool:
+    found = getattr_static(owner, name, None)
+    original = found.fget if isinstance(found, property) else getattr(owner, name, None)
+    if isinstance(found, classmethod):
+        original = found.__func__
+    # `wraps` copies our mark to another library's wrapper too, so the mark points at the function that is ours.
+    if not callable(original) or id(getattr(original, _MARK, None)) == id(original):
+        return False
+    hook: Any = wraps(original)(wrap(original))
     setattr(hook, _MARK, hook)
-    return hook
+    if isinstance(found, property):
+        hook = found.getter(hook)
+    elif isinstance(found, staticmethod | classmethod):
+        hook = type(found)(hook)
+    elif name == "__new__":
+        hook = staticmethod(hook)
+    setattr(owner, name, hook)
+    return True
+
+
+def _diversion(inside: Inside, only: type) -> Callable[[Function], Function]:
+    def wrap(original: Function) -> Function:
+        def call(*args: Any, **kwargs: Any) -> Any:
+            active = current()
+            if active is None or (only is not object and not (args and isinstance(args[0], only))):
+                return original(*args, **kwargs)
+            return inside(active, original, *args, **kwargs)
+
+        async def call_async(*args: Any, **kwargs: Any) -> Any:
+            return await call(*args, **kwargs)
+
+        return call_async if iscoroutinefunction(original) else call
+
+    return wrap
+
+
+def _name_of(owner: Any) -> str:
+    return owner.__name__ if isinstance(owner, ModuleType) else f"{owner.__module__}.{owner.__qualname__}"
 
 
 def divert_family(base: type[Any], methods: Mapping[str, Inside]) -> None:
@@ -52,7 +88,7 @@ def divert_family(base: type[Any], methods: Mapping[str, Inside]) -> None:
     def cover(cls: type[Any]) -> None:
         for owner in cls.__mro__[:-1]:
             for name in methods.keys() & vars(owner).keys():
-                divert(owner, name, methods[name], only=base)
+                _replace(owner, name, _diversion(methods[name], only=base))
         for subclass in cls.__subclasses__():
             cover(subclass)
 
@@ -68,6 +104,7 @@ def divert_family(base: type[Any], methods: Mapping[str, Inside]) -> None:
         setattr(base, _MARK, True)
         base.__init_subclass__ = classmethod(on_subclass)  # type: ignore[assignment]
         cover(base)
+        patched.add(_name_of(base))
 
 
 def on_import(name: str, then: Callable[[Any], None]) -> None:
@@ -75,17 +112,18 @@ def on_import(name: str, then: Callable[[Any], None]) -> None:
     if name in sys.modules:
         then(sys.modules[name])
         return
-    _finder.waiting[name] = then
+    _finder.waiting.setdefault(name, []).append(then)
     if _finder not in sys.meta_path:
         sys.meta_path.insert(0, _finder)
 
 
 class _Finder(MetaPathFinder):
     def __init__(self) -> None:
-        self.waiting: dict[str, Callable[[Any], None]] = {}
+        self.waiting: dict[str, list[Callable[[Any], None]]] = {}
 
     def find_spec(self, name: str, path: Sequence[str] | None, target: ModuleType | None = None) -> ModuleSpec | None:
-        # Taken out meanwhile, because a tracer's import hook may ask every finder again. Python locks the name.
+        # Another library's import hook may ask every finder in turn, ours included. Taking the name out while we
+        # search ends that loop. It is thread-safe, because Python holds a lock for each module being imported.
         then = self.waiting.pop(name, None)
         if then is None:
             return None
@@ -101,7 +139,7 @@ class _Finder(MetaPathFinder):
 
 
 class _Loader(Loader):
-    def __init__(self, real: Loader, then: Callable[[Any], None]) -> None:
+    def __init__(self, real: Loader, then: list[Callable[[Any], None]]) -> None:
         self.real, self.then = real, then
 
     def __getattr__(self, name: str) -> Any:
@@ -114,7 +152,8 @@ class _Loader(Loader):
         if module.__spec__:
             module.__loader__ = module.__spec__.loader = self.real
         self.real.exec_module(module)
-        self.then(module)
+        for then in self.then:
+            then(module)
 
 
 _finder = _Finder()

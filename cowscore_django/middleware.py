@@ -11,7 +11,7 @@ from django.utils.module_loading import import_string
 from cowscore_django.api import control, handler
 from cowscore_django.api.browser import cookie
 from cowscore_django.api.refusals import refusal
-from cowscore_django.api.routing import concerns_us, joining
+from cowscore_django.api.routing import concerns_us, named_session
 from cowscore_django.conf import config
 from cowscore_django.context import current
 from cowscore_django.errors import BadRequest, CowscoreError, SessionRequired
@@ -43,12 +43,12 @@ class AgentSessionMiddleware:
     def _handle(self, request: HttpRequest, get_response: handler.View) -> HttpResponseBase | None:
         """None for a request of production's."""
         try:
-            joined = joining(request) if concerns_us(request) else None
+            named = named_session(request) if concerns_us(request) else None
             active, prefix = current(), config().url_prefix
-            if active and (joined is None or joined.session_id == active.draft.session_id):
+            if active and (named is None or named.session_id == active.draft.session_id):
                 return None  # a request made in-process by an operation, of which it is part
-            if joined:
-                return handler.serve(request, joined, get_response)
+            if named:
+                return handler.serve(request, named, get_response)
             if request.path_info.startswith(prefix):
                 return control.serve(request, request.path_info.removeprefix(prefix))
             if (required := config().require_session) and import_string(required)(request):

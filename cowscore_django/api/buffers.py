@@ -19,7 +19,7 @@ _IN_MEMORY = 2**20
 _STREAM_SECONDS = 60
 
 
-class KeptRequest:
+class BufferedRequest:
     def __init__(self, request: HttpRequest) -> None:
         self._request = request
         self._state, self._meta = dict(request.__dict__), dict(request.META)

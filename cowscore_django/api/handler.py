@@ -12,10 +12,10 @@ from django.http.response import HttpResponseBase
 
 from cowscore_django.api import request_log
 from cowscore_django.api.browser import cookie
-from cowscore_django.api.buffers import KeptRequest, drain
+from cowscore_django.api.buffers import BufferedRequest, drain
 from cowscore_django.api.links import Links
 from cowscore_django.api.refusals import refusal
-from cowscore_django.api.routing import HEADER, Joining
+from cowscore_django.api.routing import HEADER, NamedSession
 from cowscore_django.context import Active
 from cowscore_django.errors import Conflict, CowscoreError, Disabled, NotOpen, UnknownSession
 from cowscore_django.sessions import operations
@@ -24,28 +24,28 @@ View = Callable[[HttpRequest], HttpResponseBase]
 _SHAREABLE = re.compile(r"max-?age|public", re.IGNORECASE)
 
 
-def serve(request: HttpRequest, joined: Joining, get_response: View) -> HttpResponseBase:
+def serve(request: HttpRequest, named: NamedSession, get_response: View) -> HttpResponseBase:
     try:
-        response = _run(request, joined, get_response)
+        response = _run(request, named, get_response)
     except CowscoreError as error:
         response = refusal(error)
-        if joined.by_cookie and isinstance(error, UnknownSession | NotOpen | Conflict | Disabled):
+        if named.by_cookie and isinstance(error, UnknownSession | NotOpen | Conflict | Disabled):
             cookie.clear_cookie(response)
-    response[HEADER] = str(joined.session_id)
+    response[HEADER] = str(named.session_id)
     if _SHAREABLE.search(response.get("Cache-Control", "")) or "Expires" in response:
         response["Cache-Control"] = "private, no-store"  # or a shared cache would serve it to production
     return response
 
 
-def _run(request: HttpRequest, joined: Joining, get_response: View) -> HttpResponseBase:
-    links = Links(request, joined.prefix) if joined.prefix else None
+def _run(request: HttpRequest, named: NamedSession, get_response: View) -> HttpResponseBase:
+    links = Links(request, named.prefix) if named.prefix else None
     if links:
         links.strip_request(request)
-    if joined.by_cookie:
+    if named.by_cookie:
         from cowscore_django.api.browser import banner  # only the admin sets the cookie
 
-        banner.prepare(request, joined.session_id)
-    kept = KeptRequest(request)
+        banner.prepare(request, named.session_id)
+    kept = BufferedRequest(request)
     if links and kept.size <= request_log.PARSED_REQUEST and (body := links.strip(kept.head(kept.size))):
         kept.replace_body(body)
 
@@ -55,16 +55,16 @@ def _run(request: HttpRequest, joined: Joining, get_response: View) -> HttpRespo
         response = get_response(request)
         failure = drain(response) if isinstance(response, StreamingHttpResponse) else None
         request_log.note_response(active.draft, request, response)
-        if failure := failure or active.scratch.get("exception"):
+        if failure := failure or active.exception:
             active.draft.fail(failure)
         _finish_early(response)
         return response
 
-    response = operations.run(joined.session_id, work)
+    response = operations.run(named.session_id, work)
     if links:
         links.add_to(response)
-    if joined.by_cookie:
-        banner.add_banner(request, response, joined.session_id)
+    if named.by_cookie:
+        banner.add_banner(request, response, named.session_id)
     return response
 
 

@@ -17,7 +17,7 @@ _META = "HTTP_X_AGENT_SESSION_ID"
 
 
 @dataclass(frozen=True)
-class Joining:
+class NamedSession:
     session_id: UUID
     prefix: str = ""  # "/_cowscore/s/<id>", when that is how it came
     by_cookie: bool = False
@@ -31,7 +31,7 @@ def concerns_us(request: HttpRequest) -> bool:
     )
 
 
-def joining(request: HttpRequest) -> Joining | None:
+def named_session(request: HttpRequest) -> NamedSession | None:
     """Takes the prefix off the request's path, so the host sees the path that it would see in production."""
     named, prefix = set(), ""
     if _META in request.META:
@@ -50,8 +50,8 @@ def joining(request: HttpRequest) -> Joining | None:
     if len(named | ({from_cookie} if from_cookie else set())) > 1:
         raise BadRequest("The request names two different sessions. Use only one of header, prefix and cookie.")
     if named:
-        return Joining(named.pop(), prefix)
-    return Joining(from_cookie, by_cookie=True) if from_cookie else None
+        return NamedSession(named.pop(), prefix)
+    return NamedSession(from_cookie, by_cookie=True) if from_cookie else None
 
 
 def _move(request: HttpRequest, path_info: str) -> None:

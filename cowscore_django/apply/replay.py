@@ -1,18 +1,19 @@
 """Write a session's net into the current transaction. A rebuild and a promotion are both this."""
 
+from __future__ import annotations
+
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from typing import TypeVar
 
-import psycopg
-
 from cowscore_django.apply.reconcile import Reconciler, own_part
 from cowscore_django.apply.writes import write
 from cowscore_django.capture import catalog
 from cowscore_django.capture.log import Log
-from cowscore_django.database import Driver, execute
+from cowscore_django.database import execute
+from cowscore_django.driver import Driver, psycopg
 from cowscore_django.errors import Conflict
 from cowscore_django.redaction import MASK, is_secret_name, shown
 from cowscore_django.rows.changes import RowChange

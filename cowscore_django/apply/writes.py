@@ -1,12 +1,13 @@
 """Write rows of a net with as few statements as their shapes allow."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable, Mapping
 from functools import cache, lru_cache, partial
 
-from psycopg import sql
-
-from cowscore_django.database import Driver, execute
+from cowscore_django.database import execute
+from cowscore_django.driver import Driver, sql
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 

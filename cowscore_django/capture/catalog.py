@@ -9,7 +9,8 @@ from typing import Any
 from django.apps import apps
 from django.db.models import Field, ForeignKey, Model
 
-from cowscore_django.database import Driver, execute, execute_often, queries
+from cowscore_django.database import execute, execute_often, queries
+from cowscore_django.driver import Driver
 from cowscore_django.rows.tables import Column, Kind, Table
 
 _SQL = queries(__file__)

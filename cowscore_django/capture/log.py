@@ -6,7 +6,8 @@ from typing import Any
 
 from cowscore_django.capture import catalog
 from cowscore_django.conf import config
-from cowscore_django.database import Driver, execute, queries
+from cowscore_django.database import execute, queries, results
+from cowscore_django.driver import Driver
 from cowscore_django.errors import Unsupported
 from cowscore_django.redaction import Masker, secret_columns
 from cowscore_django.rows.changes import RowChange, Values
@@ -92,7 +93,7 @@ class Log:
         cursor = execute(
             self.driver, f"EXECUTE cowscore_unseen; EXECUTE cowscore_entries({mark}); EXECUTE cowscore_shapes({mark})"
         )
-        unseen, rows, shapes = (result.fetchall() for result in cursor.results())
+        unseen, rows, shapes = results(cursor)
         for exclusive, table in unseen:
             if not exclusive:
                 raise Unsupported(
@@ -118,8 +119,11 @@ class Log:
 
 def _in_true_order(rows: list[tuple[Any, ...]]) -> Iterable[tuple[Any, ...]]:
     """
-    A statement writes all its rows and then fires their triggers in turn, so the host's trigger for the first row can
-    change the second, and be logged, before the second row itself is. Put such an entry ahead of what built on it.
+    Sort the log into the order in which the rows really changed.
+
+    A statement writes all its rows first, and then fires their AFTER triggers row by row. Say it updates A and B, and
+    the host's trigger for A updates B again: that second change of B is logged before the statement's own. The
+    statement's entry is recognised because its new image is the trigger's old one, and is moved ahead of it.
     """
     if all(row[3] == 1 for row in rows):
         return rows

@@ -5,7 +5,7 @@ import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import cycle, islice
 from types import FrameType
 from typing import Any
@@ -13,7 +13,8 @@ from typing import Any
 from django.db.models import Model
 
 from cowscore_django.capture.catalog import model_named
-from cowscore_django.context import current
+from cowscore_django.context import Active, current
+from cowscore_django.driver import psycopg
 from cowscore_django.redaction import MASK, Masker, is_secret_name
 
 _MOST, _MOST_WITH_ERRORS = 300, 400
@@ -30,8 +31,8 @@ _TOKEN = re.compile(r"""%s|'(?:[^']|'')*'|"(\w+)"|::\w+|\b([a-z_]\w*)\b(?!\s*\()
 class StatementLog:
     """An `execute_wrapper`. Values stay as they are until `masked`, by when the operation's secrets are known."""
 
-    def __init__(self, scratch: dict[str, Any]) -> None:
-        self._scratch = scratch
+    def __init__(self, active: Active) -> None:
+        self._active = active
         self._entries: list[dict[str, Any]] = []
         self._unlogged = 0
 
@@ -46,7 +47,8 @@ class StatementLog:
 
     @contextmanager
     def record(self, sql: str | None, params: Any = None) -> Iterator[dict[str, Any]]:
-        entry = {"sql": sql, "params": params, "rows": -1, "model": self._scratch.pop("saving", "")}
+        entry = {"sql": sql, "params": params, "rows": -1, "model": self._active.saving}
+        self._active.saving = ""
         started = time.perf_counter()
         try:
             yield entry
@@ -56,7 +58,7 @@ class StatementLog:
         finally:
             if len(self._entries) < (_MOST_WITH_ERRORS if "error" in entry else _MOST):
                 entry["ms"] = round((time.perf_counter() - started) * 1000, 2)
-                entry["caller"], entry["origin"] = _caller(), self._scratch.get("origin", "")
+                entry["caller"], entry["origin"] = _caller(), self._active.origin
                 self._entries.append(entry)
             else:
                 self._unlogged += 1
@@ -76,9 +78,8 @@ def text_of(query: Any, cursor: Any) -> str:
         return query
     if isinstance(query, bytes):
         return query.decode(errors="replace")
-    from psycopg import sql
-
-    return sql.as_string(query, cursor)
+    as_string = getattr(query, "as_string", None) or partial(psycopg.sql.as_string, query)  # the latter: a t-string
+    return str(as_string(cursor))
 
 
 def note_save(sender: type[Model], **kwargs: Any) -> None:
@@ -87,7 +88,7 @@ def note_save(sender: type[Model], **kwargs: Any) -> None:
     m2m signal, because any listener turns off Django's fast deletes and adds, in production too.
     """
     if active := current():
-        active.scratch["saving"] = sender._meta.label
+        active.saving = sender._meta.label
 
 
 def _describe(error: Exception) -> dict[str, str]:

@@ -1,16 +1,18 @@
 """Put the capture trigger on every table, and take it off again, without making production queue behind us."""
 
+from __future__ import annotations
+
 import hashlib
 import time
 from dataclasses import dataclass
 from typing import Any
 
-import psycopg
 from django.apps import apps
 from django.db import DEFAULT_DB_ALIAS, connections
-from psycopg import sql
+from django.db.backends.base.base import BaseDatabaseWrapper
 
-from cowscore_django.database import Driver, execute, queries
+from cowscore_django.database import execute, queries
+from cowscore_django.driver import Driver, problem, psycopg, require, sql
 
 _SQL = queries(__file__)
 _VERSION = hashlib.sha256(_SQL["function"].encode()).hexdigest()[:16]
@@ -35,6 +37,13 @@ def coverage(driver: Driver) -> list[Coverage]:
     """Every table that the host can write to."""
     own = [model._meta.db_table for model in apps.get_app_config("cowscore").get_models(include_auto_created=True)]
     return [Coverage(*row) for row in execute(driver, _SQL["coverage"], [[*own, "django_migrations"]])]
+
+
+def exist(connection: BaseDatabaseWrapper) -> bool:
+    """Works on any driver. `migrate` adds none on psycopg2, so such a site can still uninstall."""
+    with connection.cursor() as cursor:
+        cursor.execute(_SQL["functions"])
+        return bool(cursor.fetchall())
 
 
 def is_current(driver: Driver) -> bool:
@@ -69,6 +78,7 @@ def install(driver: Driver) -> list[str]:
 
 def uninstall(driver: Driver) -> list[str]:
     """Remove the triggers, then their function. Returns the tables that stayed locked."""
+    require()
     drop = sql.SQL("DROP TRIGGER IF EXISTS {} ON {}")
     locked = _run_briefly(
         driver,
@@ -85,7 +95,7 @@ def uninstall(driver: Driver) -> list[str]:
 
 def after_migrate(using: str, verbosity: int = 1, stdout: Any = None, **kwargs: Any) -> None:
     connection = connections[using]
-    if using != DEFAULT_DB_ALIAS or connection.vendor != "postgresql":
+    if using != DEFAULT_DB_ALIAS or problem():
         return
     connection.ensure_connection()
     with connection.wrap_database_errors:

@@ -23,9 +23,7 @@ _RELEASE = {"task": tasks.release, "email": email.release, "cache": cache.releas
 
 
 def install() -> None:
-    """Put the hooks in place. Called from `ready()`; a library that is not yet imported is hooked when it is."""
-    from cowscore_django.effects import checks  # noqa: F401
-
+    """Put the hooks in place. A library that is not yet imported is hooked when it is."""
     for kind in (tasks, email, cache, files, http):
         kind.install()
 

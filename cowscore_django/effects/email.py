@@ -12,7 +12,7 @@ from django.utils.module_loading import import_string
 
 from cowscore_django.context import Active, current
 from cowscore_django.effects.record import HELD, PICKLE, class_path, record
-from cowscore_django.hooks import divert, divert_family, on_import
+from cowscore_django.hooks import Function, divert, divert_family, on_import, patch
 
 _SMTP_OPTIONS = ("host", "port", "username", "password", "use_tls", "use_ssl", "timeout", "ssl_keyfile", "ssl_certfile")
 _MESSAGE_FIELDS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to", "extra_headers", "attachments")
@@ -21,16 +21,20 @@ _UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 def install() -> None:
     divert_family(BaseEmailBackend, {"open": _skip, "close": _skip, "send_messages": _hold})
-    BaseEmailBackend.__new__ = staticmethod(_new)  # type: ignore[assignment]
+    patch(BaseEmailBackend, "__new__", _note_arguments)
     on_import("smtplib", lambda smtplib: divert(smtplib.SMTP, "sendmail", _refuse))
 
 
-def _new(cls: type[Any], /, *args: Any, **kwargs: Any) -> Any:
-    """A host may choose its server for each message, so the release needs the backend's arguments."""
-    backend = super(BaseEmailBackend, cls).__new__(cls)
-    if current():
-        backend._cowscore_arguments = args, kwargs
-    return backend
+def _note_arguments(original: Function) -> Function:
+    """A host may choose its mail server for each message, so releasing one needs the backend's arguments."""
+
+    def __new__(cls: type[Any], /, *args: Any, **kwargs: Any) -> Any:
+        backend = super(BaseEmailBackend, cls).__new__(cls)
+        if current():
+            backend._cowscore_arguments = args, kwargs
+        return backend
+
+    return __new__
 
 
 def _skip(*args: Any, **kwargs: Any) -> bool:

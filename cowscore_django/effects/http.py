@@ -15,11 +15,10 @@ from inspect import iscoroutinefunction
 from typing import Any
 from urllib.parse import urlsplit
 
-from cowscore_django import context
 from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.record import record
-from cowscore_django.hooks import divert, on_import
+from cowscore_django.hooks import call_outside, divert, on_import
 
 _READS = ("GET", "HEAD", "OPTIONS")
 _LONGEST_BODY = 100_000
@@ -80,7 +79,7 @@ def _admit(active: Active, call: Call) -> bool:
         state = "sent" if allowed else "blocked"
         record(active, "http", state, f"{method} {url}", method=method, url=url, body=_body(call.body))
     if not allowed:
-        active.scratch["effects.blocked"] = active.scratch.get("effects.blocked", 0) + 1
+        active.blocked_calls += 1
         raise call.error(f"cowscore blocks {method} to {host} in a session; see 'http_allow' in COWSCORE['EFFECTS']")
     return True
 
@@ -168,10 +167,5 @@ def _guard_httpx(module: Any) -> None:
 
 def _let_credentials_pass(module: Any) -> None:
     """AWS hands out a role's credentials on PUT and POST, and the whole process shares them."""
-
-    def outside(active: Active, fetch: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        with context.outside():
-            return fetch(*args, **kwargs)
-
-    divert(module.CredentialResolver, "load_credentials", outside)
-    divert(module.RefreshableCredentials, "_protected_refresh", outside)
+    divert(module.CredentialResolver, "load_credentials", call_outside)
+    divert(module.RefreshableCredentials, "_protected_refresh", call_outside)

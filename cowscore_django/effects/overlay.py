@@ -8,13 +8,13 @@ from typing import Any
 
 from cowscore_django.context import Active, EffectDraft
 from cowscore_django.database import execute, on_journal, queries
-from cowscore_django.effects.record import refuse_if_ended, scratch
+from cowscore_django.effects.record import refuse_if_ended
 
 _SQL = queries(__file__)
 
 
 @dataclass
-class Kept:
+class OverlayEntry:
     order: int  # a later write has a higher one
     small: bytes | None  # the payload, unless it is still to be read
     row: int | None = None  # in the journal
@@ -34,17 +34,18 @@ class Overlay:
         self.active = active
         self.lock = RLock()  # for read-then-write steps: the operation's threads share this
         self._order = count()
-        self._shelves: dict[str, dict[str, Kept]] = {}
+        self._shelves: dict[str, dict[str, OverlayEntry]] = {}
         for key, row, small in _read("index", active.draft.session_id, kind) if active.draft.number > 1 else ():
             shelf, _, name = key.partition(" ")
-            self.shelf(shelf)[name] = Kept(next(self._order), small, row)
+            self.shelf(shelf)[name] = OverlayEntry(next(self._order), small, row)
 
     @classmethod
     def of(cls, active: Active, kind: str) -> "Overlay":
         refuse_if_ended(active, kind)
-        return scratch(active, f"effects.overlay.{kind}", lambda: cls(active, kind))
+        overlays = active.state(_Overlays)
+        return overlays.get(kind) or overlays.setdefault(kind, cls(active, kind))
 
-    def shelf(self, shelf: str) -> dict[str, Kept]:
+    def shelf(self, shelf: str) -> dict[str, OverlayEntry]:
         return self._shelves.setdefault(shelf, {})
 
     def put(self, shelf: str, name: str, payload: bytes, effect: EffectDraft) -> None:
@@ -56,7 +57,11 @@ class Overlay:
                 if effect.kind != "task":
                     _remove(self.active.draft.effects, earlier.draft)
             effect.key, effect.payload = f"{shelf} {name}", payload
-            self.shelf(shelf)[name] = Kept(next(self._order), payload, draft=effect)
+            self.shelf(shelf)[name] = OverlayEntry(next(self._order), payload, draft=effect)
+
+
+class _Overlays(dict[str, Overlay]):
+    """By kind of effect."""
 
 
 def digest(text: str) -> str:

@@ -1,8 +1,8 @@
 """Write an effect into the operation in progress."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from itertools import islice
-from typing import Any, TypeVar, cast
+from typing import Any, cast
 
 from cowscore_django.context import Active, EffectDraft
 from cowscore_django.errors import Unsupported
@@ -15,14 +15,12 @@ PICKLE = 5  # a fixed protocol: another process, on another Python, may read the
 _LONGEST_TEXT = 4000
 _MOST_ITEMS = 100
 
-T = TypeVar("T")
-
 
 def record(active: Active, kind: str, state: str, summary: str, **detail: Any) -> EffectDraft:
     refuse_if_ended(active, kind)
     masker = active.draft.masker
-    if origin := active.scratch.get("origin"):
-        detail["origin"] = origin
+    if active.origin:
+        detail["origin"] = active.origin
     effect = EffectDraft(kind, state, masker.text(summary)[:_LONGEST_TEXT], _brief(masker.data(detail), masker))
     active.draft.effects.append(effect)
     return effect
@@ -51,13 +49,6 @@ def _brief(value: Any, masker: Masker) -> Any:
     if isinstance(value, list):
         return [_brief(item, masker) for item in value[:_MOST_ITEMS]] + ["…"] * (len(value) > _MOST_ITEMS)
     return value
-
-
-def scratch(active: Active, name: str, make: Callable[[], T]) -> T:
-    """A hook's own state for this attempt, made on first use."""
-    if name not in active.scratch:
-        active.scratch.setdefault(name, make())
-    return cast(T, active.scratch[name])
 
 
 def class_path(instance: object) -> str:

@@ -1,7 +1,6 @@
-"""Hooks in Django that lead an operation's queries, from any thread or alias, to its session."""
+"""Patches to Django that lead an operation's queries, from any thread or alias, to its session."""
 
 import logging
-from functools import wraps
 from typing import Any
 
 from django.core.handlers import exception
@@ -11,7 +10,8 @@ from django.db.utils import ConnectionHandler
 from django.http import HttpRequest, HttpResponse
 
 from cowscore_django import database
-from cowscore_django.context import current, outside
+from cowscore_django.context import Active, current, outside
+from cowscore_django.hooks import Function, divert, patch
 from cowscore_django.isolation import threads
 from cowscore_django.isolation.connection.aliases import ReadOnlyCursor
 from cowscore_django.isolation.connection.wrapper import SessionDatabase, in_session
@@ -19,76 +19,62 @@ from cowscore_django.isolation.contention import pool
 
 
 def install() -> None:
-    if "__getitem__" in vars(ConnectionHandler) and hasattr(ConnectionHandler.__getitem__, "__wrapped__"):
-        return  # ready() runs again when a test overrides INSTALLED_APPS
-    _route_connections()
-    _route_cursors()
-    _notice_exceptions()
-    _close_before_test_databases_go()
+    patch(ConnectionHandler, "__getitem__", _route_connections)
+    divert(BaseDatabaseWrapper, "_cursor", _route_cursor)
+    divert(exception, "response_for_exception", _note_exception)
+    patch(BaseDatabaseCreation, "destroy_test_db", _close_ours_first)
     threads.install()
-    logging.getLogger("django.request").addFilter(lambda record: not _lost())
+    logging.getLogger("django.request").addFilter(_worth_logging)
 
 
-def _route_connections() -> None:
-    """`connections` is per thread, and an operation is not, so the context decides."""
-    original = ConnectionHandler.__getitem__
+def _route_connections(original: Function) -> Function:
+    """`connections[alias]` is per thread, and an operation can span threads, so the context variable decides."""
 
-    @wraps(original)
-    def __getitem__(self: ConnectionHandler, alias: str) -> BaseDatabaseWrapper:
+    # Written out rather than diverted, because production calls this several times for each query.
+    def __getitem__(self: ConnectionHandler, alias: str) -> Any:
         if (active := current()) and (wrapper := active.database.wrapper(alias)):
             return wrapper
         return original(self, alias)
 
-    ConnectionHandler.__getitem__ = __getitem__  # type: ignore[method-assign,assignment]
+    return __getitem__
 
 
-def _route_cursors() -> None:
+def _route_cursor(active: Active, original: Function, real: BaseDatabaseWrapper, /, name: str | None = None) -> Any:
     """For other databases, and for a wrapper that the host took from `connections` earlier or made for itself."""
-    original = BaseDatabaseWrapper._cursor  # type: ignore[attr-defined]
-
-    @wraps(original)
-    def _cursor(self: BaseDatabaseWrapper, name: str | None = None) -> Any:
-        active = current()
-        if active is None or in_session(self):
-            return original(self, name)
-        if wrapper := active.database.wrapper(self.alias):
-            return original(wrapper, name)
-        with outside():  # its own set-up statements
-            cursor = original(self, name)
-        cursor.cursor = ReadOnlyCursor(cursor.cursor, self.alias, active)
-        return cursor
-
-    BaseDatabaseWrapper._cursor = _cursor  # type: ignore[attr-defined]
+    if in_session(real):
+        return original(real, name)
+    if wrapper := active.database.wrapper(real.alias):
+        return original(wrapper, name)
+    with outside():  # connecting runs set-up statements, which need not be reads
+        cursor = original(real, name)
+    cursor.cursor = ReadOnlyCursor(cursor.cursor, real.alias, active)
+    return cursor
 
 
-def _lost() -> bool:
-    active = current()
+def _gave_way(active: Active | None) -> bool:
     return active is not None and isinstance(active.database, SessionDatabase) and bool(active.database.held.lost)
 
 
-def _notice_exceptions() -> None:
+def _worth_logging(record: logging.LogRecord) -> bool:
+    return not _gave_way(current())
+
+
+def _note_exception(active: Active, original: Function, /, request: HttpRequest, exc: Exception) -> Any:
     """Keep a view's exception for the journal. An attempt that gave way is run again, so it is no error to report."""
-    original = exception.response_for_exception
-
-    @wraps(original)
-    def response_for_exception(request: HttpRequest, exc: Exception) -> HttpResponse:
-        if _lost():
-            return HttpResponse(status=503)
-        response = original(request, exc)
-        if (active := current()) and response.status_code >= 500:
-            active.scratch["exception"] = exc
-        return response
-
-    exception.response_for_exception = response_for_exception
+    if _gave_way(active):
+        return HttpResponse(status=503)
+    response = original(request, exc)
+    if response.status_code >= 500:
+        active.exception = exc
+    return response
 
 
-def _close_before_test_databases_go() -> None:
-    original = BaseDatabaseCreation.destroy_test_db
+def _close_ours_first(original: Function) -> Function:
+    """PostgreSQL will not drop a test database while our connections to it are open."""
 
-    @wraps(original)
-    def destroy_test_db(*args: Any, **kwargs: Any) -> None:
+    def destroy_test_db(*args: Any, **kwargs: Any) -> Any:
         pool.close()
         database.close()
-        original(*args, **kwargs)
+        return original(*args, **kwargs)
 
-    BaseDatabaseCreation.destroy_test_db = destroy_test_db  # type: ignore[method-assign]
+    return destroy_test_db

@@ -5,82 +5,55 @@ import threading
 import time
 from collections.abc import Callable
 from concurrent import futures
-from functools import wraps
 from multiprocessing.pool import Pool, ThreadPool
 from multiprocessing.process import BaseProcess
 from queue import LifoQueue
 from typing import Any
 
-from cowscore_django.context import Active, current, outside, within
+from cowscore_django.context import Active, outside, within
 from cowscore_django.errors import Unsupported
+from cowscore_django.hooks import Function, call_outside, divert
 
 _WAIT = 10.0
 _DAEMON_WAIT = 2.0  # these often never end
 
 
+class _Started(list["threading.Thread | futures.Future[Any]"]):
+    """What the operation has yet to wait for."""
+
+
 def install() -> None:
-    start = threading.Thread.start
-    submit: Callable[..., futures.Future[Any]] = futures.ThreadPoolExecutor.submit
-
-    @wraps(start)
-    def start_thread(self: threading.Thread) -> None:
-        if active := current():
-            self.run = _joined(active, self.run)  # type: ignore[method-assign]
-            start(self)
-            _started(active).append(self)
-        else:
-            start(self)
-
-    @wraps(submit)
-    def submit_call(self: futures.ThreadPoolExecutor, fn: Any, /, *args: Any, **kwargs: Any) -> "futures.Future[Any]":
-        active = current()
-        if active is None:
-            return submit(self, fn, *args, **kwargs)
-        with outside():  # a worker that this starts will serve production too
-            future = submit(self, _joined(active, fn), *args, **kwargs)
-        _started(active).append(future)
-        return future
-
-    threading.Thread.start = start_thread  # type: ignore[method-assign]
-    futures.ThreadPoolExecutor.submit = submit_call  # type: ignore[method-assign,assignment]
-    _hook_pools()
-    _refuse(BaseProcess, "start")
-    _refuse(futures.ProcessPoolExecutor, "submit")
-
-
-def _hook_pools() -> None:
-    def hook(original: Any) -> Any:
-        @wraps(original)
-        def hand_over(self: Pool, func: Any, *args: Any, **kwargs: Any) -> Any:
-            if active := current():
-                if not isinstance(self, ThreadPool):
-                    raise _no_processes(active)
-                func = _joined(active, func)
-            return original(self, func, *args, **kwargs)
-
-        return hand_over
-
+    divert(threading.Thread, "start", _start_thread)
+    divert(futures.ThreadPoolExecutor, "submit", _submit)
     for name in ("apply_async", "_map_async", "imap", "imap_unordered"):
-        setattr(Pool, name, hook(getattr(Pool, name)))
-    ThreadPool.__init__ = outside()(ThreadPool.__init__)  # type: ignore[method-assign]
+        divert(Pool, name, _hand_to_pool)
+    divert(ThreadPool, "__init__", call_outside)  # its workers may serve production too
+    divert(BaseProcess, "start", _refuse_process)
+    divert(futures.ProcessPoolExecutor, "submit", _refuse_process)
 
 
-def _refuse(owner: type, name: str) -> None:
-    original = getattr(owner, name)
-
-    @wraps(original)
-    def refusing(*args: Any, **kwargs: Any) -> Any:
-        if active := current():
-            raise _no_processes(active)
-        return original(*args, **kwargs)
-
-    setattr(owner, name, refusing)
+def _start_thread(active: Active, start: Function, thread: threading.Thread, /) -> None:
+    thread.run = _joined(active, thread.run)  # type: ignore[method-assign]
+    start(thread)
+    active.state(_Started).append(thread)
 
 
-def _no_processes(active: Active) -> Unsupported:
-    refusal = Unsupported("Another Python process would work on the real data, so a session cannot hand work to one.")
-    active.scratch["refusal"] = refusal
-    return refusal
+def _submit(active: Active, submit: Function, executor: Any, function: Function, /, *args: Any, **kwargs: Any) -> Any:
+    with outside():  # a worker thread that this starts will serve production too
+        future = submit(executor, _joined(active, function), *args, **kwargs)
+    active.state(_Started).append(future)
+    return future
+
+
+def _hand_to_pool(active: Active, send: Function, pool: Pool, /, func: Function, *args: Any, **kwargs: Any) -> Any:
+    if not isinstance(pool, ThreadPool):
+        _refuse_process(active)
+    return send(pool, _joined(active, func), *args, **kwargs)
+
+
+def _refuse_process(active: Active, *args: Any, **kwargs: Any) -> None:
+    why = "Another Python process would work on the real data, so a session cannot hand work to one."
+    raise active.refuse(Unsupported(why))
 
 
 def _joined(active: Active, function: Callable[..., Any]) -> Callable[..., Any]:
@@ -91,16 +64,15 @@ def _joined(active: Active, function: Callable[..., Any]) -> Callable[..., Any]:
     return run
 
 
-def _started(active: Active) -> "list[threading.Thread | futures.Future[Any]]":
-    return active.scratch.setdefault("threads", [])  # type: ignore[no-any-return]
-
-
 def wait(active: Active, *, last_time: bool) -> None:
     """
-    What is still running after the last time is refused both the session and the real database. A thread that
-    waits on an empty queue is different: it is a worker that the host starts on first use, and production needs it too.
+    Wait for the threads and futures that the operation started. This is called after the view, and after its tasks.
+
+    A thread that is still running after the last call can use neither the session nor the real database. The exception
+    is one that waits on an empty queue: that is a worker which the host starts on first use. Production needs it too,
+    so it is freed from the session.
     """
-    began, started, workers = time.monotonic(), _started(active), []
+    began, started, workers = time.monotonic(), active.state(_Started), []
     while started:
         work = started.pop(0)
         limit = _DAEMON_WAIT if getattr(work, "daemon", False) else _WAIT
@@ -119,6 +91,7 @@ def wait(active: Active, *, last_time: bool) -> None:
 
 
 def _waits_for_work(thread: threading.Thread) -> bool:
+    """Whether the thread is blocked in `Queue.get()` on an empty queue, judging by its stack."""
     frame = sys._current_frames().get(thread.ident or 0)
     caller = frame and frame.f_back
     if not (frame and caller and (frame.f_code.co_name, caller.f_code.co_name) == ("wait", "get")):

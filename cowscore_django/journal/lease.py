@@ -39,11 +39,11 @@ def take(session_id: uuid.UUID, version_held: int = -1, holder: str = "") -> Ite
         time.sleep(pause)
         pause = min(pause * 1.5, 0.05)
     lease = Lease(session_id, token, *row[:3])
-    _keeper.add(lease)
+    _renewer.add(lease)
     try:
         yield lease
     finally:
-        del _keeper.leases[token]
+        del _renewer.leases[token]
         if not lease.spent:
             with suppress(Busy):
                 _one("release", session_id, token)
@@ -76,7 +76,7 @@ def _one(query: str, *params: Any) -> tuple[Any, ...] | None:
     return cursor.fetchone() if cursor.rownumber is not None else None
 
 
-class _Keeper:
+class _Renewer:
     """A thread that renews the leases of requests that take long."""
 
     def __init__(self) -> None:
@@ -107,5 +107,5 @@ class _Keeper:
             seen = set(leases)
 
 
-_keeper = _Keeper()
-os.register_at_fork(after_in_child=_keeper.__init__)  # type: ignore[misc]
+_renewer = _Renewer()
+os.register_at_fork(after_in_child=_renewer.__init__)  # type: ignore[misc]

@@ -1,17 +1,19 @@
 """Examine an installation. Each examination gives one finding, and one that fails does not stop the rest."""
 
+from __future__ import annotations
+
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import Literal
 
-import psycopg
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
 
 from cowscore_django import database
 from cowscore_django.capture import catalog, triggers
 from cowscore_django.conf import config
-from cowscore_django.database import Driver, execute
+from cowscore_django.database import execute
+from cowscore_django.driver import REMEDY, Driver, problem, psycopg
 from cowscore_django.errors import CowscoreError
 from cowscore_django.maintenance.probe import SQL, probe
 from cowscore_django.models import Release, Session
@@ -31,8 +33,8 @@ class Finding:
 
 
 def examine() -> Iterator[Finding]:
-    if connection.vendor != "postgresql":
-        yield Finding("database", "error", "The default database must be PostgreSQL.")
+    if why := problem():
+        yield Finding("database", "error", f"{why} {REMEDY}" if connection.vendor == "postgresql" else why)
         return
     examinations: list[Callable[[Driver], _Result]]
     examinations = [_database, _migrations, _triggers, _selectors, _isolation, _broker, _pool, _sessions]

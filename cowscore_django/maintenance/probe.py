@@ -1,11 +1,11 @@
 """Prove isolation on the real database, with a write that would be harmless even if it got out."""
 
 from django.db import connection
-from psycopg import sql
 
 from cowscore_django.capture import catalog, triggers
 from cowscore_django.context import current
-from cowscore_django.database import Driver, execute, queries
+from cowscore_django.database import execute, queries
+from cowscore_django.driver import Driver, sql
 from cowscore_django.errors import Unsupported
 from cowscore_django.models import Session
 from cowscore_django.rows.tables import Table

@@ -1,15 +1,16 @@
 """Read, and lock, rows of the real data in the journal's own text form."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Sequence
 from typing import Any, Literal
 
-import psycopg
 from django.db import connection
-from psycopg import sql
 
 from cowscore_django.capture import catalog
 from cowscore_django.database import execute
+from cowscore_django.driver import psycopg, sql
 from cowscore_django.promotion.right_of_way import local_settings
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table

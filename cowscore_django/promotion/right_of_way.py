@@ -5,6 +5,8 @@ It waits only briefly for a lock, and is called off once anyone has waited for i
 PostgreSQL looks for a deadlock only after the whole of that time, so production is not made a deadlock's victim.
 """
 
+from __future__ import annotations
+
 import random
 import threading
 import time
@@ -12,9 +14,9 @@ from collections.abc import Callable, Iterator, Mapping
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
-import psycopg
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
 
+from cowscore_django.driver import psycopg
 from cowscore_django.errors import Busy
 
 T = TypeVar("T")

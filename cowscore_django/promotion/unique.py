@@ -3,8 +3,8 @@
 from collections.abc import Iterator, Mapping
 
 from django.db import connection
-from psycopg import sql
 
+from cowscore_django.driver import sql
 from cowscore_django.policies.meaning import marked_deleted
 from cowscore_django.promotion import live
 from cowscore_django.promotion.conflicts import quoted

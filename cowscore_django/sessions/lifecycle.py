@@ -14,13 +14,14 @@ from cowscore_django.conf import config
 from cowscore_django.context import current, outside, within
 from cowscore_django.errors import BadRequest, Busy, Conflict, Disabled, NotOpen, TaskError, UnknownSession
 from cowscore_django.isolation.contention import pool
-from cowscore_django.isolation.contention.retry import Effort
+from cowscore_django.isolation.contention.retry import Retries
 from cowscore_django.journal import lease
 from cowscore_django.models import Checkpoint, Session, Task
 from cowscore_django.models.ids import SessionRef, session_id_of
 from cowscore_django.redaction import Masker
 from cowscore_django.scoring import storage
 from cowscore_django.sessions import events, operations
+from cowscore_django.sessions.readiness import require_enabled
 
 Status = Session.Status
 _T = TypeVar("_T")
@@ -41,19 +42,23 @@ def get_session(session: SessionRef) -> Session:
     return found
 
 
+class _CurrentSession:
+    session: Session | None = None
+
+
 def current_session() -> Session | None:
     """The session that the calling code runs in, or None, without a query, outside any."""
     active = current()
     if active is None:
         return None
-    if "session" not in active.scratch:
-        active.scratch["session"] = get_session(active.draft.session_id)
-    return active.scratch["session"]  # type: ignore[no-any-return]
+    cached = active.state(_CurrentSession)
+    cached.session = cached.session or get_session(active.draft.session_id)
+    return cached.session
 
 
 def open_session(task: Task | str | None = None, role: str = "agent", agent: str = "") -> Session:
     """If the task cannot be resolved on today's data, the session is `errored` from the start, with the reason."""
-    operations.require_enabled()
+    require_enabled()
     if current():
         raise BadRequest("A session cannot be opened from inside an operation.")
     if role not in Session.Role.values:
@@ -73,16 +78,16 @@ def open_session(task: Task | str | None = None, role: str = "agent", agent: str
 
 def inspect(session: SessionRef, function: Callable[[], _T]) -> _T:
     """Call `function` on the session's data, and journal nothing. It is called again if it has to give way."""
-    operations.require_enabled()
+    require_enabled()
     found = get_session(session)
 
-    def once(effort: Effort) -> _T:
-        with operations.entered(found.pk, found.operation_count, effort) as database, within(database.active):
+    def once(retries: Retries) -> _T:
+        with operations.entered(found.pk, found.operation_count, retries) as database, within(database.active):
             result = function()
-            database.board.check()
+            database.shared.check()
             return result
 
-    return operations.persist(once)
+    return operations.with_retries(once)
 
 
 def finish_session(session: SessionRef, answer: str | None = None, *, score: bool = True) -> Session:
@@ -118,6 +123,8 @@ def _finish(session: Session, turn: lease.Lease, answer: str | None, score: bool
 
 
 def _look_inside(session: Session) -> Any:
+    """Evaluate the task's expectations on the session's data, and note what scoring will need to know of it."""
+
     def look() -> Any:
         if session.task_id:
             try:

@@ -9,14 +9,15 @@ from uuid import UUID
 from cowscore_django import effects, policies
 from cowscore_django.conf import config
 from cowscore_django.context import Active, Draft, current, within
-from cowscore_django.errors import BadRequest, Busy, Conflict, CowscoreError, Disabled, OverLimit, Rejected, Unsupported
+from cowscore_django.errors import BadRequest, Busy, Conflict, CowscoreError, OverLimit, Rejected, Unsupported
 from cowscore_django.isolation import rebuild, threads
 from cowscore_django.isolation.connection.autocommit import gave_way, too_many_rows
 from cowscore_django.isolation.connection.wrapper import SessionDatabase
 from cowscore_django.isolation.contention import pool
-from cowscore_django.isolation.contention.retry import Effort
+from cowscore_django.isolation.contention.retry import Retries
 from cowscore_django.journal import lease, writer
 from cowscore_django.journal.lease import Lease
+from cowscore_django.sessions.readiness import require_enabled
 
 _T = TypeVar("_T")
 
@@ -31,30 +32,27 @@ def run(session_id: UUID, work: Callable[[Active], _T]) -> _T:
     """Call `work` as the session's next operation, and again from the start whenever it has to give way."""
     with next_turn(session_id) as turn:
 
-        def once(effort: Effort) -> _T:
-            with attempt(turn, effort) as active:
+        def once(retries: Retries) -> _T:
+            with attempt(turn, retries) as active:
                 return work(active)
 
-        return persist(once)
+        return with_retries(once)
 
 
-def persist(once: Callable[[Effort], _T]) -> _T:
-    effort = Effort(repeatable=True)
+def with_retries(once: Callable[[Retries], _T]) -> _T:
+    """Call `once` again each time it has to give way, until its retries are used up."""
+    retries = Retries(repeatable=True)
     while True:
         try:
-            return once(effort)
+            return once(retries)
         except _GaveWay as loss:
-            if not effort.lost(loss.why):
+            if not retries.lost(loss.why):
                 raise
-
-
-def require_enabled() -> None:
-    if not config().enabled:
-        raise Disabled('Sessions are switched off here (COWSCORE["ENABLED"]).')
 
 
 @contextmanager
 def exclusive(session_id: UUID) -> Iterator[Lease]:
+    """Hold the session's lease, so that no request of it runs meanwhile in any process."""
     if current():
         raise BadRequest("This cannot be done from inside an operation.")
     connections = pool.get()
@@ -64,6 +62,7 @@ def exclusive(session_id: UUID) -> Iterator[Lease]:
 
 @contextmanager
 def next_turn(session_id: UUID) -> Iterator[Lease]:
+    """The lease for one more operation, if the session's limits leave room for one."""
     require_enabled()
     limits = config().limits
     with exclusive(session_id) as turn:
@@ -73,23 +72,23 @@ def next_turn(session_id: UUID) -> Iterator[Lease]:
             raise writer.too_large()
         try:
             yield turn
-        except _Clash as clash:
+        except _RebuildConflict as clash:
             lease.close_session(session_id, "conflicted", str(clash))
             raise Conflict(str(clash)) from clash
 
 
-class _Clash(Conflict):
-    """Of this session's rebuild, unlike a Conflict that the operation's own code lets out."""
+class _RebuildConflict(Conflict):
+    """The session could not be rebuilt, which closes it. A Conflict that the operation's own code raises does not."""
 
 
 @contextmanager
-def entered(session_id: UUID, version: int, effort: Effort) -> Iterator[SessionDatabase]:
+def entered(session_id: UUID, version: int, retries: Retries) -> Iterator[SessionDatabase]:
     """The session's data as of operation number `version`. The caller decides when its code is `within` it."""
     database, why = None, ""
     try:
-        with rebuild.transaction(session_id, version, effort) as held:
-            draft = Draft(session_id, version + 1, datetime.now(timezone.utc), attempts=effort.attempt)
-            database = SessionDatabase(held, draft, effort.retries_nowait)
+        with rebuild.transaction(session_id, version, retries) as held:
+            draft = Draft(session_id, version + 1, datetime.now(timezone.utc), attempts=retries.attempt)
+            database = SessionDatabase(held, draft, retries.retries_nowait)
             try:
                 yield database
             except Exception:
@@ -102,30 +101,32 @@ def entered(session_id: UUID, version: int, effort: Effort) -> Iterator[SessionD
         if why:
             raise _GaveWay(why) from error
         if database is None and isinstance(error, Conflict):
-            raise _Clash(str(error)) from error
+            raise _RebuildConflict(str(error)) from error
         raise
 
 
 @contextmanager
-def attempt(turn: Lease, effort: Effort) -> Iterator[Active]:
+def attempt(turn: Lease, retries: Retries) -> Iterator[Active]:
     """Journals the operation on the way out. One that we refuse is journalled as undone, and then raises."""
-    with entered(turn.session_id, turn.operations, effort) as database:
+    with entered(turn.session_id, turn.operations, retries) as database:
         draft, held = database.active.draft, database.held
         with within(database.active):
             try:
                 yield database.active
                 refusal = _conclude(database, turn)
             except (OverLimit, Unsupported) as error:
-                database.board.check()
+                database.shared.check()
                 refusal = error
         database.end()
         if not refusal:
             transient = config().transient
             held.has_changes |= bool(draft.changes)
             # Production writes these rows all the time, so their locks are not kept between requests.
-            held.in_the_way |= any(transient.covers(draft.tables[c.table], c) for c in draft.changes if transient)
+            held.release_after_request |= any(
+                transient.covers(draft.tables[c.table], c) for c in draft.changes if transient
+            )
         if refusal or not pool.get().worth_holding(held):
-            held.release()  # before the journal's wait for the disk
+            held.release()  # now, so that no lock is held while the journal waits for the disk
         refusal = _journal(database, turn, refusal)
         if held.session_id:
             held.version = draft.number
@@ -134,17 +135,21 @@ def attempt(turn: Lease, effort: Effort) -> Iterator[Active]:
 
 
 def _conclude(database: SessionDatabase, turn: Lease) -> CowscoreError | None:
+    """
+    After the view: wait for its threads, run its tasks, collect the changes, and apply the limits and policies.
+    Returns a policy's rejection, if there is one.
+    """
     active, draft = database.active, database.active.draft
     threads.wait(active, last_time=False)
     database.abandon_transactions()
-    refused = database.board.refusal or active.scratch.get("refusal")
+    refused = active.refusal
     if isinstance(refused, OverLimit) or (refused and (draft.status_code or 0) >= 500):
         raise refused
     effects.run_pending(active)
     threads.wait(active, last_time=True)
     database.abandon_transactions()
     database.collect()
-    if turn.changes + len(draft.changes) > config().limits.rows or isinstance(database.board.refusal, OverLimit):
+    if turn.changes + len(draft.changes) > config().limits.rows or isinstance(active.refusal, OverLimit):
         raise too_many_rows()
 
     judged = len(draft.changes)

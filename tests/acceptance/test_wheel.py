@@ -6,6 +6,7 @@ import subprocess
 import sys
 import textwrap
 import zipfile
+from uuid import uuid4
 
 import pytest
 
@@ -21,6 +22,29 @@ from celery import Celery
 app = Celery("shop")
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
+"""
+PSYCOPG2_VIEW = """
+from django.db import connection
+from django.http import JsonResponse
+from cowscore_django import current_session, hooks
+from cowscore_django.promotion import Refused
+
+def count(request):
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT count(*) FROM auth_user WHERE id IN %s", [(1, 2)])  # psycopg 3 refuses this
+        [(users,)] = cursor
+    return JsonResponse({"users": users, "session": current_session(), "patched": list(hooks.patched)})
+
+urlpatterns.append(path("count/", count))
+"""
+# Every module must import with the declared dependencies alone. These three come from an extra, pytest and Plane.
+IMPORT_EVERYTHING = """
+import importlib, pkgutil, cowscore_django
+for module in pkgutil.walk_packages(cowscore_django.__path__, "cowscore_django."):
+    try:
+        importlib.import_module(module.name)
+    except ModuleNotFoundError as error:
+        assert error.name in ("openai", "pytest", "plane"), (module.name, error)
 """
 ADD_GROUP = "/admin/auth/group/add/"
 
@@ -45,9 +69,9 @@ def wheel(python, tmp_path_factory):
     return path
 
 
-def install(python, source):
-    pip(python, "uninstall", "--yes", "cowscore-django")
-    pip(python, "install", "--no-compile", source)
+def install(python, *sources):
+    pip(python, "uninstall", "--yes", "cowscore-django", "psycopg", "psycopg-binary")
+    pip(python, "install", "--no-compile", *sources)
 
 
 def readme_blocks(language, section=""):
@@ -121,8 +145,41 @@ def test_the_wheel_has_the_whole_package_and_nothing_else(wheel):
     assert "cowscore_django/py.typed" in shipped
 
 
+def test_a_psycopg2_site_keeps_its_driver_until_it_chooses_to_move(python, wheel, launch, runserver, tmp_path):
+    install(python, wheel, "psycopg2-binary")
+    site = new_project(launch, python, tmp_path)
+    append(tmp_path / "shop" / "settings.py", f"COWSCORE = {{'API_KEY': {site.api_key!r}}}")
+    append(tmp_path / "shop" / "urls.py", PSYCOPG2_VIEW)
+    warning = site.manage("migrate").stderr
+    assert "cowscore.W003" in warning
+    assert "runs on psycopg2" in warning
+    site.manage("shell", "-c", IMPORT_EVERYTHING)
+    create_superusers(site, "owner")
+    url = runserver(site)
+
+    assert client(url).get("/count/").json() == {"users": 1, "session": None, "patched": []}
+    person = client(url)
+    submit(person, "/admin/login/", username="owner", password=PASSWORD)
+    for model in ("session", "task", "run", "review", "auditentry"):
+        assert person.get(f"/admin/cowscore/{model}/").status_code == 200
+    control = Control(client(url), site.api_key)
+    for refused in client(url, session=uuid4()).get("/count/"), control.request("POST", "sessions"):
+        assert (refused.status_code, refused.json()["error"]) == (503, "disabled")
+        assert "psycopg2" in refused.json()["detail"]
+    for verb in ("doctor", "open"):
+        done = site.cowscore(verb)
+        assert done.returncode == 1
+        assert "Traceback" not in done.stderr
+    site.cowscore("uninstall", check=True)
+
+    pip(python, "install", "--no-compile", "psycopg[binary]==3.2.*")  # the oldest that sessions run on
+    assert "W003" not in site.manage("migrate").stderr
+    load_task(site, "editors", "Add a group called Editors.")
+    do_the_job(site, runserver(site))
+
+
 def test_from_a_wheel_with_a_celery_worker(python, wheel, launch, runserver, services, tmp_path):
-    install(python, wheel)
+    install(python, f"{wheel}[psycopg]")
     site = new_project(launch, python, tmp_path)
     append(
         tmp_path / "shop" / "settings.py",
@@ -139,22 +196,12 @@ def test_from_a_wheel_with_a_celery_worker(python, wheel, launch, runserver, ser
 
     do_the_job(site, runserver(site))
     wait_until(lambda: re.search(r"Task cowscore\S+ succeeded", worker.log), "the worker to have scored")
-
-    # Every module must import with the declared dependencies alone. These three come from an extra, pytest and Plane.
-    everything = """
-import importlib, pkgutil, cowscore_django
-for module in pkgutil.walk_packages(cowscore_django.__path__, "cowscore_django."):
-    try:
-        importlib.import_module(module.name)
-    except ModuleNotFoundError as error:
-        assert error.name in ("openai", "pytest", "plane"), (module.name, error)
-"""
-    site.manage("shell", "-c", everything)
+    site.manage("shell", "-c", IMPORT_EVERYTHING)
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_the_quick_start_word_for_word_from_a_git_url(python, launch, tmp_path):
-    install(python, f"git+{ROOT.as_uri()}")
+    install(python, f"cowscore-django[psycopg] @ git+{ROOT.as_uri()}")
     site = new_project(launch, python, tmp_path)
     (tmp_path / "tasks.yaml").write_text(readme_blocks("yaml", "Quick start")[0])
     script = "".join(readme_blocks("sh", "Quick start"))

@@ -102,11 +102,11 @@ def test_a_table_without_the_trigger_is_an_error_until_migrate(single):
 
 
 def test_the_database_itself_refuses_to_commit(db, unchanged):
-    from cowscore_django.isolation.connection.held import Held, Patience
+    from cowscore_django.isolation.connection.held import HeldConnection, Timeouts
 
-    held = Held()
+    held = HeldConnection()
     with unchanged():
-        held.begin(None, Patience(5, 1, 30))
+        held.begin(None, Timeouts(5, 1, 30))
         plain = psycopg.Cursor(held.driver)
         plain.execute("UPDATE tracker_issue SET title = 'escaped'; SET CONSTRAINTS ALL IMMEDIATE")
         with pytest.raises(psycopg.DataError, match="can never commit"):

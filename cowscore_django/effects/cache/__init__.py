@@ -11,14 +11,16 @@ from django.core.cache.backends.base import BaseCache
 from django.core.cache.backends.dummy import DummyCache
 
 from cowscore_django.context import Active
-from cowscore_django.effects.cache.basic import Basic
+from cowscore_django.effects.cache.basic import DjangoCommands
 from cowscore_django.effects.cache.redis import Redis
 from cowscore_django.effects.cache.sorted_sets import SortedSets
-from cowscore_django.effects.cache.store import ALIAS, Store, privately
+from cowscore_django.effects.cache.store import ALIAS, CacheView, privately
 from cowscore_django.errors import Unsupported
-from cowscore_django.hooks import Inside, divert, divert_family, on_import
+from cowscore_django.hooks import Function, Inside, divert, divert_family, on_import, patch
 
-_METHODS = {name: group for group in (Basic, Redis, SortedSets) for name in vars(group) if not name.startswith("_")}
+_METHODS = {
+    name: group for group in (DjangoCommands, Redis, SortedSets) for name in vars(group) if not name.startswith("_")
+}
 
 
 def install() -> None:
@@ -35,9 +37,9 @@ def _call(
 ) -> Any:
     if isinstance(real, DummyCache):
         return original(real, *args, **kwargs)
-    store = Store(active, real)
+    store = CacheView(active, real)
     if name == "get_or_set":  # its default may take long, or wait for a thread
-        return Basic(store).get_or_set(*args, **kwargs)
+        return DjangoCommands(store).get_or_set(*args, **kwargs)
     with store.overlay.lock:
         return getattr(_METHODS[name](store), name)(*args, **kwargs)
 
@@ -50,15 +52,16 @@ async def _call_async(
 
 def _name_caches() -> None:
     """A cache does not know its own alias, and a host may keep one in a module's variable."""
-    create = CacheHandler.create_connection
 
-    def create_connection(handler: CacheHandler, alias: str) -> Any:
-        made = create(handler, alias)
-        setattr(made, ALIAS, alias)
-        return made
+    def wrap(create: Function) -> Function:
+        def create_connection(handler: CacheHandler, alias: str) -> Any:
+            made = create(handler, alias)
+            setattr(made, ALIAS, alias)
+            return made
 
-    if create.__module__ != __name__:
-        CacheHandler.create_connection = create_connection  # type: ignore[method-assign, assignment]
+        return create_connection
+
+    patch(CacheHandler, "create_connection", wrap)
     for alias in caches:
         if made := getattr(caches._connections, alias, None):  # type: ignore[attr-defined]
             setattr(made, ALIAS, alias)

@@ -6,14 +6,14 @@ from typing import Any
 
 from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
-from cowscore_django.effects.cache.store import MISSING, REAL, Store
+from cowscore_django.effects.cache.store import MISSING, REAL, CacheView
 
 Version = int | None
 
 
 @dataclass
-class Basic:
-    _store: Store
+class DjangoCommands:
+    _store: CacheView
 
     def get(self, key: Any, default: Any = None, version: Version = None, **_: Any) -> Any:
         value = self._store.get(key, version)

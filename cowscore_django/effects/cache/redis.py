@@ -10,14 +10,13 @@ from typing import Any
 
 from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
-from cowscore_django.effects.cache.basic import Basic, Version
-from cowscore_django.effects.cache.store import MISSING, REAL, Store, matches
-from cowscore_django.effects.record import scratch
+from cowscore_django.effects.cache.basic import DjangoCommands, Version
+from cowscore_django.effects.cache.store import MISSING, REAL, CacheView, matches
 
 
 @dataclass
 class Redis:
-    _store: Store
+    _store: CacheView
 
     def keys(self, search: str, version: Version = None, **_: Any) -> list[str]:
         found = {*self._store.ask("keys", search, version=version), *self._store.own_keys(self._whole(search, version))}
@@ -47,11 +46,11 @@ class Redis:
         return left and round(left / 1000)
 
     def persist(self, key: Any, version: Version = None, **_: Any) -> bool:
-        return bool(self.pttl(key, version)) and Basic(self._store).touch(key, None, version)
+        return bool(self.pttl(key, version)) and DjangoCommands(self._store).touch(key, None, version)
 
     def expire(self, key: Any, timeout: Any, version: Version = None, **_: Any) -> bool:
         seconds = timeout.total_seconds() if isinstance(timeout, timedelta) else timeout
-        return Basic(self._store).touch(key, seconds, version)
+        return DjangoCommands(self._store).touch(key, seconds, version)
 
     def pexpire(self, key: Any, timeout: Any, version: Version = None, **_: Any) -> bool:
         in_milliseconds = timeout is not DEFAULT_TIMEOUT and not isinstance(timeout, timedelta)
@@ -154,25 +153,29 @@ class Redis:
         return str(field) in self.hkeys(key, version)
 
 
-def collection(store: Store, key: Any, version: Version, read: str, *args: Any, **kwargs: Any) -> Any:
+def collection(store: CacheView, key: Any, version: Version, read: str, *args: Any, **kwargs: Any) -> Any:
     value = store.look(key, version)[0]
     if value is REAL:
         return store.ask(read, key, *args, **kwargs, **({} if version is None else {"version": version}))
     return () if value is MISSING else value
 
 
-def keep(store: Store, key: Any, version: Version, members: Any) -> int:
+def keep(store: CacheView, key: Any, version: Version, members: Any) -> int:
     """As in Redis, an empty collection is no key at all."""
     store.put(key, version, members or MISSING, store.expires(key, version))
     return len(members)
 
 
+class _LockOwners(dict[str, "Lock"]):
+    """The locks that this operation holds, by name."""
+
+
 class Lock:
     """Production cannot see the session's work, so it is never kept waiting. A lock lasts one operation at most."""
 
-    def __init__(self, store: Store, key: Any, version: Version, blocking: bool) -> None:
+    def __init__(self, store: CacheView, key: Any, version: Version, blocking: bool) -> None:
         self._store, self._key, self._version, self.blocking = store, key, version, blocking
-        self._owners: dict[str, Lock] = scratch(store.active, "effects.cache.locks", dict)
+        self._owners = store.active.state(_LockOwners)
         self.name = store.whole(key, version)
 
     def acquire(self, sleep: Any = None, blocking: bool | None = None, *args: Any, **kwargs: Any) -> bool:

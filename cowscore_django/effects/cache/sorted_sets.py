@@ -6,14 +6,14 @@ from typing import Any
 
 from cowscore_django.effects.cache.basic import Version
 from cowscore_django.effects.cache.redis import collection, keep
-from cowscore_django.effects.cache.store import Store
+from cowscore_django.effects.cache.store import CacheView
 
 Scored = list[tuple[Any, float]]
 
 
 @dataclass
 class SortedSets:
-    _store: Store
+    _store: CacheView
 
     def _read(self, key: Any, version: Version) -> Scored:
         return list(collection(self._store, key, version, "zrange", 0, -1, withscores=True))

@@ -34,7 +34,7 @@ def privately(active: Active, write: Callable[..., Any], /, *args: Any, **kwargs
         _private.reset(token)
 
 
-class Store:
+class CacheView:
     def __init__(self, active: Active, real: Any) -> None:
         self.active, self.real = active, real
         self.overlay = Overlay.of(active, "cache")

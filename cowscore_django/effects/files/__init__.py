@@ -14,7 +14,7 @@ from django.core.files.storage import Storage
 from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.files.recipes import find, recipe
-from cowscore_django.effects.files.view import View, real
+from cowscore_django.effects.files.view import StorageView, real
 from cowscore_django.errors import Conflict, OverLimit
 from cowscore_django.hooks import Inside, divert_family
 
@@ -28,10 +28,10 @@ def install() -> None:
     divert_family(Storage, methods)
 
 
-class _Draft(io.BytesIO):
+class _WritableFile(io.BytesIO):
     """A file opened for writing."""
 
-    def __init__(self, view: View, name: str, content: bytes) -> None:
+    def __init__(self, view: StorageView, name: str, content: bytes) -> None:
         super().__init__(content)
         self.view, self.name = view, name
 
@@ -61,12 +61,12 @@ def _save(active: Active, save: object, storage: Any, /, name: str, content: Any
         data += chunk.encode() if isinstance(chunk, str) else chunk
         if len(data) > most * 2**20:
             raise OverLimit(f"{name} is larger than the {most:g} megabytes that a session may keep (LIMITS).")
-    View(active, storage).put(name, bytes(data), getattr(content, "content_type", None))
+    StorageView(active, storage).put(name, bytes(data), getattr(content, "content_type", None))
     return str(name).replace("\\", "/")
 
 
 def _open(active: Active, open_real: Callable[..., Any], storage: Any, /, name: str, mode: str = "rb") -> Any:
-    view = View(active, storage)
+    view = StorageView(active, storage)
     if not set(mode) & set("wax+"):
         if entry := view.file(name):
             return ContentFile(entry["content"] if "b" in mode else entry["content"].decode(), name)
@@ -78,7 +78,7 @@ def _open(active: Active, open_real: Callable[..., Any], storage: Any, /, name: 
         with storage.open(name, "rb") as before:
             content = before.read()
     view.put(name, content)
-    draft = _Draft(view, name, content)
+    draft = _WritableFile(view, name, content)
     draft.seek(0, os.SEEK_END if "a" in mode else os.SEEK_SET)
     return File(draft if "b" in mode else io.TextIOWrapper(draft, encoding="utf-8"), name)
 
@@ -87,21 +87,21 @@ def _delete(active: Active, delete: object, storage: Any, /, name: str) -> None:
     if not name:
         raise ValueError("The name must be given to delete().")
     if storage.exists(name):
-        View(active, storage).put(name, None)
+        StorageView(active, storage).put(name, None)
 
 
 def _exists(active: Active, exists: Callable[..., Any], storage: Any, /, name: str) -> Any:
-    entry = View(active, storage).own(name)
+    entry = StorageView(active, storage).own(name)
     return entry["content"] is not None if entry else real(exists, storage, name)
 
 
 def _about(answer: Callable[[Any], Any], active: Active, ask: Callable[..., Any], storage: Any, /, name: str) -> Any:
-    entry = View(active, storage).file(name)
+    entry = StorageView(active, storage).file(name)
     return answer(entry) if entry else real(ask, storage, name)
 
 
 def _listdir(active: Active, listdir: Callable[..., Any], storage: Any, /, path: str) -> tuple[list[str], list[str]]:
-    view = View(active, storage)
+    view = StorageView(active, storage)
     prefix = view.key(path).rstrip("/") + "/"
     own = {key[len(prefix) :]: kept for key, kept in list(view.shelf.items()) if key.startswith(prefix)}
     present = {name for name, kept in own.items() if pickle.loads(kept.payload)["content"] is not None}
@@ -117,7 +117,7 @@ def _listdir(active: Active, listdir: Callable[..., Any], storage: Any, /, path:
 
 def _path(active: Active, path: Callable[..., Any], storage: Any, /, name: str) -> Any:
     """A temporary copy, because what gets a path may write to it."""
-    true_path, view = real(path, storage, name), View(active, storage)
+    true_path, view = real(path, storage, name), StorageView(active, storage)
     if entry := view.own(name):
         return str(view.copy(name, lambda: entry["content"]))
     found, known_as = Path(true_path), recipe(storage)

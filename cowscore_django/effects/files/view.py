@@ -5,7 +5,6 @@ import pickle
 import posixpath
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from functools import partial
 from hashlib import sha256
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,7 +16,7 @@ from cowscore_django import context
 from cowscore_django.context import Active
 from cowscore_django.effects.files.recipes import place, recipe
 from cowscore_django.effects.overlay import Overlay, digest
-from cowscore_django.effects.record import HELD, PICKLE, record, scratch
+from cowscore_django.effects.record import HELD, PICKLE, record
 
 
 def real(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -25,14 +24,14 @@ def real(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
         return method(*args, **kwargs)
 
 
-class View:
+class StorageView:
     def __init__(self, active: Active, storage: Any) -> None:
         self.active, self.storage = active, storage
         self.overlay = Overlay.of(active, "file")
         space, self.root = place(storage)
         self.space = digest(space)
         self.shelf = self.overlay.shelf(self.space)
-        self.copies: dict[str, Copy] = scratch(active, "effects.copies", dict)
+        self.copies = active.state(_Copies)
 
     def key(self, name: str) -> str:
         return posixpath.normpath(posixpath.join("/", self.root, str(name).replace(os.sep, "/")))
@@ -71,7 +70,7 @@ class View:
     def copy(self, name: str, content: Callable[[], bytes | None]) -> Path:
         key = self.key(name)
         if key not in self.copies:
-            folder = scratch(self.active, "effects.folder", partial(TemporaryDirectory, prefix="cowscore-"))
+            folder = self.copies.folder = self.copies.folder or TemporaryDirectory(prefix="cowscore-")
             copy = Copy(self, name, Path(folder.name + key))
             copy.write(content())
             self.copies[key] = copy
@@ -82,7 +81,7 @@ class View:
 class Copy:
     """A file on disk for code that works by path, such as an image library. What is done to it is taken back."""
 
-    view: View
+    view: StorageView
     name: str
     path: Path
     known: bytes | None = field(init=False)
@@ -101,12 +100,21 @@ class Copy:
             self.view.put(self.name, content)
 
 
+class _Copies(dict[str, Copy]):
+    """The operation's copies on disk, by the file's key."""
+
+    folder: "TemporaryDirectory[str] | None" = None
+
+
 def take_back_copies(active: Active) -> None:
-    for copy in list(active.scratch.get("effects.copies", {}).values()):
+    """Keep what the host wrote to its copies as the session's files, and delete the copies."""
+    copies = active.state(_Copies)
+    for copy in list(copies.values()):
         copy.take_back()
-    active.scratch.pop("effects.copies", None)
-    if folder := active.scratch.pop("effects.folder", None):
-        folder.cleanup()
+    copies.clear()
+    if copies.folder:
+        copies.folder.cleanup()
+        copies.folder = None
 
 
 def _fingerprint(content: bytes | None) -> bytes | None:

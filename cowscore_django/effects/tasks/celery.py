@@ -13,7 +13,7 @@ from uuid import uuid4
 
 from cowscore_django import context
 from cowscore_django.context import Active
-from cowscore_django.effects.record import HELD, record, scratch
+from cowscore_django.effects.record import HELD, record
 from cowscore_django.effects.tasks.queue import Job, Queue, admit, describe, named, running, submit
 from cowscore_django.errors import Unsupported
 from cowscore_django.hooks import divert
@@ -39,6 +39,10 @@ def hook_control(module: Any) -> None:
     divert(module.Control, "purge", _refuse_purge)
 
 
+class _Backends(dict[Any, Any]):
+    """The session's result backend for each Celery app."""
+
+
 def _backend(active: Active, real_backend: Callable[[Any], Any], owner: Any) -> Any:
     from celery.backends.base import DisabledBackend
 
@@ -47,7 +51,8 @@ def _backend(active: Active, real_backend: Callable[[Any], Any], owner: Any) -> 
     real = real_backend(owner)
     if isinstance(real, DisabledBackend | Results):
         return real
-    return scratch(active, f"effects.results.{id(real.app)}", lambda: Results(active, real))
+    backends = active.state(_Backends)
+    return backends.get(real.app) or backends.setdefault(real.app, Results(active, real))
 
 
 def _send_task(active: Active, send_task: Callable[..., Any], app: Any, /, *args: Any, **options: Any) -> Any:

@@ -16,7 +16,6 @@ from django.utils.module_loading import import_string
 
 from cowscore_django.context import Active
 from cowscore_django.effects.overlay import Overlay
-from cowscore_django.effects.record import scratch
 from cowscore_django.effects.tasks.queue import Job, admit, named, running, submit
 from cowscore_django.hooks import divert_family
 
@@ -43,7 +42,7 @@ def _enqueue(package: str, active: Active, enqueue: object, backend: Any, /, tas
     def run(job: Job) -> None:
         worker = immediate(backend.alias, {})
         mine = _result(package, task, result.id, "READY", result.args, result.kwargs) if deferred else result
-        _results(active)[result.id] = mine
+        active.state(_Results)[result.id] = mine
         worker._execute_task(mine)
         if mine.errors:
             job.fail(active, mine.errors[-1].traceback.strip().rpartition("\n")[2])
@@ -53,7 +52,7 @@ def _enqueue(package: str, active: Active, enqueue: object, backend: Any, /, tas
     skipped = [None] if getattr(task, "takes_context", False) else []
     arguments = list(named(task.func, skipped + result.args, result.kwargs).items())[len(skipped) :]
     job = Job(task.module_path, result.id, dict(arguments), lambda: json.dumps(call).encode(), run, call["run_after"])
-    _results(active)[result.id] = result
+    active.state(_Results)[result.id] = result
     deferred = not isinstance(backend, immediate)
     if not deferred:
         if admit(active, job):
@@ -68,8 +67,8 @@ def _enqueue(package: str, active: Active, enqueue: object, backend: Any, /, tas
 
 def _get_result(package: str, active: Active, get_result: Callable[..., Any], backend: Any, /, result_id: str) -> Any:
     if backend.supports_get_result:
-        if result_id in _results(active):
-            return _results(active)[result_id]
+        if result_id in active.state(_Results):
+            return active.state(_Results)[result_id]
         if kept := Overlay.of(active, "task").shelf(package).get(result_id):
             return _restored(package, result_id, json.loads(kept.payload))
     return get_result(backend, result_id)
@@ -83,8 +82,8 @@ async def _aget_result(active: Active, aget_result: object, backend: Any, /, res
     return await sync_to_async(backend.get_result)(result_id)
 
 
-def _results(active: Active) -> dict[str, Any]:
-    return scratch(active, "effects.django_tasks", dict)
+class _Results(dict[str, Any]):
+    """The `TaskResult` of each task that this operation enqueued, by id."""
 
 
 def _result(package: str, task: Any, result_id: str, status: str, args: Any, kwargs: Any, **more: Any) -> Any:

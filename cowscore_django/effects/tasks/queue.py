@@ -14,7 +14,7 @@ from django.utils import timezone, translation
 
 from cowscore_django.conf import config
 from cowscore_django.context import Active, EffectDraft
-from cowscore_django.effects.record import HELD, brief, record, scratch
+from cowscore_django.effects.record import HELD, brief, record
 
 DEEPEST = 50  # tasks started by tasks; each step of a chain is one
 MOST = 2000  # tasks run for one operation
@@ -46,7 +46,7 @@ class Queue:
 
     @classmethod
     def of(cls, active: Active) -> "Queue":
-        return scratch(active, "effects.queue", cls)
+        return active.state(cls)
 
 
 _running: ContextVar[Job | None] = ContextVar("cowscore_task", default=None)
@@ -83,7 +83,7 @@ def _decide(active: Active, job: Job, parent: Job | None) -> tuple[str, str]:
         return HELD, "It is meant for later."
     if job.run is None:
         return HELD, "This app does not define it."
-    if job.retries and parent and active.scratch.get("effects.blocked", 0) > parent.blocked_before:
+    if job.retries and parent and active.blocked_calls > parent.blocked_before:
         return "dropped", "Not retried: its HTTP request would be blocked again."
     if job.retries > RETRIES:
         return "dropped", f"A session retries a task {RETRIES} times at most."
@@ -108,10 +108,10 @@ def drain(active: Active) -> None:
 @contextmanager
 def running(active: Active, job: Job) -> Iterator[None]:
     """Mark what happens in the block as the job's."""
-    outer = active.scratch.get("origin", "")
+    outer = active.origin
     active.database.collect(outer)
-    job.effect.state, job.blocked_before = "ran", active.scratch.get("effects.blocked", 0)
-    active.scratch["origin"], token = job.name, _running.set(job)
+    job.effect.state, job.blocked_before = "ran", active.blocked_calls
+    active.origin, token = job.name, _running.set(job)
     try:
         yield
     except Exception as error:
@@ -122,7 +122,7 @@ def running(active: Active, job: Job) -> Iterator[None]:
         active.database.collect(job.name)
     finally:
         _running.reset(token)
-        active.scratch["origin"] = outer
+        active.origin = outer
 
 
 def describe(error: BaseException) -> str:

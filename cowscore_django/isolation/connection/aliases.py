@@ -9,8 +9,8 @@ from django.db import DEFAULT_DB_ALIAS, DatabaseError, connections
 from cowscore_django.capture.statements import text_of
 from cowscore_django.context import Active, outside
 from cowscore_django.database import backend
-from cowscore_django.errors import Unsupported
-from cowscore_django.isolation.connection.sql_rules import vet
+from cowscore_django.errors import CowscoreError, Unsupported
+from cowscore_django.isolation.connection.sql_rules import classify
 
 _BOOKKEEPING = re.compile(r'(BEGIN|(ROLLBACK TO |RELEASE )?SAVEPOINT ["`\w]+)$')  # Django's own, for atomic()
 
@@ -66,14 +66,13 @@ class ReadOnlyCursor:
     def execute(self, query: Any, *args: Any, **kwargs: Any) -> Any:
         text = text_of(query, self._cursor)
         try:
-            allowed = _BOOKKEEPING.match(text) or vet(text.replace("`", '"')).reads_only
+            allowed = _BOOKKEEPING.match(text) or classify(text.replace("`", '"')).reads_only
         except Unsupported:
             allowed = False
         if not allowed:
             raise self._refusal()
         return self._cursor.execute(query, *args, **kwargs)
 
-    def _refusal(self) -> Unsupported:
-        refusal = Unsupported(f"A session covers only the default database, so it may only read from {self._alias!r}.")
-        self._active.scratch["refusal"] = refusal
-        return refusal
+    def _refusal(self) -> CowscoreError:
+        why = f"A session covers only the default database, so it may only read from {self._alias!r}."
+        return self._active.refuse(Unsupported(why))

@@ -11,16 +11,14 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
 from typing import Any
 
-import psycopg
-from psycopg import sql
-from psycopg.pq import TransactionStatus
-
 from cowscore_django.capture.statements import StatementLog
 from cowscore_django.conf import config
+from cowscore_django.context import Active
 from cowscore_django.database import execute
-from cowscore_django.errors import Busy, CowscoreError, OverLimit, Unsupported
-from cowscore_django.isolation.connection.held import Held
-from cowscore_django.isolation.connection.sql_rules import Vetted, vet
+from cowscore_django.driver import TransactionStatus, psycopg, sql
+from cowscore_django.errors import Busy, OverLimit, Unsupported
+from cowscore_django.isolation.connection.held import HeldConnection
+from cowscore_django.isolation.connection.sql_rules import SqlTraits, classify
 
 _THREAD_WAIT = 10
 ENDED = (
@@ -33,8 +31,12 @@ def gave_way(why: str) -> Busy:
     return Busy(f"The session {cause}. Nothing of this operation was kept, so it can be tried again.")
 
 
-def why_lost(held: Held, error: BaseException) -> str:
-    """Whether an error is the price of being a session rather than the host's own, and if so which kind."""
+def why_lost(held: HeldConnection, error: BaseException) -> str:
+    """
+    Why the transaction was lost, or "" for an error that the host would have had outside a session too.
+
+    "silent": PostgreSQL ended the connection. "waited": a lock timed out or deadlocked. "nowait": NOWAIT found a lock.
+    """
     state = getattr(error, "sqlstate", None)
     if held.lost:
         return held.lost
@@ -47,29 +49,31 @@ def why_lost(held: Held, error: BaseException) -> str:
 
 
 @dataclass(eq=False)
-class _Frame:
+class _Transaction:
     """One emulated transaction."""
 
-    line: "Line"
+    virtual: "VirtualConnection"
     wrote: bool = False
     savepoints: int = 0
     settings: dict[str, str | None] = field(default_factory=dict)  # what SET LOCAL replaced
 
 
-class Switchboard:
+class SharedConnection:
     """
-    Shares one real connection among an operation's lines. Savepoints nest, so transactions can too, but not interleave:
-    another thread's may run inside that of the request, and everyone else waits for it.
+    The one real connection that all of an operation's threads and aliases share.
+
+    Each emulated transaction is a savepoint, so they form a stack: they can nest, but not interleave. Another thread's
+    transaction may run inside the request's own, and every other thread waits until it has ended.
     """
 
-    def __init__(self, held: Held, statements: StatementLog, retry_nowait: bool) -> None:
+    def __init__(self, held: HeldConnection, active: Active, statements: StatementLog, retry_nowait: bool) -> None:
         self.held = held
+        self.active = active
         self.statements = statements
-        self.wrote = False
-        self.refusal: CowscoreError | None = None  # the host may catch it, but we still want to say why
+        self.wrote = False  # since the changes were last collected
         self.ended = False
-        self.turn = threading.Condition()
-        self.frames: list[_Frame] = []
+        self.turn = threading.Condition()  # held by the thread that is using the connection
+        self.transactions: list[_Transaction] = []
         self._retry_nowait = retry_nowait
         self._main_thread = threading.get_ident()
 
@@ -80,7 +84,7 @@ class Switchboard:
             raise gave_way(self.held.lost)
 
     @contextmanager
-    def watching(self) -> Iterator[None]:
+    def translating_errors(self) -> Iterator[None]:
         """Turn the errors that only a session gets into ours, so that the host does not take them for its own."""
         try:
             yield
@@ -90,101 +94,111 @@ class Switchboard:
                 self.held.lost = why
                 raise gave_way(why) from error
             if error.sqlstate == "CW413":
-                self.refusal = too_many_rows()
-                raise self.refusal from error
+                raise self.active.refuse(too_many_rows()) from error
             raise
 
-    def wait_for_turn(self, line: "Line") -> None:
+    def wait_for_turn(self, virtual: "VirtualConnection") -> None:
+        """Block until this connection's next statement cannot land inside another thread's transaction."""
+
         def may_go() -> bool:
-            top = self.frames[-1].line if self.frames else line
-            return self.ended or top.thread == line.thread or (top.thread == self._main_thread and not line.frame)
+            top = self.transactions[-1].virtual if self.transactions else virtual
+            return (
+                self.ended
+                or top.thread == virtual.thread
+                or (top.thread == self._main_thread and not virtual.transaction)
+            )
 
         if not self.turn.wait_for(may_go, _THREAD_WAIT):
             raise Unsupported("Two threads wait for each other's transactions, but a session has only one connection.")
         self.check()
 
-    def push(self, line: "Line") -> _Frame:
-        if self.frames:
+    def push(self, virtual: "VirtualConnection") -> _Transaction:
+        """Begin an emulated transaction. The outermost needs no savepoint: the one at the last commit serves."""
+        if self.transactions:
             execute(self.held.driver, "SAVEPOINT cowscore")
         else:
             self.recover()
-        self.frames.append(_Frame(line))
-        return self.frames[-1]
+        self.transactions.append(_Transaction(virtual))
+        return self.transactions[-1]
 
     def recover(self) -> None:
         """Fetching from a server-side cursor can fail outside any statement that we see."""
         if self.held.status == TransactionStatus.INERROR:
             execute(self.held.driver, "ROLLBACK TO cowscore")
 
-    def pop(self, frame: _Frame, commit: bool) -> None:
-        if self.frames[-1] is not frame:
+    def pop(self, transaction: _Transaction, commit: bool) -> None:
+        """End the innermost emulated transaction. A nested one that commits becomes part of the one around it."""
+        if self.transactions[-1] is not transaction:
             raise Unsupported("Transactions on two aliases overlap, but a session has only one connection.")
-        self.frames.pop()
+        self.transactions.pop()
         self.turn.notify_all()
         if self.held.lost or self.ended:
             return
-        undo = "ROLLBACK TO cowscore" + ("; RELEASE cowscore" if self.frames else "")
+        undo = "ROLLBACK TO cowscore" + ("; RELEASE cowscore" if self.transactions else "")
         failed = self.held.status == TransactionStatus.INERROR
-        if failed or (frame.wrote and not commit):
+        if failed or (transaction.wrote and not commit):
             execute(self.held.driver, undo)
-        elif self.frames:
-            execute(self.held.driver, self._restoring(frame) + "RELEASE cowscore")
-            self.frames[-1].wrote |= frame.wrote
-            self.frames[-1].savepoints += frame.savepoints + frame.wrote
-        elif frame.wrote:
-            self._commit(frame, undo)
+        elif self.transactions:
+            execute(self.held.driver, self._restoring(transaction) + "RELEASE cowscore")
+            self.transactions[-1].wrote |= transaction.wrote
+            self.transactions[-1].savepoints += transaction.savepoints + transaction.wrote
+        elif transaction.wrote:
+            self._commit(transaction, undo)
 
-    def _commit(self, frame: _Frame, undo: str) -> None:
+    def _commit(self, transaction: _Transaction, undo: str) -> None:
+        """Do what COMMIT would: check the deferred constraints and undo SET LOCAL. Then move the savepoint up."""
         checks = f"SET CONSTRAINTS ALL IMMEDIATE; {self.held.restore_modes}; "
         try:
-            execute(self.held.driver, f"{checks}{self._restoring(frame)}RELEASE cowscore; SAVEPOINT cowscore")
+            execute(self.held.driver, f"{checks}{self._restoring(transaction)}RELEASE cowscore; SAVEPOINT cowscore")
         except psycopg.Error as error:
             if error.sqlstate == "42704":  # a constraint was dropped since the transaction began
                 self.held.lost = "schema"
             elif not why_lost(self.held, error):
                 execute(self.held.driver, undo)
-            if not frame.line.manual:
+            if not transaction.virtual.manual:
                 raise
-            with self.statements.record("COMMIT"):
+            with self.statements.record("COMMIT"):  # so that the statement log shows where the error came from
                 raise
-        self.held.subtransactions += 1 + frame.savepoints
+        self.held.subtransactions += 1 + transaction.savepoints
 
-    def _restoring(self, frame: _Frame) -> str:
+    def _restoring(self, transaction: _Transaction) -> str:
+        """SQL that puts back the settings which the transaction changed with SET LOCAL."""
         restore = sql.SQL("SELECT set_config({}, {}, false); ")
-        return "".join(restore.format(*item).as_string(self.held.driver) for item in frame.settings.items())
+        return "".join(restore.format(*item).as_string(self.held.driver) for item in transaction.settings.items())
 
 
-class Line:
+class VirtualConnection:
     """What one of the host's connections becomes in a session: there is one for each thread and alias."""
 
-    def __init__(self, board: Switchboard) -> None:
-        self.board = board
+    def __init__(self, shared: SharedConnection) -> None:
+        self.shared = shared
         self.thread = threading.get_ident()
-        self.manual = False
-        self.frame: _Frame | None = None
+        self.manual = False  # autocommit is off, as it is inside atomic()
+        self.transaction: _Transaction | None = None
 
-    def vet(self, sql: str) -> Vetted:
+    def classify(self, sql: str) -> SqlTraits:
         try:
-            return vet(sql)
+            return classify(sql)
         except Unsupported as refusal:
-            self.board.refusal = refusal
+            self.shared.active.refuse(refusal)
             raise
 
     def logged(self, sql: str) -> AbstractContextManager[Any]:
-        return self.board.statements.record(sql)
+        return self.shared.statements.record(sql)
 
     @contextmanager
-    def statement(self, vetted: Vetted) -> Iterator[None]:
-        board = self.board
-        with board.turn:
-            board.wait_for_turn(self)
+    def statement(self, traits: SqlTraits) -> Iterator[None]:
+        """Wrap one of the host's statements. In autocommit it gets an emulated transaction of its own."""
+        shared = self.shared
+        with shared.turn:
+            shared.wait_for_turn(self)
             try:
-                with board.watching():
-                    self.frame = self.frame or board.push(self)
-                    if vetted.bulky and board.held.status == TransactionStatus.INTRANS:
-                        board.held.allow_silence()
-                    if not vetted.reads_only:
-                        self._expect_write(board.frames[-1], vetted)
+                with shared.translating_errors():
+                    self.transaction = self.transaction or shared.push(self)
+                    if traits.bulky and shared.held.status == TransactionStatus.INTRANS:
+                        shared.held.allow_silence()
+                    if not traits.reads_only:
+                        self._expect_write(shared.transactions[-1], traits)
                     yield
             except BaseException:
                 if not self.manual:
@@ -193,37 +207,39 @@ class Line:
             if not self.manual:
                 self.commit()
 
-    def _expect_write(self, frame: _Frame, vetted: Vetted) -> None:
-        held = self.board.held
-        frame.wrote = self.board.wrote = True
-        frame.savepoints += vetted.savepoints
-        held.locked_tables |= vetted.locks_tables
-        for name in vetted.local_settings:
-            if name not in frame.settings and held.status == TransactionStatus.INTRANS:
-                [(frame.settings[name],)] = execute(held.driver, "SELECT current_setting($1, true)", [name])
+    def _expect_write(self, transaction: _Transaction, traits: SqlTraits) -> None:
+        held = self.shared.held
+        transaction.wrote = self.shared.wrote = True
+        transaction.savepoints += traits.savepoints
+        held.locked_tables |= traits.locks_tables
+        for name in traits.local_settings:
+            if name not in transaction.settings and held.status == TransactionStatus.INTRANS:
+                [(transaction.settings[name],)] = execute(held.driver, "SELECT current_setting($1, true)", [name])
 
     def set_manual(self, manual: bool) -> None:
-        if self.frame and self.manual and not manual:
+        if self.transaction and self.manual and not manual:
             raise psycopg.ProgrammingError("can't change 'autocommit' now: connection in transaction status INTRANS")
         self.manual = manual
 
     def commit(self) -> None:
         self._end(commit=True)
-        self.board.check()
+        self.shared.check()
 
     def rollback(self) -> None:
         self._end(commit=False)
 
     def _end(self, commit: bool) -> None:
-        board = self.board
-        with board.turn:
-            frame, self.frame = self.frame, None
-            if frame is None or frame not in board.frames:
+        shared = self.shared
+        with shared.turn:
+            transaction, self.transaction = self.transaction, None
+            if transaction is None or transaction not in shared.transactions:
                 return
-            board.turn.wait_for(lambda: board.ended or board.frames[-1].line.thread == self.thread, _THREAD_WAIT)
-            if not board.ended:
-                with board.watching():
-                    board.pop(frame, commit)
+            shared.turn.wait_for(
+                lambda: shared.ended or shared.transactions[-1].virtual.thread == self.thread, _THREAD_WAIT
+            )
+            if not shared.ended:
+                with shared.translating_errors():
+                    shared.pop(transaction, commit)
 
 
 def too_many_rows() -> OverLimit:

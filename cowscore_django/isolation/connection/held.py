@@ -1,41 +1,41 @@
 """One connection, and the transaction that it may be holding for a session."""
 
+from __future__ import annotations
+
 import threading
 import time
 from contextlib import suppress
 from dataclasses import dataclass
 from uuid import UUID
 
-import psycopg
-from psycopg.pq import TransactionStatus
-
 from cowscore_django import database
 from cowscore_django.capture import log
 from cowscore_django.conf import config
-from cowscore_django.database import execute, queries
-from cowscore_django.isolation.connection import driver
+from cowscore_django.database import execute, queries, results
+from cowscore_django.driver import TransactionStatus, psycopg
+from cowscore_django.isolation.connection import cursors
 
 _SQL = queries(__file__)
 APPLICATION_NAME = "cowscore-session"
-_LOG_ENTRIES = 2000  # between emptyings
+_LOG_ENTRIES = 2000  # the capture log is emptied each time it has taken this many
 
 
 @dataclass(frozen=True)
-class Patience:
+class Timeouts:
     """In seconds. A request that had to give way gets more on its next attempt."""
 
     lock_wait: float  # how long it waits for someone else's lock
     grace: float  # how long production may wait for one of its locks
-    silence: float  # how long PostgreSQL lets it go unheard before ending it
+    silence: float  # idle_in_transaction_session_timeout: the watcher's pings reset it
 
 
-class Held:
+class HeldConnection:
     def __init__(self) -> None:
         self.template = database.connect(APPLICATION_NAME)
         self.driver: psycopg.Connection = self.template.connection
         execute(self.driver, log.SET_UP)
-        [(self.pid,)] = execute(self.driver, f"{_SQL['set_up']}; SELECT pg_backend_pid()").set_result(-1)
-        driver.guard(self.driver)
+        [(self.pid,)] = results(execute(self.driver, f"{_SQL['set_up']}; SELECT pg_backend_pid()"))[-1]
+        cursors.guard(self.driver)
         self.log = log.Log(self.driver, 0)
         self._emptied_at = 0
         self._interrupting = threading.RLock()
@@ -49,9 +49,9 @@ class Held:
         self.has_changes = False
         self.subtransactions = 0
         self.locked_tables = False
-        self.in_the_way = False  # someone has waited for it
+        self.release_after_request = False  # because someone has waited for its locks, say
         self.lost = ""  # why the transaction is gone, or about to go
-        self.patience: Patience | None = None
+        self.timeouts: Timeouts | None = None
         self.restore_modes = ""
 
     @property
@@ -59,11 +59,11 @@ class Held:
         with self._interrupting:  # or the watcher's ping would show as ACTIVE
             return TransactionStatus(self.driver.pgconn.transaction_status)
 
-    def begin(self, session_id: UUID, patience: Patience) -> None:
-        self.session_id, self.patience = session_id, patience
+    def begin(self, session_id: UUID, timeouts: Timeouts) -> None:
+        self.session_id, self.timeouts = session_id, timeouts
         self.began_at = self.heard_at = time.monotonic()
-        cursor = execute(self.driver, f"{_SQL['begin']}; {_timeouts(patience)}; EXECUTE cowscore_immediate")
-        [(immediate,)] = cursor.set_result(-1)
+        cursor = execute(self.driver, f"{_SQL['begin']}; {_set_timeouts(timeouts)}; EXECUTE cowscore_immediate")
+        [(immediate,)] = results(cursor)[-1]
         self.restore_modes = "SET CONSTRAINTS ALL DEFERRED"
         if immediate:  # quoted by the server
             self.restore_modes += f"; SET CONSTRAINTS {immediate} IMMEDIATE"
@@ -74,15 +74,15 @@ class Held:
         cursor = execute(self.driver, f"EXECUTE cowscore_start({room}); {self.restore_modes}; SAVEPOINT cowscore")
         [(self.log.mark, _)] = cursor
 
-    def resume(self, patience: Patience) -> None:
-        if patience != self.patience:
-            execute(self.driver, f"{_timeouts(patience)}; RELEASE cowscore; SAVEPOINT cowscore")
-            self.patience = patience
+    def resume(self, timeouts: Timeouts) -> None:
+        if timeouts != self.timeouts:
+            execute(self.driver, f"{_set_timeouts(timeouts)}; RELEASE cowscore; SAVEPOINT cowscore")
+            self.timeouts = timeouts
 
     def allow_silence(self) -> None:
-        """psycopg keeps the connection locked while it quotes a statement's values, so the watcher cannot ping."""
+        """Lengthen the idle time-out: while psycopg quotes very many values, the watcher cannot ping."""
         execute(self.driver, "SET LOCAL idle_in_transaction_session_timeout = '10s'")
-        self.in_the_way = True  # not to be held like this
+        self.release_after_request = True  # or it would stay idle under the longer time-out
 
     def release(self) -> None:
         """Let go of the transaction and every lock. A connection that cannot is closed, to the same effect."""
@@ -120,8 +120,8 @@ class Held:
             psycopg.Connection.close(self.driver)
 
 
-def _timeouts(patience: Patience) -> str:
+def _set_timeouts(timeouts: Timeouts) -> str:
     return (
-        f"SET LOCAL lock_timeout = {int(patience.lock_wait * 1000)}; "
-        f"SET LOCAL idle_in_transaction_session_timeout = {int(patience.silence * 1000)}"
+        f"SET LOCAL lock_timeout = {int(timeouts.lock_wait * 1000)}; "
+        f"SET LOCAL idle_in_transaction_session_timeout = {int(timeouts.silence * 1000)}"
     )

@@ -46,21 +46,21 @@ _OURS = re.compile(
 
 
 @dataclass(frozen=True, slots=True)
-class Vetted:
+class SqlTraits:
     reads_only: bool = True
     savepoints: int = 0
     locks_tables: bool = False
     local_settings: tuple[str, ...] = ()
-    needs_values: bool = False  # it calls set_config(): vet it again with its parameters filled in
+    needs_values: bool = False  # it calls set_config(): classify it again with its parameters filled in
     bulky: bool = False  # psycopg may take long to quote its values
-    moot: bool = False  # only chooses an isolation level, which a savepoint cannot have
+    skipped: bool = False  # only chooses an isolation level, which a savepoint cannot have
 
 
-def vet(sql: str) -> Vetted:
-    return _vet_cached(sql) if len(sql) < 20_000 else _vet(sql)
+def classify(sql: str) -> SqlTraits:
+    return _classify_cached(sql) if len(sql) < 20_000 else _classify(sql)
 
 
-def _vet(sql: str) -> Vetted:
+def _classify(sql: str) -> SqlTraits:
     bare, lowered = _bare(sql), sql.lower()
     reads_only, savepoints, locks_tables, local = True, 0, False, []
     for statement in bare.split(";"):
@@ -74,7 +74,7 @@ def _vet(sql: str) -> Vetted:
         savepoints += verb == "savepoint"
         locks_tables |= verb == "lock"
         if words[:4] == ["set", "transaction", "isolation", "level"] and bare.strip(" \n;") == statement.strip():
-            return Vetted(moot=True)
+            return SqlTraits(skipped=True)
         if setting := _SET.match(statement.replace("_q_", "")):
             name = "timezone" if setting[2].startswith("time ") else setting[2]
             _refuse_setting(name)
@@ -85,10 +85,10 @@ def _vet(sql: str) -> Vetted:
         _refuse_setting(name.lower())
         if is_local.lower() not in ("false", "f"):
             local.append(name)
-    return Vetted(reads_only, savepoints, locks_tables, tuple(local), needs_values=sets_config)
+    return SqlTraits(reads_only, savepoints, locks_tables, tuple(local), needs_values=sets_config)
 
 
-_vet_cached = lru_cache(maxsize=512)(_vet)
+_classify_cached = lru_cache(maxsize=512)(_classify)
 
 
 def _bare(sql: str) -> str:

@@ -4,38 +4,37 @@ import threading
 from functools import cache
 from typing import Any
 
-import psycopg
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
-from psycopg.pq import TransactionStatus
 
 from cowscore_django.capture.statements import StatementLog
 from cowscore_django.context import Active, Draft, outside
 from cowscore_django.database import backend
+from cowscore_django.driver import TransactionStatus, psycopg
 from cowscore_django.errors import Unsupported
-from cowscore_django.isolation.connection import aliases, driver
-from cowscore_django.isolation.connection.autocommit import Line, Switchboard
-from cowscore_django.isolation.connection.held import Held
+from cowscore_django.isolation.connection import aliases, cursors
+from cowscore_django.isolation.connection.autocommit import SharedConnection, VirtualConnection
+from cowscore_django.isolation.connection.held import HeldConnection
 
 
 class _InSession:
     """Mixed into the host's own backend."""
 
-    line: Line
+    virtual: VirtualConnection
     run_on_commit: list[Any]
     wrap_database_errors: Any
 
     def _set_autocommit(self, autocommit: bool) -> None:
         with self.wrap_database_errors:
-            self.line.set_manual(not autocommit)
+            self.virtual.set_manual(not autocommit)
 
     def _commit(self) -> None:
         with self.wrap_database_errors:
-            self.line.commit()
+            self.virtual.commit()
 
     def _rollback(self) -> None:
         with self.wrap_database_errors:
-            self.line.rollback()
+            self.virtual.rollback()
 
     def close(self: Any) -> None:
         """Ends an open transaction, as closing would, and keeps the connection."""
@@ -45,7 +44,7 @@ class _InSession:
             self.needs_rollback = True
         else:
             self.autocommit = self.settings_dict["AUTOCOMMIT"]
-            self.line.manual = not self.autocommit
+            self.virtual.manual = not self.autocommit
 
     def close_if_unusable_or_obsolete(self) -> None:
         pass
@@ -54,14 +53,14 @@ class _InSession:
         pass
 
     def create_cursor(self: Any, name: str | None = None) -> Any:
-        self.line.board.check()
+        self.virtual.shared.check()
         cursor = super().create_cursor(name)  # type: ignore[misc]
-        if not hasattr(cursor, "_cowscore_line"):  # Django makes its server-side cursors by itself
+        if not hasattr(cursor, "_cowscore_connection"):  # Django makes its server-side cursors by itself
             plain = cursor
-            cursor = driver.guarded(plain.__class__)(self.connection, name, scrollable=False, withhold=True)
+            cursor = cursors.guarded(plain.__class__)(self.connection, name, scrollable=False, withhold=True)
             cursor._adapters = plain.adapters
             plain.close()
-        return driver.bind(cursor, self.line)
+        return cursors.bind(cursor, self.virtual)
 
 
 @cache
@@ -76,13 +75,13 @@ def in_session(wrapper: object) -> bool:
 class SessionDatabase:
     """The session's view of the database, for one attempt at an operation."""
 
-    def __init__(self, held: Held, draft: Draft, retry_nowait: bool) -> None:
+    def __init__(self, held: HeldConnection, draft: Draft, retry_nowait: bool) -> None:
         self.held = held
         self.active = Active(draft, self)
-        self.statements = StatementLog(self.active.scratch)
-        self.board = Switchboard(held, self.statements, retry_nowait)
+        self.statements = StatementLog(self.active)
+        self.shared = SharedConnection(held, self.active, self.statements, retry_nowait)
         self._local = threading.local()
-        held.driver.lines = self  # type: ignore[attr-defined]
+        held.driver.source = self  # type: ignore[attr-defined]
 
     def wrapper(self, alias: str) -> BaseDatabaseWrapper | None:
         """This thread's wrapper, or None for an alias that is another database."""
@@ -91,18 +90,18 @@ class SessionDatabase:
             wrapper = self._local.__dict__[alias] = self._new_wrapper(alias)
         return wrapper
 
-    def line(self) -> Line:
-        line: Line = self.wrapper(DEFAULT_DB_ALIAS).line  # type: ignore[union-attr]
-        return line
+    def virtual(self) -> VirtualConnection:
+        virtual: VirtualConnection = self.wrapper(DEFAULT_DB_ALIAS).virtual  # type: ignore[union-attr]
+        return virtual
 
     def _new_wrapper(self, alias: str) -> BaseDatabaseWrapper:
         with outside():
             real = connections[alias]
         wrapper = _session_backend()(real.settings_dict, alias)
         wrapper.connection = self.held.driver
-        wrapper.line = Line(self.board)
+        wrapper.virtual = VirtualConnection(self.shared)
         wrapper.autocommit = real.settings_dict["AUTOCOMMIT"]
-        wrapper.line.manual = not wrapper.autocommit
+        wrapper.virtual.manual = not wrapper.autocommit
         wrapper.isolation_level = psycopg.IsolationLevel.READ_COMMITTED
         wrapper.force_debug_cursor, wrapper.queries_log = real.force_debug_cursor, real.queries_log
         # The host's own: from `connection_created`, or from code further out than our middleware.
@@ -110,35 +109,35 @@ class SessionDatabase:
         return wrapper  # type: ignore[no-any-return]
 
     def collect(self, origin: str = "") -> None:
-        board, draft = self.board, self.active.draft
-        with board.turn, board.watching():
-            board.check()
-            if board.frames:
+        shared, draft = self.shared, self.active.draft
+        with shared.turn, shared.translating_errors():
+            shared.check()
+            if shared.transactions:
                 return  # not committed yet: a later call gets them, or they are rolled back
             if self.held.status == TransactionStatus.IDLE:
                 raise Unsupported(
                     "The host ended the session's transaction past the driver, so the operation is undone."
                 )
-            board.recover()
-            if not board.wrote:
+            shared.recover()
+            if not shared.wrote:
                 return
-            board.wrote = False
+            shared.wrote = False
             for entry in self.held.log.read_all_written(self.held.locked_tables):
                 draft.tables[entry.table.name] = entry.table
                 draft.changes.append(entry.for_journal(origin, draft.masker))
 
     def abandon_transactions(self) -> None:
         """What the host left uncommitted is lost, as it would be when its connection closed."""
-        board = self.board
-        with board.turn, board.watching():
-            board.check()
-            while board.frames and self.held.status != TransactionStatus.IDLE:
-                board.frames[-1].line.frame = None
-                board.pop(board.frames[-1], commit=False)
-            board.frames.clear()
+        shared = self.shared
+        with shared.turn, shared.translating_errors():
+            shared.check()
+            while shared.transactions and self.held.status != TransactionStatus.IDLE:
+                shared.transactions[-1].virtual.transaction = None
+                shared.pop(shared.transactions[-1], commit=False)
+            shared.transactions.clear()
 
     def end(self) -> None:
-        with self.board.turn:
-            self.active.ended = self.board.ended = True
-            self.held.driver.lines = None  # type: ignore[attr-defined]
-            self.board.turn.notify_all()
+        with self.shared.turn:
+            self.active.ended = self.shared.ended = True
+            self.held.driver.source = None  # type: ignore[attr-defined]
+            self.shared.turn.notify_all()

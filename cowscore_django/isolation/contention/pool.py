@@ -6,11 +6,10 @@ import threading
 import time
 from uuid import UUID
 
-import psycopg
-
 from cowscore_django.conf import config
+from cowscore_django.driver import psycopg
 from cowscore_django.errors import Busy
-from cowscore_django.isolation.connection.held import Held
+from cowscore_django.isolation.connection.held import HeldConnection
 from cowscore_django.isolation.contention.watcher import Watcher
 
 # PostgreSQL caches 64 subtransactions for each backend. Past that, every query in the cluster gets slower.
@@ -21,14 +20,14 @@ _IDLE_SECONDS = 60
 class Pool:
     def __init__(self) -> None:
         self.changed = threading.Condition()
-        self.members: list[Held] = []
+        self.members: list[HeldConnection] = []
         self._connecting = 0
         self.watcher = Watcher(self)
 
     def version_held(self, session_id: UUID) -> int:
         return next((held.version for held in list(self.members) if held.session_id == session_id), -1)
 
-    def take(self, session_id: UUID, deadline: float) -> Held:
+    def take(self, session_id: UUID, deadline: float) -> HeldConnection:
         """The connection that holds this session, or else an empty one, a new one, or the longest idle."""
         self.watcher.ensure_running()
         with self.changed:
@@ -49,10 +48,10 @@ class Pool:
                     raise Busy("Every connection for sessions is in use (POOL_SIZE). Nothing of the request was kept.")
         return self._connect()
 
-    def _connect(self) -> Held:
+    def _connect(self) -> HeldConnection:
         held = None
         try:
-            held = Held()
+            held = HeldConnection()
         except psycopg.OperationalError as error:
             raise Busy("The database is not answering. Nothing of the request was kept.") from error
         finally:
@@ -63,23 +62,23 @@ class Pool:
         self.watcher.wake()
         return held
 
-    def worth_holding(self, held: Held) -> bool:
+    def worth_holding(self, held: HeldConnection) -> bool:
         return (
             held.has_changes
-            and not (held.lost or held.in_the_way)
+            and not (held.lost or held.release_after_request)
             and held.subtransactions <= _SUBTRANSACTIONS
             and time.monotonic() - held.began_at < config().hold_seconds
             and self.watcher.allows_holding()
         )
 
-    def give_back(self, held: Held) -> None:
+    def give_back(self, held: HeldConnection) -> None:
         with self.changed:
             held.busy, held.used_at = False, time.monotonic()
             if held.driver.closed and held in self.members:
                 self.members.remove(held)
             self.changed.notify()
 
-    def drop_if_idle(self, held: Held, close: bool = False) -> bool:
+    def drop_if_idle(self, held: HeldConnection, close: bool = False) -> bool:
         with self.changed:
             if held.busy:
                 return False

@@ -1,18 +1,18 @@
-"""How hard a request tries: it gives way at once the first time, and is granted a little more on each retry."""
+"""A request's retries. Its first attempt gives way at once, and each later one gets longer time-outs."""
 
 import random
 import time
 from collections import Counter
 
-from cowscore_django.isolation.connection.held import Patience
+from cowscore_django.isolation.connection.held import Timeouts
 from cowscore_django.journal.lease import tell_holders
 
 _SECONDS = 10.0
 
 
-class Effort:
+class Retries:
     def __init__(self, repeatable: bool) -> None:
-        self.repeatable = repeatable  # the body of `with operation()` is not
+        self.repeatable = repeatable  # false for a `with operation()` block, which Python cannot run again
         self.deadline = time.monotonic() + _SECONDS
         self._losses: Counter[str] = Counter()
 
@@ -26,18 +26,21 @@ class Effort:
 
     @property
     def retries_nowait(self) -> bool:
-        """NOWAIT fails on an idle session's lock without waking any watcher. In production nobody would hold it."""
+        """
+        Whether to retry when the host's NOWAIT finds a row locked. The lock may be another session's, which would not
+        exist in production. NOWAIT never waits, so no watcher notices it and drops that session.
+        """
         return self.repeatable and self._losses["nowait"] < 2
 
-    def patience(self, deadlock_timeout: float) -> Patience:
+    def timeouts(self, deadlock_timeout: float) -> Timeouts:
         # The poll plus the grace must stay under deadlock_timeout, or production becomes a deadlock's victim.
         longest_grace = 0.4 * deadlock_timeout
-        # A view that keeps the interpreter to itself looks frozen. It is the only one that gets a longer silence.
+        # A view that hogs the GIL stops the watcher's pings, so PostgreSQL ends its transaction. Retries get longer.
         silence = 0.75 * deadlock_timeout * 2 ** min(max(self._losses["silent"] - 1, 0), 4)
         if not self.repeatable:
-            return Patience(_SECONDS / 2, longest_grace, silence)
+            return Timeouts(_SECONDS / 2, longest_grace, silence)
         lock_wait = min(0.02 * 2 ** min(self._losses["waited"], 3), 0.1)
-        return Patience(lock_wait, min(0.03 * 2 ** min(self._losses["cut off"], 5), longest_grace), silence)
+        return Timeouts(lock_wait, min(0.03 * 2 ** min(self._losses["cut off"], 5), longest_grace), silence)
 
     def lost(self, why: str) -> bool:
         """Note a lost attempt, and pause. False when it is time to give up."""

@@ -5,18 +5,14 @@ import threading
 import time
 import uuid
 from contextlib import suppress
-from typing import TYPE_CHECKING
-
-import psycopg
+from typing import Protocol
 
 from cowscore_django import database
 from cowscore_django.context import outside
-from cowscore_django.database import Driver, execute, queries
+from cowscore_django.database import execute, queries, results
+from cowscore_django.driver import Driver, psycopg
 from cowscore_django.errors import Busy
-from cowscore_django.isolation.connection.held import Held
-
-if TYPE_CHECKING:
-    from cowscore_django.isolation.contention.pool import Pool
+from cowscore_django.isolation.connection.held import HeldConnection
 
 logger = logging.getLogger("cowscore")
 _SQL = queries(__file__)
@@ -28,8 +24,18 @@ _COOL_DOWN = 2.0  # after production had to wait, hold nothing between requests 
 _QUIT_AFTER = 120.0
 
 
+class Connections(Protocol):
+    """What the watcher needs of `pool.Pool`."""
+
+    members: list[HeldConnection]
+
+    def drop_if_idle(self, held: HeldConnection, close: bool = False) -> bool: ...
+    def drop_session(self, session_id: uuid.UUID | None) -> None: ...
+    def tidy(self) -> None: ...
+
+
 class Watcher:
-    def __init__(self, pool: "Pool") -> None:
+    def __init__(self, pool: Connections) -> None:
         self.name = uuid.uuid4().hex  # to know our own notifications
         self.deadlock_timeout = 1.0
         self._pool = pool
@@ -41,7 +47,7 @@ class Watcher:
         self._production_waited_at = -_COOL_DOWN
 
     def ensure_running(self) -> None:
-        """No healthy watcher, no transaction."""
+        """Start the thread, or raise: a transaction must never be open with nothing to make it give way."""
         with self._lock:
             self._needed_at = time.monotonic()
             if self._thread:
@@ -49,7 +55,7 @@ class Watcher:
             # As the role that logged in, which is the one allowed to end its own backends.
             driver = database.connect("cowscore-watcher", assume_role=False).connection
             try:
-                [(timeout,)] = execute(driver, _SQL["set_up"]).set_result(-1)
+                [(timeout,)] = results(execute(driver, _SQL["set_up"]))[-1]
             except psycopg.OperationalError as error:
                 raise Busy("The database is not answering. Nothing of the request was kept.") from error
             self.deadlock_timeout = min(timeout, 1.0)
@@ -99,6 +105,7 @@ class Watcher:
             return self._thread is None
 
     def _rest(self, driver: Driver) -> None:
+        """Wait for the next poll. With a transaction open, listen meanwhile for other processes' NOTIFY."""
         self._woken.clear()
         if not any(held.busy or held.session_id for held in self._pool.members) and self._woken.wait(_SLOW_POLL):
             time.sleep(_POLL)
@@ -113,6 +120,10 @@ class Watcher:
                     self._pool.drop_session(uuid.UUID(session))
 
     def _give_way(self, driver: Driver) -> None:
+        """
+        Deal with each session that blocks someone. Drop it if it is ours and idle; cut it off if it is ours and
+        production has waited past its grace; end its backend, whoever's it is, if production has waited far too long.
+        """
         mine = {held.pid: held for held in list(self._pool.members)}
         for pid, by_production, waited in execute(driver, "EXECUTE cowscore_blockers").fetchall():
             held = mine.get(pid)
@@ -121,13 +132,13 @@ class Watcher:
             if held and self._pool.drop_if_idle(held):
                 continue
             if held:
-                held.in_the_way = True
+                held.release_after_request = True
             if waited > 0.6 * self.deadlock_timeout:  # its own watcher is frozen, or cancelling did not help
                 self._signal(driver, "pg_terminate_backend", pid)
-            elif held and (patience := held.patience) and waited > patience.grace:
+            elif held and (timeouts := held.timeouts) and waited > timeouts.grace:
                 self._cut_off(driver, held)
 
-    def _cut_off(self, driver: Driver, held: Held) -> None:
+    def _cut_off(self, driver: Driver, held: HeldConnection) -> None:
         held.lost = held.lost or "cut off"
         if not held.interrupt(b"ROLLBACK; SELECT pg_advisory_unlock_all()"):
             self._signal(driver, "pg_cancel_backend", held.pid)
@@ -139,8 +150,8 @@ class Watcher:
 
     def _keep_alive(self) -> None:
         """
-        A transaction that goes unheard is ended by PostgreSQL itself, sooner than `deadlock_timeout`. So a frozen
-        process holds nobody up for long, even when no other watcher is running.
+        Ping our transactions. PostgreSQL ends one that has been idle for less than `deadlock_timeout`, so a frozen
+        process, which stops pinging, holds nobody up for long even when no other watcher is running.
         """
         now = time.monotonic()
         for held in list(self._pool.members):

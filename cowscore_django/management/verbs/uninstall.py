@@ -33,7 +33,7 @@ def handle(options: Namespace, out: Output) -> None:
             if input("Type 'yes' to go on: ").strip() != "yes":
                 raise BadRequest("Nothing was removed.")
     tell_holders(None)
-    if locked := triggers.uninstall(connection.connection):
+    if triggers.exist(connection) and (locked := triggers.uninstall(connection.connection)):
         raise Busy(f"{', '.join(locked)} stayed locked. Run this again when it is quieter.")
     if options.keep_journal:
         out.line("The triggers are removed. Sessions cannot write until the next `migrate`.")

@@ -1,15 +1,17 @@
 """Whether the rows that a reference worked on are still as it found them."""
 
+from __future__ import annotations
+
 from collections.abc import Iterator
 from typing import Any
 
 from django.db import DEFAULT_DB_ALIAS, DataError, ProgrammingError, connections, transaction
-from psycopg import sql
 
 from cowscore_django.capture import catalog
 from cowscore_django.conf import config
 from cowscore_django.context import outside
 from cowscore_django.database import execute
+from cowscore_django.driver import sql
 from cowscore_django.models import Session, Task
 from cowscore_django.policies.meaning import stamp_columns
 from cowscore_django.redaction import secret_columns, shown

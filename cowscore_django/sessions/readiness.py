@@ -1,0 +1,31 @@
+"""Whether this process can run sessions, and the patches that it needs for them."""
+
+from functools import cache
+
+from django.db.models.signals import pre_save
+
+from cowscore_django import driver, effects
+from cowscore_django.capture import statements
+from cowscore_django.conf import config
+from cowscore_django.errors import Disabled
+from cowscore_django.isolation import patches
+
+
+def prepare() -> None:
+    """Called from `ready()`. A process that cannot run sessions is left unpatched."""
+    if config().enabled and not driver.problem():
+        _install_patches()
+
+
+def require_enabled() -> None:
+    if not config().enabled:
+        raise Disabled('Sessions are switched off here (COWSCORE["ENABLED"]).')
+    driver.require()
+    _install_patches()  # in case a test has switched sessions on since `ready()`
+
+
+@cache
+def _install_patches() -> None:
+    patches.install()
+    effects.install()
+    pre_save.connect(statements.note_save)
