@@ -71,3 +71,9 @@ def test_a_test_may_switch_sessions_on_later(site, unchanged):
 def test_another_librarys_wrapper_is_not_taken_for_ours(site, unchanged):
     with unchanged():
         assert site.run("-c", WRAPPED_FIRST + WRITE, check=True).stdout == "1\n"
+
+
+def test_a_bad_setting_lets_the_site_start_so_that_a_check_can_explain_it(site):
+    done = site.variant({"LIMITS": {"row": 5}}).manage("check", check=False)
+    assert "cowscore.E002" in done.stderr
+    assert "Traceback" not in done.stderr

@@ -1,7 +1,9 @@
 """Whether this process can run sessions, and the patches that it needs for them."""
 
+from collections.abc import Mapping
 from functools import cache
 
+from django.conf import settings
 from django.db.models.signals import pre_save
 
 from cowscore_django import driver, effects
@@ -13,7 +15,8 @@ from cowscore_django.isolation import patches
 
 def prepare() -> None:
     """Called from `ready()`. A process that cannot run sessions is left unpatched."""
-    if config().enabled and not driver.problem():
+    given = getattr(settings, "COWSCORE", {})  # not `config()`, which a bad value breaks before a check can explain it
+    if isinstance(given, Mapping) and given.get("ENABLED", True) and not driver.problem():
         _install_patches()
 
 
