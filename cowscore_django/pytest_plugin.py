@@ -6,11 +6,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from cowscore_django.runs.summary import Summary
+    from cowscore_django.runs.reports.summary import RunSummary
 
 
 @pytest.fixture
-def cowscore_run(live_server: Any, transactional_db: None) -> Callable[..., "Summary"]:
+def cowscore_run(live_server: Any, transactional_db: None) -> Callable[..., "RunSummary"]:
     """
     Run an agent against pytest-django's live server, and return the run's summary:
 

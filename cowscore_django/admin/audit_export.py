@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 from cowscore_django.models import AuditEntry
-from cowscore_django.runs.spreadsheets import inert
+from cowscore_django.runs.reports.spreadsheets import inert
 
 _COLUMNS = (
     *("at", "event", "agent", "actor", "task", "session", "operation", "request", "summary"),

@@ -14,12 +14,12 @@ from django.utils.text import slugify
 from cowscore_django.admin.pages import ReadOnlyAdmin, page_of
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Operation, Run, Trial
-from cowscore_django.runs import claims
-from cowscore_django.runs.comparison import Comparison
-from cowscore_django.runs.pages import Links, bar, run_context
-from cowscore_django.runs.results import UNFINISHED, results_of
-from cowscore_django.runs.summary import Summary
-from cowscore_django.runs.transcripts import interleave
+from cowscore_django.runs.agents.transcripts import interleave
+from cowscore_django.runs.reports.comparison import RunComparison
+from cowscore_django.runs.reports.results import UNFINISHED, results_of
+from cowscore_django.runs.reports.summary import RunSummary
+from cowscore_django.runs.reports.template_context import ReportLinks, bar, run_context
+from cowscore_django.runs.runner import claims
 
 _FILES = {
     "report.html": ("html", "trial", "text/html"),
@@ -98,8 +98,8 @@ class RunAdmin(ReadOnlyAdmin):
             raise Http404("There is no such run.")
         return get_object_or_404(Run.objects.all(), pk=text)
 
-    def _links(self) -> Links:
-        return Links(
+    def _links(self) -> ReportLinks:
+        return ReportLinks(
             trial=lambda trial: self.url("cowscore_trial", trial.pk),
             operation=lambda session, number: self.url("cowscore_operation", session, number),
         )
@@ -109,7 +109,7 @@ class RunAdmin(ReadOnlyAdmin):
     ) -> HttpResponse:
         run = self._run(request, object_id)
         others = Run.objects.exclude(pk=run.pk).only("label")[:100]
-        context = run_context(Summary(run), self._links())
+        context = run_context(RunSummary(run), self._links())
         context.update(others=others, files=list(_FILES))
         return self.render(request, "cowscore/runs/run.html", run.label, **context)
 
@@ -117,7 +117,7 @@ class RunAdmin(ReadOnlyAdmin):
         a, b = (self._run(request, request.GET.get(side)) for side in "ab")
         context: dict[str, Any] = {"a": a, "b": b}
         try:
-            comparison = Comparison(a, b)
+            comparison = RunComparison(a, b)
         except CowscoreError as error:
             context["problem"] = str(error)
         else:
@@ -139,7 +139,7 @@ class RunAdmin(ReadOnlyAdmin):
         return self.render(request, "cowscore/runs/trial.html", str(trial), crumbs=crumbs, **context)
 
     def export_view(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:
-        from cowscore_django.runs.formats import render
+        from cowscore_django.runs.reports.formats import render
 
         run = self._run(request, pk)
         if name not in _FILES:

@@ -8,12 +8,12 @@ from rich import progress
 
 from cowscore_django.management.output import Output, plain
 from cowscore_django.models import Run, Task
-from cowscore_django.runs.comparison import Comparison
-from cowscore_django.runs.pages import percent
-from cowscore_django.runs.results import results_of
-from cowscore_django.runs.statistics import Estimate
-from cowscore_django.runs.summary import Summary
-from cowscore_django.runs.surface import Endpoint, Surface
+from cowscore_django.runs.reports.comparison import RunComparison
+from cowscore_django.runs.reports.results import results_of
+from cowscore_django.runs.reports.statistics import Estimate
+from cowscore_django.runs.reports.summary import RunSummary
+from cowscore_django.runs.reports.template_context import percent
+from cowscore_django.runs.reports.tool_surface import EndpointStats, ToolSurface
 from cowscore_django.scoring.report.wording import cut
 from cowscore_django.templatetags.cowscore_admin import figure, signed, words
 
@@ -21,7 +21,7 @@ _STYLES = {"regressed": "red", "improved": "green"}
 _SHOWN = 10
 
 
-class Meter:
+class RunProgress:
     """Progress on stderr: a bar on a terminal, and otherwise a line for each trial."""
 
     def __init__(self, run: Run, out: Output, bar: progress.Progress) -> None:
@@ -47,20 +47,20 @@ class Meter:
 
 
 @contextmanager
-def metered(run: Run, out: Output) -> Iterator[Meter]:
+def show_progress(run: Run, out: Output) -> Iterator[RunProgress]:
     columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
     text = progress.TextColumn("{task.description}", markup=False)
     bar = progress.Progress(
         *columns, text, console=out.errors, transient=True, redirect_stdout=False, disable=not out.errors.is_terminal
     )
     if bar.disable:  # some versions of rich print an empty line on leaving, even so
-        yield Meter(run, out, bar)
+        yield RunProgress(run, out, bar)
     else:
         with bar:
-            yield Meter(run, out, bar)
+            yield RunProgress(run, out, bar)
 
 
-def show_summary(summary: Summary, out: Output) -> None:
+def show_summary(summary: RunSummary, out: Output) -> None:
     rows = []
     for task in summary.tasks:
         style = "green" if task.passed == len(task.results) else "red" if task.mean() is not None else "yellow"
@@ -78,10 +78,13 @@ def show_summary(summary: Summary, out: Output) -> None:
     if any(others.values()):
         out.line("Of the rest: " + ", ".join(f"{count} {name}" for name, count in others.items() if count))
     if summary.means:
-        means = (f"{name} {_ranged(summary.means[name])}" for name in ("overall", "structure", "content", "efficiency"))
+        means = (
+            f"{name} {_with_interval(summary.means[name])}"
+            for name in ("overall", "structure", "content", "efficiency")
+        )
         out.line("Mean " + ", ".join(means))
     for k, at_least_one, every in summary.reliability[1:]:
-        out.line(f"pass@{k} {_ranged(at_least_one)}, pass^{k} {_ranged(every)}")
+        out.line(f"pass@{k} {_with_interval(at_least_one)}, pass^{k} {_with_interval(every)}")
     if len(summary.tasks) < 4:
         out.line("Intervals count tasks, not trials: add tasks to narrow them.", "dim")
     if (tokens := summary.usage["input_tokens"]) is not None:
@@ -94,7 +97,7 @@ def show_summary(summary: Summary, out: Output) -> None:
             out.line(f"  {results[0].trial}{more}: {reason}")
 
 
-def show_surface(surface: Surface, out: Output, most: int = _SHOWN) -> None:
+def show_surface(surface: ToolSurface, out: Output, most: int = _SHOWN) -> None:
     if surface.troubled:
         out.line()
         out.line("Tool surface, by impact", "bold")
@@ -104,28 +107,28 @@ def show_surface(surface: Surface, out: Output, most: int = _SHOWN) -> None:
         out.line(f"… and {more} more, in `cowscore report` with --json or --format html.", "dim")
     if surface.empty_discoveries:
         out.line()
-        out.line(f"Searches of the API's schema that found nothing: {_counted(surface.empty_discoveries)}")
+        out.line(f"Searches of the API's schema that found nothing: {_with_counts(surface.empty_discoveries)}")
 
 
-def _show_endpoint(place: int, endpoint: Endpoint, out: Output) -> None:
+def _show_endpoint(place: int, endpoint: EndpointStats, out: Output) -> None:
     common = endpoint.commonest
     out.line(f"{place}. {endpoint}", "bold")
-    causes = f" ({words(_counted(common['causes']))})" if endpoint.causes else ""
+    causes = f" ({words(_with_counts(common['causes']))})" if endpoint.causes else ""
     out.line(
         f"   impact {endpoint.impact:.2f}; {len(endpoint.faults)} of {endpoint.calls} calls went wrong{causes}; "
         f"trials lost: {endpoint.trials_lost}"
     )
     if endpoint.ignored:
-        out.line(f"   silently ignored: {_counted(common['ignored_fields'])}", "red")
+        out.line(f"   silently ignored: {_with_counts(common['ignored_fields'])}", "red")
     for text, count in common["errors"]:
         out.line(f"   {count} × {_short(text, 160)}")
     if endpoint.searches:
-        out.line(f"   found nothing: {_counted(common['empty_searches'])}")
+        out.line(f"   found nothing: {_with_counts(common['empty_searches'])}")
     for example in endpoint.examples[:1]:
         out.line(f"   example: cowscore show {example.session} (operation {example.operation})", "dim")
 
 
-def show_comparison(comparison: Comparison, out: Output) -> None:
+def show_comparison(comparison: RunComparison, out: Output) -> None:
     if changed := [task for task in comparison.tasks if task.change != "same"]:
         rows = []
         for task in changed:
@@ -150,11 +153,11 @@ def show_comparison(comparison: Comparison, out: Output) -> None:
     out.line(comparison.sentence, "bold")
 
 
-def _ranged(estimate: Estimate) -> str:
+def _with_interval(estimate: Estimate) -> str:
     return f"{figure(estimate.value)} ({figure(estimate.low)} to {figure(estimate.high)})"
 
 
-def _counted(counts: list[tuple[str, int]]) -> str:
+def _with_counts(counts: list[tuple[str, int]]) -> str:
     return ", ".join(f"{_short(text)} ×{count}" for text, count in counts)
 
 

@@ -50,7 +50,7 @@ class Trial(models.Model):
     # All masked, and cut to size.
     stdout = models.TextField(blank=True)
     stderr = models.TextField(blank=True)
-    transcript = models.JSONField(default=list, blank=True)  # the model agent's steps; see runs/model_agent.py
+    transcript = models.JSONField(default=list, blank=True)  # the model agent's steps; see runs/agents/model_agent.py
 
     exit_code = models.IntegerField(null=True, blank=True)
     seconds = models.FloatField(null=True, blank=True)

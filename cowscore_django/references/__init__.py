@@ -4,6 +4,6 @@ from cowscore_django.references.adoption import adopt, retire
 from cowscore_django.references.drafts import draft
 from cowscore_django.references.playback import perform, scripts
 from cowscore_django.references.replays import replay
-from cowscore_django.references.task_check import Finding, Report, check
+from cowscore_django.references.task_check import TaskFinding, TaskReport, check
 
-__all__ = ["Finding", "Report", "adopt", "check", "draft", "perform", "replay", "retire", "scripts"]
+__all__ = ["TaskFinding", "TaskReport", "adopt", "check", "draft", "perform", "replay", "retire", "scripts"]

@@ -16,27 +16,27 @@ from cowscore_django.scoring.result import Result
 
 
 @dataclass(frozen=True)
-class Finding:
+class TaskFinding:
     code: str
     detail: str
 
 
 @dataclass
-class Report:
+class TaskReport:
     task: Task
-    problems: list[Finding] = field(default_factory=list)
-    warnings: list[Finding] = field(default_factory=list)
+    problems: list[TaskFinding] = field(default_factory=list)
+    warnings: list[TaskFinding] = field(default_factory=list)
     ignore: list[str] = field(default_factory=list)  # selectors that would make two replays agree
 
     def problem(self, code: str, detail: str) -> None:
-        self.problems.append(Finding(code, " ".join(detail.split())))
+        self.problems.append(TaskFinding(code, " ".join(detail.split())))
 
 
 def check(
     task: Task | str, base_url: str | None = None, headers: Mapping[str, str] | None = None, *, keep: bool = False
-) -> Report:
+) -> TaskReport:
     """It leaves no session behind, unless `keep` makes the replays of a sound task its references."""
-    report = Report(task := suites.get_task(task))
+    report = TaskReport(task := suites.get_task(task))
     idle = sessions.open_session(task, Session.Role.REFERENCE, "check")
     scratch = [idle]
     try:
@@ -64,7 +64,7 @@ def check(
     return report
 
 
-def _recordings(report: Report, idle: Session) -> Iterator[Session]:
+def _recordings(report: TaskReport, idle: Session) -> Iterator[Session]:
     for standing in suites.references_of(report.task):
         session = standing.session
         if standing.kind == "replayed":
@@ -72,9 +72,9 @@ def _recordings(report: Report, idle: Session) -> Iterator[Session]:
         if standing.unfit:
             report.problem("request_failed", f"Reference {session.pk} is flagged: {standing.unfit}")
             continue
-        report.warnings += [Finding("flagged", f"Reference {session.pk}: {flag}") for flag in standing.flags]
+        report.warnings += [TaskFinding("flagged", f"Reference {session.pk}: {flag}") for flag in standing.flags]
         if stale := suites.staleness(session, report.task):
-            report.warnings.append(Finding("stale", f"Reference {session.pk} is stale: {' '.join(stale)}"))
+            report.warnings.append(TaskFinding("stale", f"Reference {session.pk} is stale: {' '.join(stale)}"))
         elif idle.frozen_task["expect"]:
             _meets(report, f"Reference {session.pk} ", _as_of_today(session, idle))
         yield session
@@ -92,7 +92,7 @@ def _as_of_today(session: Session, idle: Session) -> Session | None:
 
 
 def _replay_twice(
-    report: Report,
+    report: TaskReport,
     name: str,
     script: Script,
     base_url: str | None,
@@ -113,7 +113,7 @@ def _replay_twice(
     return rows[1]
 
 
-def _meets(report: Report, name: str, session: Session | None) -> None:
+def _meets(report: TaskReport, name: str, session: Session | None) -> None:
     if session is None:
         report.problem("fails_expectations", f"{name}no longer fits the real data.")
         return
@@ -122,7 +122,7 @@ def _meets(report: Report, name: str, session: Session | None) -> None:
         report.problem("fails_expectations", f"{name}fails the task's own expectations. {result.feedback}")
 
 
-def _agree(report: Report, name: str, first: Session, second: Session) -> None:
+def _agree(report: TaskReport, name: str, first: Session, second: Session) -> None:
     goal = replace(storage.goal(second), expectations=(), references=(Reference(str(first.pk)),))
     result = _judge(second, goal)
     if result.passed:
@@ -153,7 +153,7 @@ def _differing(result: Result) -> list[str]:
     return sorted(found)
 
 
-def _idleness(report: Report, idle: Session, sound: list[Session]) -> None:
+def _idleness(report: TaskReport, idle: Session, sound: list[Session]) -> None:
     """An agent that does nothing gives no answer either."""
     agent = copy(idle)
     agent.role, agent.frozen_task = Session.Role.AGENT, {**idle.frozen_task, "scripted": False}
@@ -169,7 +169,7 @@ def _idleness(report: Report, idle: Session, sound: list[Session]) -> None:
         )
         report.problem("nothing_passes", f"Doing nothing would pass. {cause}")
     elif goal.answer and (goal.references or goal.expectations) and _judge(agent, replace(goal, answer=None)).passed:
-        report.warnings.append(Finding("nothing_passes", "Doing nothing would pass, given the right answer."))
+        report.warnings.append(TaskFinding("nothing_passes", "Doing nothing would pass, given the right answer."))
 
 
 def _judge(session: Session, goal: Goal) -> Result:

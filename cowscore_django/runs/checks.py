@@ -7,7 +7,7 @@ from django.conf import settings
 from django.core import checks
 
 from cowscore_django.errors import BadRequest
-from cowscore_django.runs.agents import parse_agent
+from cowscore_django.runs.agents.definitions import parse_agent
 
 _HINT = 'An agent looks like "careful": {"command": "python agent.py", "headers": ["Authorization: Token $TOKEN"]}.'
 

@@ -5,10 +5,10 @@ import pytest
 from django.db.models.functions import Now
 
 from cowscore_django.errors import CowscoreError
-from cowscore_django.runs import claims, planning, runner
-from cowscore_django.runs.agents import Agent
-from cowscore_django.runs.target import Target
-from cowscore_django.runs.upstream import ESCAPED
+from cowscore_django.runs.agents.definitions import Agent
+from cowscore_django.runs.proxy.upstream import ESCAPED
+from cowscore_django.runs.runner import claims, plans, scheduler
+from cowscore_django.transport.target import Target
 from tests.runs.driving import edit, load
 
 
@@ -16,10 +16,10 @@ from tests.runs.driving import edit, load
 def run(db):
     tag = load(edit(7, estimate=21))
     target = Target.parse("http://127.0.0.1:8000")  # never contacted: no trial here has an agent
-    return planning.create_run(tag, Agent("command", "true"), target, planning.choose_tasks([], [tag]), 2, 60)
+    return plans.create_run(tag, Agent("command", "true"), target, plans.choose_tasks([], [tag]), 2, 60)
 
 
-def crew(start):
+def backend(start):
     return SimpleNamespace(start=start, wait=bool, stop=bool)
 
 
@@ -30,16 +30,16 @@ def test_a_ticket_works_once(run):
 
 
 def test_lost_messages_are_sent_again_and_are_void_once_the_runner_has_gone(run, monkeypatch):
-    monkeypatch.setattr(runner, "RESEND_SECONDS", 0)
+    monkeypatch.setattr(scheduler, "RESEND_SECONDS", 0)
     sent = []
 
     def start(*message):
         sent.append(message)
         if len(sent) == 2:
-            monkeypatch.setattr(runner, "UNTAKEN_SECONDS", 0)
+            monkeypatch.setattr(scheduler, "UNTAKEN_SECONDS", 0)
 
     with pytest.raises(CowscoreError, match="No worker took a trial"):
-        runner.conduct(run, crew(start), concurrency=1)
+        scheduler.run_trials(run, backend(start), concurrency=1)
     assert sent[0] == sent[1]
     assert not claims.take(*sent[0])
 
@@ -49,8 +49,8 @@ def test_a_trial_that_keeps_losing_its_worker_ends_as_an_error(run):
         claims.take(trial_id, ticket)
         claims.held(trial_id, ticket).update(claim_until=Now())
 
-    runner.conduct(run, crew(die), concurrency=1)
-    assert list(run.trials.values_list("status", "attempts")) == [("errored", claims.MOST_ATTEMPTS)] * 2
+    scheduler.run_trials(run, backend(die), concurrency=1)
+    assert list(run.trials.values_list("status", "attempts")) == [("errored", claims.MAX_ATTEMPTS)] * 2
 
 
 def test_a_write_outside_the_session_stops_the_run(run):
@@ -58,5 +58,5 @@ def test_a_write_outside_the_session_stops_the_run(run):
         run.trials.filter(pk=trial_id).update(status="errored", reason=ESCAPED)
 
     with pytest.raises(CowscoreError, match="The run was stopped"):
-        runner.conduct(run, crew(escape), concurrency=1)
+        scheduler.run_trials(run, backend(escape), concurrency=1)
     assert list(run.trials.values_list("status", flat=True)) == ["errored", "pending"]

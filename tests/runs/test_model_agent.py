@@ -2,8 +2,8 @@
 
 import pytest
 
-from cowscore_django.runs.model_agent import RETRIES, SYSTEM_PROMPT, ModelAgent, ProviderFault
-from cowscore_django.runs.openapi import Index
+from cowscore_django.runs.agents.model_agent import RETRIES, SYSTEM_PROMPT, ModelAgent, ProviderFault
+from cowscore_django.runs.agents.schema_search import EndpointIndex
 from tests.runs.mocks import completion, in_turn, provider_error
 
 ISSUE = {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/Issue"}}}}
@@ -102,9 +102,9 @@ def test_the_providers_failure_is_not_the_models(solve, answer, requests):
     [("create label", ["/labels/"]), ("edit a work item", ["/work-items/{id}/"]), ("create ticket", []), ("", [])],
 )
 def test_discover(query, best):
-    assert [endpoint["path"] for endpoint in Index(SCHEMA).search(query)[:1]] == best
+    assert [endpoint["path"] for endpoint in EndpointIndex(SCHEMA).search(query)[:1]] == best
 
 
 def test_discover_shows_the_fields_of_a_schema_that_refers_to_itself():
-    best = Index(SCHEMA).search("patch work item")[0]
+    best = EndpointIndex(SCHEMA).search("patch work item")[0]
     assert list(best["requestBody"]["schema"]["properties"]) == ["title", "due_date", "parent"]

@@ -3,7 +3,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from cowscore_django.runs.process import OUTPUT_BYTES, run_process
+from cowscore_django.runs.agents.process import OUTPUT_BYTES, run_process
 from devtools.services.processes import wait_until
 
 
@@ -57,7 +57,7 @@ def test_what_an_agent_leaves_behind_is_ended():
 def test_an_agent_does_not_outlive_a_killed_runner(tmp_path):
     file = tmp_path / "pid"
     argv = ["/bin/sh", "-c", f"sleep 600 & echo $! > {file}; wait"]
-    code = "from cowscore_django.runs.process import *; "
+    code = "from cowscore_django.runs.agents.process import *; "
     code += f"run_process({argv!r}, '', os.environ, lambda: print(flush=True))"
     with subprocess.Popen(
         [sys.executable, "-c", code], cwd=Path(__file__).parents[2], stdout=subprocess.PIPE

@@ -7,10 +7,10 @@ from xml.etree import ElementTree
 import pytest
 
 from cowscore_django.models import Score, Session, Trial
-from cowscore_django.runs import planning
-from cowscore_django.runs.agents import Agent
-from cowscore_django.runs.results import MEASURES
-from cowscore_django.runs.target import Target
+from cowscore_django.runs.agents.definitions import Agent
+from cowscore_django.runs.reports.results import MEASURES
+from cowscore_django.runs.runner import plans
+from cowscore_django.transport.target import Target
 from tests.runs.driving import command, edit, load, run
 from tests.runs.story import tell
 
@@ -49,9 +49,9 @@ def test_compare_shows_the_gain_and_what_regressed(story):
 @pytest.mark.parametrize(("tasks", "trials"), [(20, 1), (4, 5)])
 def test_six_of_twenty_trials_in_an_outage_are_left_out(db, tasks, trials):
     tag = load(*[edit(7, estimate=21)] * tasks)
-    target, chosen = Target.parse("http://127.0.0.1:8000"), planning.choose_tasks([], [tag])
+    target, chosen = Target.parse("http://127.0.0.1:8000"), plans.choose_tasks([], [tag])
     for side, overall in (("a", 0.5), ("b", 0.75)):
-        made = planning.create_run(tag + side, Agent("command", "true"), target, chosen, trials, 60)
+        made = plans.create_run(tag + side, Agent("command", "true"), target, chosen, trials, 60)
         score = {"passed": False, "feedback": "", **dict.fromkeys(MEASURES, overall)}
         made.trials.update(status="completed", score=score)
     made.trials.filter(pk__in=made.trials.all()[:6]).update(status="errored", reason="The host could not be reached.")
@@ -85,7 +85,7 @@ def test_csv_and_jsonl_agree_and_no_cell_is_a_formula(story, per, count):
 
 
 def test_a_loss_stays_a_number_in_csv():
-    from cowscore_django.runs.exports import _csv_line
+    from cowscore_django.runs.reports.tables import _csv_line
 
     assert _csv_line([-0.25, -9, "-9", None, True]) == "-0.25,-9,'-9,,true\r\n"
 

@@ -4,10 +4,10 @@ from django.test import override_settings
 
 from cowscore_django.errors import BadRequest
 from cowscore_django.redaction import Masker
-from cowscore_django.runs.agents import Agent, find_agent
+from cowscore_django.runs.agents.definitions import Agent, find_agent
+from cowscore_django.runs.agents.environment import agent_environment, masker_for
 from cowscore_django.runs.checks import check_agents
-from cowscore_django.runs.environment import agent_environment, masker_for
-from cowscore_django.runs.target import Target
+from cowscore_django.transport.target import Target
 
 URL = "http://127.0.0.1:8000"
 

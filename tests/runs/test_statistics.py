@@ -5,7 +5,7 @@ from itertools import combinations
 import numpy as np
 import pytest
 
-from cowscore_django.runs import statistics
+from cowscore_django.runs.reports import statistics
 
 REPEATS = 1000
 TASKS = (5, 10, 20, 50)

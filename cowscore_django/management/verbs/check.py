@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(options: Namespace, out: Output) -> int:
     from cowscore_django import references
-    from cowscore_django.runs.target import Target
+    from cowscore_django.transport.target import Target
 
     try:
         target = Target.parse(options.base_url or "http://localhost", options.header)
@@ -58,7 +58,7 @@ def handle(options: Namespace, out: Output) -> int:
 
 
 def _tasks(slugs: list[str]) -> list[Task]:
-    from cowscore_django.runs.planning import choose_tasks
+    from cowscore_django.runs.runner.plans import choose_tasks
 
     for slug in slugs:
         if Path(slug).suffix in (".yaml", ".yml", ".json"):

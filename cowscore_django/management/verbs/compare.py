@@ -12,9 +12,9 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(options: Namespace, out: Output) -> None:
     from cowscore_django.management.run_output import show_comparison
-    from cowscore_django.runs.comparison import Comparison
-    from cowscore_django.runs.results import get_run
+    from cowscore_django.runs.reports.comparison import RunComparison
+    from cowscore_django.runs.reports.results import get_run
 
-    comparison = Comparison(get_run(options.a), get_run(options.b))
+    comparison = RunComparison(get_run(options.a), get_run(options.b))
     out.json(comparison.as_json())
     show_comparison(comparison, out)

@@ -17,10 +17,10 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(options: Namespace, out: Output) -> None:
     from cowscore_django.management import run_output
-    from cowscore_django.runs.formats import render
-    from cowscore_django.runs.results import get_run
-    from cowscore_django.runs.summary import Summary
-    from cowscore_django.runs.surface import Surface
+    from cowscore_django.runs.reports.formats import render
+    from cowscore_django.runs.reports.results import get_run
+    from cowscore_django.runs.reports.summary import RunSummary
+    from cowscore_django.runs.reports.tool_surface import ToolSurface
 
     if options.per and options.format not in ("csv", "jsonl"):
         raise UsageError("--per applies only to --format csv and jsonl.")
@@ -30,8 +30,8 @@ def handle(options: Namespace, out: Output) -> None:
         raise UsageError("Give either --json or --format.")
     run = get_run(options.label)
     if options.format == "table":
-        summary = Summary(run)
-        surface = Surface(summary)
+        summary = RunSummary(run)
+        surface = ToolSurface(summary)
         out.json(summary.as_json() | surface.as_json())
         run_output.show_summary(summary, out)
         run_output.show_surface(surface, out)

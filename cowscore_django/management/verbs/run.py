@@ -16,10 +16,10 @@ from cowscore_django.errors import BadRequest, CowscoreError
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.models import Run, Task
-from cowscore_django.runs.agents import MAX_CALLS, Agent, find_agent, named_agent
+from cowscore_django.runs.agents.definitions import MAX_CALLS, Agent, find_agent, named_agent
 
 if TYPE_CHECKING:
-    from cowscore_django.runs.target import Target
+    from cowscore_django.transport.target import Target
 
 _INTERRUPTED = 130
 
@@ -60,50 +60,50 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(options: Namespace, out: Output) -> int | None:
     from cowscore_django.management import run_output
-    from cowscore_django.runs import crews, planning, runner
-    from cowscore_django.runs.launching import Launcher
-    from cowscore_django.runs.probe import proven
+    from cowscore_django.runs.agents.launcher import AgentLauncher
+    from cowscore_django.runs.runner import backends, plans, scheduler
+    from cowscore_django.transport.probe import proven
 
-    run, agent, target = _understand(options)
-    tasks = planning.choose_tasks(options.task, options.tag) if not run or options.task or options.tag else []
-    timeout = options.timeout or (run.timeout if run else planning.TIMEOUT)
+    run, agent, target = _parse_options(options)
+    tasks = plans.choose_tasks(options.task, options.tag) if not run or options.task or options.tag else []
+    timeout = options.timeout or (run.timeout if run else plans.TIMEOUT)
     try:
-        with _terminated_as_interrupted():
-            crew: crews.Crew
+        with _sigterm_as_interrupt():
+            backend: backends.TrialBackend
             if options.celery:
                 with proven(target):
-                    crew = crews.Workers(timeout, options.queue)
+                    backend = backends.CeleryBackend(timeout, options.queue)
             else:
-                crew = crews.Threads(Launcher.prepare(agent, target))
+                backend = backends.ThreadBackend(AgentLauncher.prepare(agent, target))
             if run:
                 _resume(run, agent, target, tasks, options)
             else:
-                run = planning.create_run(options.label, agent, target, tasks, options.trials or 1, timeout)
-            with run_output.metered(run, out) as meter:
-                runner.replay_references(run, target, meter.replaying)
-                meter.begin()
-                runner.conduct(run, crew, options.concurrency, meter.ended)
+                run = plans.create_run(options.label, agent, target, tasks, options.trials or 1, timeout)
+            with run_output.show_progress(run, out) as progress:
+                scheduler.replay_references(run, target, progress.replaying)
+                progress.begin()
+                scheduler.run_trials(run, backend, options.concurrency, progress.ended)
     except KeyboardInterrupt:
         if run:
-            _conclude(run, options, out)
+            _report(run, options, out)
         out.warn("Stopped. To go on, repeat the command with --resume.")
         return _INTERRUPTED
-    return _conclude(run, options, out)
+    return _report(run, options, out)
 
 
-def _understand(options: Namespace) -> tuple[Run | None, Agent, "Target"]:
-    from cowscore_django.runs import planning
-    from cowscore_django.runs.target import Target
+def _parse_options(options: Namespace) -> tuple[Run | None, Agent, "Target"]:
+    from cowscore_django.runs.runner import plans
+    from cowscore_django.transport.target import Target
 
     if not options.label.strip() or len(options.label) > 200 or not options.label.isprintable():
         raise UsageError("--label must be 1 to 200 printable characters.")
-    if (file := options.junit) and (file.is_dir() or not os.access(_nearest(file), os.W_OK)):
+    if (file := options.junit) and (file.is_dir() or not os.access(_nearest_existing(file), os.W_OK)):
         raise UsageError(f"--junit cannot write {file}.")
     if options.queue and not options.celery:
         raise UsageError("--queue applies only with --celery.")
     run = Run.objects.filter(label=options.label).first()
     if run and not (options.resume or options.retry_errors):
-        raise planning.label_taken(run.label)
+        raise plans.label_taken_error(run.label)
     try:
         agent = _agent(options, run)
         if not (base_url := options.base_url or agent.base_url or (run and run.base_url)):
@@ -117,7 +117,7 @@ def _understand(options: Namespace) -> tuple[Run | None, Agent, "Target"]:
             "{'mine': {'command': …, 'headers': […]}}, and give --agent mine without --header."
         )
     if run:
-        planning.check_same_agent(run, agent, target)
+        plans.check_same_agent(run, agent, target)
     return run, agent, target
 
 
@@ -150,29 +150,29 @@ def _read_prompt(file: Path) -> str:
     return text.replace("\r\n", "\n").strip()
 
 
-def _nearest(file: Path) -> Path:
+def _nearest_existing(file: Path) -> Path:
     return next(path for path in (file, *file.absolute().parents) if path.exists())
 
 
 def _resume(run: Run, agent: Agent, target: "Target", tasks: list[Task], options: Namespace) -> None:
-    from cowscore_django.runs import planning
-    from cowscore_django.runs.results import results_of
+    from cowscore_django.runs.reports.results import results_of
+    from cowscore_django.runs.runner import plans
 
     results = results_of(run.trials.all())
     if tasks or options.trials:
         trials = options.trials or max((result.trial.number for result in results), default=1)
-        planning.add_trials(run, tasks or list({result.trial.task for result in results}), trials)
+        plans.add_trials(run, tasks or list({result.trial.task for result in results}), trials)
     errors = [result.trial.pk for result in results if options.retry_errors and result.status == "error"]
-    planning.reopen(run, agent, target, options.timeout, errors)
+    plans.reopen(run, agent, target, options.timeout, errors)
 
 
-def _conclude(run: Run, options: Namespace, out: Output) -> int | None:
+def _report(run: Run, options: Namespace, out: Output) -> int | None:
     from cowscore_django.management import run_output
-    from cowscore_django.runs.junit import junit
-    from cowscore_django.runs.summary import Summary
-    from cowscore_django.runs.surface import Surface
+    from cowscore_django.runs.reports.junit import junit
+    from cowscore_django.runs.reports.summary import RunSummary
+    from cowscore_django.runs.reports.tool_surface import ToolSurface
 
-    summary = Summary(run, output=bool(options.junit))
+    summary = RunSummary(run, output=bool(options.junit))
     if options.junit:
         try:
             options.junit.parent.mkdir(parents=True, exist_ok=True)
@@ -182,7 +182,7 @@ def _conclude(run: Run, options: Namespace, out: Output) -> int | None:
     out.json(summary.as_json())
     if not out.as_json:
         run_output.show_summary(summary, out)
-        run_output.show_surface(Surface(summary), out, most=3)
+        run_output.show_surface(ToolSurface(summary), out, most=3)
     if options.fail_under is not None and summary.pass_rate < options.fail_under:
         out.warn(f"{summary.passed} of {summary.trials} passed, which is under --fail-under {options.fail_under:g}.")
         return 1
@@ -190,7 +190,7 @@ def _conclude(run: Run, options: Namespace, out: Output) -> int | None:
 
 
 @contextmanager
-def _terminated_as_interrupted() -> Iterator[None]:
+def _sigterm_as_interrupt() -> Iterator[None]:
     """CI cancels a job with SIGTERM."""
     if threading.current_thread() is not threading.main_thread():
         yield

@@ -7,7 +7,7 @@ from typing import Any
 
 from cowscore_django.api.documents import session_document
 from cowscore_django.management.output import Output, plain
-from cowscore_django.runs.results import MEASURES
+from cowscore_django.runs.reports.results import MEASURES
 from cowscore_django.sessions import get_session
 from cowscore_django.templatetags.cowscore_admin import figure
 

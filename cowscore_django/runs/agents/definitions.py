@@ -1,0 +1,86 @@
+"""What an agent is: a command, a Python callable or a model, given directly or named in COWSCORE["AGENTS"]."""
+
+import os
+import re
+import shutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from importlib.util import find_spec
+from typing import Any
+
+from cowscore_django.conf import config
+from cowscore_django.errors import BadRequest
+from cowscore_django.policies.rules import suggest
+from cowscore_django.redaction import MASK, Masker, is_secret_name
+
+MAX_CALLS = 50
+
+_KINDS = ("command", "callable", "model")
+_MODEL_OPTIONS = ("model_url", "system_prompt", "schema", "max_calls")
+_KEYS = (*_KINDS, *_MODEL_OPTIONS, "headers", "base_url")
+_DOTTED = re.compile(r"[^\W\d]\w*(\.\w+)*[.:][^\W\d]\w*")
+_FLAG = re.compile(r"""(--([\w-]+)\s+|\bBearer\s+|://[^\s/:@]*:(?=[^\s/@]+@))("[^"]*"|'[^']*'|[^\s'"@]+)""")
+
+
+@dataclass(frozen=True)
+class Agent:
+    kind: str
+    value: str = field(repr=False)  # the command, the dotted path or the model's name
+    name: str = ""
+    headers: tuple[str, ...] = field(default=(), repr=False)
+    base_url: str = ""  # where this machine reaches the host
+    model_url: str = field(default="", repr=False)
+    system_prompt: str = ""
+    schema: str = ""  # a file, or a path on the host
+    max_calls: int = MAX_CALLS
+    function: Callable[..., Any] | None = None  # from a test: called in this process
+
+    def describe(self, masker: Masker) -> str:
+        """Fit to store and show, though a command line may hold a key."""
+        flags = _FLAG.sub(lambda m: m[1] + MASK if not m[2] or is_secret_name(m[2]) else m[0], self.value)
+        return masker.prose(flags)
+
+
+def find_agent(text: str) -> Agent:
+    """What `--agent` means: a name in the settings, else a dotted path, else a shell command."""
+    if text in config().agents:
+        return named_agent(text)
+    if not text.strip():
+        raise BadRequest("The agent's command is empty.")
+    is_path = _DOTTED.fullmatch(text) and not shutil.which(text) and not os.path.exists(text)
+    return Agent("callable" if is_path and find_spec(re.split("[.:]", text)[0]) else "command", text)
+
+
+def named_agent(name: str) -> Agent:
+    if name not in config().agents:
+        raise BadRequest(f"The settings of this process name no agent {name!r} in COWSCORE['AGENTS'].")
+    return parse_agent(name, config().agents[name])
+
+
+def parse_agent(name: str, entry: object) -> Agent:
+    from cowscore_django.transport.target import split_header
+
+    where = f"COWSCORE['AGENTS'][{name!r}]"
+    options = {"command": entry} if isinstance(entry, str) else entry
+    if not isinstance(options, Mapping):
+        raise BadRequest(f"{where} must be a command, or a dict.")
+    for key, value in options.items():
+        if key not in _KEYS:
+            raise BadRequest(f"{where} has an unknown key {key!r}.{suggest(str(key).lower(), _KEYS)}")
+        if key in _MODEL_OPTIONS and "model" not in options:
+            raise BadRequest(f"{where} has {key!r}, which applies only to a 'model'.")
+        if key == "headers":
+            if not isinstance(value, list | tuple) or not all(isinstance(header, str) for header in value):
+                raise BadRequest(f"{where}['headers'] must be a list of 'Name: value'.")
+            for header in value:
+                split_header(header)
+        elif key == "max_calls":
+            if type(value) is not int or value < 1:
+                raise BadRequest(f"{where}['max_calls'] must be a whole number above 0.")
+        elif not isinstance(value, str) or not value.strip():
+            raise BadRequest(f"{where}[{key!r}] must be text, and not empty.")
+    kinds = [kind for kind in _KINDS if kind in options]
+    if len(kinds) != 1:
+        raise BadRequest(f"{where} must have exactly one of 'command', 'callable' and 'model'.")
+    rest = {key: value for key, value in options.items() if key not in (*_KINDS, "headers")}
+    return Agent(kinds[0], options[kinds[0]], name, tuple(options.get("headers", ())), **rest)

@@ -1,0 +1,54 @@
+"""The process of a Python callable or of the model agent, which makes each a command like any other. No Django here."""
+
+import asyncio
+import inspect
+import json
+import os
+import pkgutil
+import sys
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+PROVIDER_FAULT = 75  # EX_TEMPFAIL
+
+
+def call(function: Callable[..., Any], prompt: str, base_url: str) -> str:
+    answer = function(prompt, base_url)
+    if inspect.iscoroutine(answer):
+        answer = asyncio.run(answer)
+    return "" if answer is None else str(answer)
+
+
+def _note(step: dict[str, Any]) -> None:
+    with open(os.environ["COWSCORE_TRANSCRIPT"], "a") as transcript:
+        transcript.write(json.dumps(step) + "\n")
+
+
+def _ask_model(options: dict[str, Any], prompt: str, base_url: str) -> str:
+    from cowscore_django.runs.agents.model_agent import ModelAgent, ProviderFault
+
+    try:
+        # A local server needs no key, but the client insists on one.
+        return ModelAgent(options, base_url, _note).solve(prompt, os.environ.get("OPENAI_API_KEY") or "none")
+    except ProviderFault as fault:
+        print(" ".join(str(fault).split()), file=sys.stderr)
+        raise SystemExit(PROVIDER_FAULT) from None
+
+
+def main(kind: str, argument: str) -> None:
+    # Only what is returned is the answer: what the agent prints goes to stderr.
+    with open(os.dup(1), "w", encoding="utf-8", errors="replace") as answer:
+        os.dup2(2, 1)
+        if kind == "check":
+            inspect.signature(pkgutil.resolve_name(argument)).bind("prompt", "base_url")
+            return
+        prompt, base_url = sys.stdin.buffer.read().decode(), os.environ["COWSCORE_BASE_URL"]
+        if kind == "model":
+            answer.write(_ask_model(json.loads(Path(argument).read_text()), prompt, base_url))
+        else:
+            answer.write(call(pkgutil.resolve_name(argument), prompt, base_url))
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

@@ -1,0 +1,60 @@
+"""Find the host's OpenAPI schema, once for a run, so that looking for it is no operation of any trial."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from cowscore_django.errors import BadRequest
+from cowscore_django.runs.proxy.rewriter import HttpMessage
+from cowscore_django.transport.target import Target
+
+SCHEMA_BYTES = 20 * 1024 * 1024
+_USUAL_PATHS = (
+    "/api/schema/",
+    "/api/openapi.json",
+    "/openapi.json",
+    "/schema/",
+    "/swagger.json",
+    "/swagger/?format=openapi",
+)
+
+
+def find_schema(given: str, target: Target, get: Callable[[str], HttpMessage]) -> dict[str, Any]:
+    """`given` is a file, a path on the host, or empty to try the usual paths."""
+    path = given.removeprefix(target.url)
+    if given and Path(given).is_file():
+        try:
+            with open(given, "rb") as file:
+                return _parse(file.read(SCHEMA_BYTES + 1))
+        except (OSError, ValueError) as error:
+            raise BadRequest(f"{given} cannot be used as the schema: {error}.") from error
+    if given and not (path.startswith("/") and path.isascii() and path.isprintable() and " " not in path):
+        raise BadRequest(f"--schema must be a file, or a path on the host such as /api/schema/. {given} is neither.")
+    problems = []
+    for candidate in [path] if given else _USUAL_PATHS:
+        response = get(target.path + candidate)
+        try:
+            if response.status == 200:
+                return _parse(response.body)
+            problems.append(f"{candidate} ({response.status})")
+        except ValueError as error:
+            problems.append(f"{candidate} ({error})")
+    raise BadRequest(f"No OpenAPI schema at {', '.join(problems)}. Give its path, or a file, with --schema.")
+
+
+def _parse(data: bytes) -> dict[str, Any]:
+    if len(data) > SCHEMA_BYTES:
+        raise ValueError(f"it is over {SCHEMA_BYTES >> 20} MB")
+    try:
+        schema = json.loads(data)
+    except ValueError:
+        try:
+            schema = yaml.load(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+        except yaml.YAMLError:
+            raise ValueError("it is neither JSON nor YAML") from None
+    if not isinstance(schema, dict) or not isinstance(schema.get("paths"), dict) or not schema["paths"]:
+        raise ValueError("it has no `paths`")
+    return schema

@@ -1,0 +1,126 @@
+"""Compare two runs, task by task. A trial that says nothing about its agent is left out, and so is its counterpart."""
+
+from dataclasses import dataclass
+from statistics import fmean
+from typing import Any
+
+from cowscore_django.errors import CowscoreError
+from cowscore_django.models import Run
+from cowscore_django.runs.reports import statistics
+from cowscore_django.runs.reports.results import TrialResult, by_task, results_of
+
+_ROUNDING = 1e-9
+
+
+@dataclass(frozen=True)
+class ComparedTrials:
+    results: list[TrialResult]
+
+    @property
+    def overall(self) -> float:
+        return fmean(result.measure("overall") for result in self.results)
+
+    @property
+    def passed(self) -> int:
+        return sum(result.passed for result in self.results)
+
+    @property
+    def pass_rate(self) -> float:
+        return self.passed / len(self.results)
+
+    @property
+    def worst(self) -> TrialResult:
+        return min(self.results, key=lambda result: (result.passed, result.measure("overall")))
+
+
+@dataclass(frozen=True)
+class TaskComparison:
+    task: str
+    a: ComparedTrials
+    b: ComparedTrials
+
+    @property
+    def difference(self) -> float:
+        difference = self.b.overall - self.a.overall
+        return difference if abs(difference) > _ROUNDING else 0.0
+
+    @property
+    def change(self) -> str:
+        """By passes first: a wrong answer fails a trial without lowering its score."""
+        moved = self.b.pass_rate - self.a.pass_rate or self.difference
+        return "regressed" if moved < 0 else "improved" if moved > 0 else "same"
+
+
+@dataclass(frozen=True)
+class ExcludedTrial:
+    task: str
+    trial: int
+    reason: str
+
+
+class RunComparison:
+    def __init__(self, a: Run, b: Run) -> None:
+        self.a, self.b = a, b
+        self.tasks: list[TaskComparison] = []
+        self.left_out: list[ExcludedTrial] = []
+        first, second = (by_task(results_of(run.trials.all())) for run in (a, b))
+        for slug in sorted(first.keys() | second.keys()):
+            self._pair(slug, first.get(slug, []), second.get(slug, []))
+        if not self.tasks:
+            raise CowscoreError(f"Runs {a.label!r} and {b.label!r} have no task with a scored trial in both.")
+        self.tasks.sort(key=lambda task: (("regressed", "improved", "same").index(task.change), -abs(task.difference)))
+        self.pairs = sum(min(len(task.a.results), len(task.b.results)) for task in self.tasks)
+        self.overall_a = fmean(task.a.overall for task in self.tasks)
+        self.overall_b = fmean(task.b.overall for task in self.tasks)
+        self.difference = statistics.difference([task.difference for task in self.tasks])
+        self.pass_difference = statistics.difference([task.b.pass_rate - task.a.pass_rate for task in self.tasks])
+
+    def _pair(self, slug: str, first: list[TrialResult], second: list[TrialResult]) -> None:
+        lost = {}
+        for run, own, other in ((self.a, first, second), (self.b, second, first)):
+            for result in own:
+                if not other:
+                    lost[result.trial.number] = f"Only {run.label} has this task."
+                elif not result.counts:
+                    lost[result.trial.number] = f"In {run.label}: {result.reason or 'not run yet.'}"
+        a, b = ([result for result in own if result.trial.number not in lost] for own in (first, second))
+        if a and b:
+            self.tasks.append(TaskComparison(slug, ComparedTrials(a), ComparedTrials(b)))
+        else:
+            lost.update({result.trial.number: "The other run has no such trial." for result in a + b})
+        self.left_out += [ExcludedTrial(slug, number, reason) for number, reason in sorted(lost.items())]
+
+    @property
+    def verdict(self) -> str:
+        return "better" if self.difference.low > 0 else "worse" if self.difference.high < 0 else "cannot_tell"
+
+    @property
+    def sentence(self) -> str:
+        if self.verdict != "cannot_tell":
+            return f"{self.b.label} is {self.verdict} than {self.a.label}."
+        return "The data cannot tell which is better: the interval includes zero. More tasks narrow it most."
+
+    def changed(self, change: str) -> list[TaskComparison]:
+        return [task for task in self.tasks if task.change == change]
+
+    def as_json(self) -> dict[str, Any]:
+        return {
+            "a": self.a.label,
+            "b": self.b.label,
+            "difference": self.difference.value,
+            "interval": self.difference.interval,
+            "verdict": self.verdict,
+            "overall_a": self.overall_a,
+            "overall_b": self.overall_b,
+            "pass_rate_difference": self.pass_difference.value,
+            "pass_rate_interval": self.pass_difference.interval,
+            "pairs": self.pairs,
+            "left_out": len(self.left_out),
+            "regressed": [task.task for task in self.changed("regressed")],
+            "improved": [task.task for task in self.changed("improved")],
+            "tasks": [
+                {"task": task.task, "a": task.a.overall, "b": task.b.overall, "difference": task.difference}
+                for task in self.tasks
+            ],
+            "left_out_trials": [vars(trial) for trial in self.left_out],
+        }

@@ -1,0 +1,1 @@
+"""Plan the trials of a run, hand them to threads or Celery workers, and record how each ended."""

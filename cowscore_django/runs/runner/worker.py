@@ -1,0 +1,33 @@
+"""The Celery task of `run --celery`. A message holds a trial's number and ticket: no command, address or header."""
+
+from functools import lru_cache
+from typing import TYPE_CHECKING
+from uuid import UUID
+
+from celery import shared_task
+
+if TYPE_CHECKING:
+    from cowscore_django.models import Run
+    from cowscore_django.runs.agents.launcher import AgentLauncher
+
+
+@shared_task(name="cowscore.run_trial", ignore_result=True)
+def trial_task(trial_id: int, ticket: str) -> None:
+    from cowscore_django.runs.runner.trials import run_trial
+
+    run_trial(trial_id, UUID(ticket), _launcher)
+
+
+def _launcher(run: "Run") -> "AgentLauncher":
+    return _prepared(run.pk, run.agent_name, run.base_url)
+
+
+@lru_cache(maxsize=8)
+def _prepared(run_id: int, agent_name: str, base_url: str) -> "AgentLauncher":
+    """Each process probes once in each run: from another machine, the same address may be another server."""
+    from cowscore_django.runs.agents.definitions import named_agent
+    from cowscore_django.runs.agents.launcher import AgentLauncher
+    from cowscore_django.transport.target import Target
+
+    agent = named_agent(agent_name)
+    return AgentLauncher.prepare(agent, Target.parse(agent.base_url or base_url, agent.headers))
