@@ -1,7 +1,6 @@
 """Send a task's `reference` requests with any httpx client."""
 
 import json
-import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
@@ -9,9 +8,9 @@ from urllib.parse import quote, urlencode
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Task
 from cowscore_django.redaction import Masker
-from cowscore_django.references.target import ERROR_HEADER
 from cowscore_django.suites import entries, get_task, placeholders
 from cowscore_django.suites.problems import Mistake
+from cowscore_django.transport.headers import ERROR_HEADER
 
 if TYPE_CHECKING:
     import httpx
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
 Script = list[dict[str, Any]]
 Send = Callable[["httpx.Request"], "httpx.Response"]
 
-_TRIES = 8
-_LONGEST_WAIT = 60
 _LONGEST_QUOTE = 300
 
 
@@ -33,6 +30,8 @@ def perform(script: Script, client: "httpx.Client", send: Send | None = None) ->
     """Stops at the first request that fails, with a TaskError. It joins no session: the client must."""
     import httpx
 
+    from cowscore_django.transport.retry import send_with_retries
+
     masker = Masker()
     masker.learn(client.headers.values())
     saved: dict[str, Any] = {}
@@ -41,7 +40,7 @@ def perform(script: Script, client: "httpx.Client", send: Send | None = None) ->
         masker.data(step)
         name = f"Request {number} of the reference ({step['method']} {masker.prose(step['path'])})"
         try:
-            response = patiently(send or client.send, _build(step, saved, client))
+            response = send_with_retries(send or client.send, _build(step, saved, client))
             if problem := _failure(response, masker):
                 raise Mistake(problem)
         except Mistake as mistake:
@@ -55,19 +54,6 @@ def perform(script: Script, client: "httpx.Client", send: Send | None = None) ->
                 raise TaskError(f"{name} is to be saved, but its response is not JSON.") from None
         responses.append(response)
     return responses
-
-
-def patiently(send: Send, request: "httpx.Request") -> "httpx.Response":
-    """Again while the session is busy or the host throttles: neither kept anything of the request."""
-    for _ in range(_TRIES - 1):
-        response = send(request)
-        wait = response.headers.get("Retry-After", "")
-        if not (response.headers.get(ERROR_HEADER) == "busy" or (response.status_code == 429 and wait)):
-            return response
-        if wait.isdecimal() and int(wait) > _LONGEST_WAIT:
-            return response
-        time.sleep(int(wait) if wait.isdecimal() else 1)
-    return send(request)
 
 
 def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Client") -> "httpx.Request":

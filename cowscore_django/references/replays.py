@@ -7,17 +7,20 @@ from django.db import transaction
 from django.utils import timezone
 
 from cowscore_django import sessions, suites
-from cowscore_django.errors import TaskError
+from cowscore_django.errors import Disabled, TaskError, UnknownSession
 from cowscore_django.models import Operation, Reference, Session, Task
-from cowscore_django.references.playback import Script, patiently, perform, scripts
-from cowscore_django.references.target import ERROR_HEADER, SESSION_HEADER, client_for
+from cowscore_django.references.playback import Script, perform, scripts
 from cowscore_django.suites import entries
 from cowscore_django.suites.problems import Mistake
+from cowscore_django.transport.headers import SESSION_HEADER
+from cowscore_django.transport.target import Target
 
 if TYPE_CHECKING:
     import httpx
 
-_READS = ("GET", "HEAD", "OPTIONS")
+    from cowscore_django.transport.http import HostClient
+
+_TIMEOUT = 120
 
 
 class NotInSession(TaskError):
@@ -42,8 +45,10 @@ def replay(task: Task | str, base_url: str | None = None, headers: Mapping[str, 
 
 def play(task: Task, script: Script, base_url: str | None, headers: Mapping[str, str] | None) -> Reference:
     """A finished session, which is retired from the start, so that nothing is scored against it until it is kept."""
-    with client_for(base_url, headers) as client:
-        _prove(client, script)
+    from cowscore_django.transport.http import HostClient
+
+    with HostClient(Target.from_values(base_url, headers), _TIMEOUT) as client:
+        _check_isolation(client, script)
         session = sessions.open_session(task, Session.Role.REFERENCE, "replay")
         if session.status != Session.Status.OPEN:
             session.delete()
@@ -56,9 +61,8 @@ def play(task: Task, script: Script, base_url: str | None, headers: Mapping[str,
                 script=entries.digest(script),
                 retired_at=timezone.now(),
             )
-            client.cookies.clear()
             try:
-                perform(script, client, lambda request: _send_inside(client, request, session))
+                perform(script, client, lambda request: _send_in_session(client, request, session))
             except NotInSession:
                 raise
             except TaskError as error:
@@ -85,59 +89,37 @@ def keep(row: Reference) -> None:
         row.save(update_fields=["retired_at"])
 
 
-def forget(session: Session) -> None:
-    sessions.discard_session(session)
-    Session.objects.filter(pk=session.pk).delete()
-
-
-def _prove(client: "httpx.Client", script: Script) -> None:
+def _check_isolation(client: "HostClient", script: Script) -> None:
     """
-    Show that requests to this address end up in this database's journal, before anything is sent that could write.
-    A proxy can route by path, so each top folder is asked. The questions go in a session of their own.
+    Probe the script's paths with OPTIONS, before any request that could write. A front proxy may route each top-level
+    folder to another server, so the first path in every such folder must pass.
     """
-    import httpx
+    from cowscore_django.transport.probe import NotIsolated, open_probe
 
-    folders = {step["path"].partition("?")[0].split("/")[1]: step["path"] for step in reversed(script)}
-    probe = sessions.open_session(agent="probe")
-    try:
-        for path in folders.values():
-            request = client.build_request("OPTIONS", path.partition("${")[0].partition("?")[0])
-            before = sessions.get_session(probe).operation_count
+    first_paths = {step["path"].partition("?")[0].split("/")[1]: step["path"] for step in reversed(script)}
+    with open_probe(client) as probe:
+        for path in first_paths.values():
+            fixed_part = path.partition("${")[0].partition("?")[0]
             try:
-                response = patiently(lambda again: _send_inside(client, again, probe), request)
-            except (httpx.HTTPError, httpx.InvalidURL) as error:
-                raise NotInSession(f"{_address(client)} cannot be reached: {error or type(error).__name__}.") from None
-            if sessions.get_session(probe).operation_count == before:
-                raise NotInSession(_outside(client, response))
-    finally:
-        forget(probe)
+                problem = probe.find_problem("OPTIONS", client.target.path + fixed_part)
+            except NotIsolated as error:
+                problem = str(error)
+            if problem:
+                raise NotInSession(f"Nothing was replayed: {problem}")
 
 
-def _send_inside(client: "httpx.Client", request: "httpx.Request", session: Session) -> "httpx.Response":
+def _send_in_session(client: "HostClient", request: "httpx.Request", session: Session) -> "httpx.Response":
+    from cowscore_django.transport.http import SAFE_METHODS, error_code, is_from_session
+    from cowscore_django.transport.probe import explain_unisolated
+
     request.headers[SESSION_HEADER] = str(session.pk)
     response = client.send(request)
-    refused = response.headers.get(ERROR_HEADER)
-    if refused in ("unknown_session", "disabled") or not (
-        refused or response.headers.get(SESSION_HEADER) == str(session.pk)
-    ):
-        raise NotInSession(_outside(client, response))
-    if response.status_code in (302, 303) and request.method not in _READS and not response.cookies:
+    code = error_code(response)
+    if code in (UnknownSession.code, Disabled.code) or not (code or is_from_session(response, str(session.pk))):
+        raise NotInSession(f"Nothing more was sent: {explain_unisolated(client.target, response)}")
+    # A form redirects when it succeeds, but so does a view that wants a login. Success changes a row or a cookie.
+    if response.status_code in (302, 303) and request.method not in SAFE_METHODS and not response.cookies:
         last = Operation.objects.filter(session=session).last()
         if last and not last.changes.exists():
             raise Mistake("it was redirected and changed nothing. If that is a login page, use --header.")
     return response
-
-
-def _outside(client: "httpx.Client", response: "httpx.Response") -> str:
-    code = response.headers.get(ERROR_HEADER)
-    cause = {
-        "unknown_session": "It uses another database than this command does.",
-        "disabled": "cowscore is disabled there.",
-        None: "Check that it has AgentSessionMiddleware, and that no proxy drops the header.",
-    }.get(code, f"It refused with {code}.")
-    asked = f"{response.request.method} {response.request.url.path} ({response.status_code})"
-    return f"{_address(client)} answered {asked} from outside the session, so nothing more was sent. {cause}"
-
-
-def _address(client: "httpx.Client") -> str:
-    return f"{client.base_url.scheme}://{client.base_url.netloc.decode()}"

@@ -36,6 +36,8 @@ def check(
     task: Task | str, base_url: str | None = None, headers: Mapping[str, str] | None = None, *, keep: bool = False
 ) -> TaskReport:
     """It leaves no session behind, unless `keep` makes the replays of a sound task its references."""
+    from cowscore_django.transport.probe import delete_session
+
     report = TaskReport(task := suites.get_task(task))
     idle = sessions.open_session(task, Session.Role.REFERENCE, "check")
     scratch = [idle]
@@ -60,7 +62,7 @@ def check(
             scratch.remove(row.session)
     finally:
         for session in scratch:
-            replays.forget(session)
+            delete_session(session)
     return report
 
 

@@ -1,24 +1,17 @@
-"""The host that a run is aimed at, and the headers that the agent never sees."""
+"""The address of the host that requests go to, and the headers that are added to each of them."""
 
-import os
 import re
-import ssl
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
-from functools import cache
-from http.client import HTTPConnection, HTTPSConnection
+from dataclasses import dataclass, field, replace
 from urllib.parse import quote, urlsplit
+
+from django.conf import settings
 
 from cowscore_django.errors import BadRequest
 from cowscore_django.redaction import is_secret_name
-from cowscore_django.references.target import SESSION_HEADER
-from cowscore_django.suites.entries import HEADER_NAME
+from cowscore_django.transport.headers import MASK_HEADER, check_name, check_value, expand_variables, split_header
 
-MASK_HEADER = "X-Cowscore-Mask"  # names the headers whose values the journal must not keep
-
-_VARIABLE = re.compile(r"(?<![^\s=])\$(?:([A-Za-z_]\w*)|\{([A-Za-z_]\w*)\})(?![^\s;])")
-_PUBLIC = re.compile(r"accept(-language)?|content-type|host|user-agent|x-forwarded-proto", re.IGNORECASE)
-_RESERVED = {SESSION_HEADER.lower(), "content-length", "transfer-encoding", "connection"}
+_PUBLIC_HEADER = re.compile(r"accept(-language)?|content-type|host|user-agent|x-forwarded-proto", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -27,28 +20,36 @@ class Target:
     netloc: str
     path: str  # without a trailing slash
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
-    secrets: frozenset[str] = field(default=frozenset(), repr=False)
+    secrets: frozenset[str] = field(default=frozenset(), repr=False)  # parts of the headers to hide from the agent
+    in_process: bool = False  # requests go to this process's WSGI handler, not over the network
 
     @classmethod
     def parse(cls, base_url: str, headers: Iterable[str] = ()) -> "Target":
-        """Each header is "Name: value", where a word `$NAME` is read from the environment."""
-        try:
-            url = urlsplit(base_url.strip())
-            usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
-            netloc = url.netloc.encode("idna").decode().lower()
-        except ValueError:
-            usable = False
-        if not usable or url.query or url.fragment or re.search(r"[\x00-\x20\x7f]", netloc):
-            raise BadRequest("The base URL must look like http://127.0.0.1:8000, with no query.")
-        if "@" in netloc:
-            raise BadRequest("The base URL is stored, so it may hold no credentials. Pass them with --header.")
-        resolved: dict[str, str] = {}
-        secrets: set[str] = set()
+        """Read --base-url and --header. Each header is "Name: value", where `$NAME` is read from the environment."""
+        target = cls(*_split_url(base_url))
         for header in headers:
             name, template = split_header(header)
-            resolved[name] = _resolve(name, template, secrets)
-        netloc = netloc.removesuffix(":443" if url.scheme == "https" else ":80")
-        return cls(url.scheme, netloc, quote(url.path.rstrip("/"), safe="/%:@"), resolved, frozenset(secrets))
+            value, variables = expand_variables(name, template)
+            target = target._with_header(name, value, variables)
+        return target
+
+    @classmethod
+    def from_values(cls, base_url: str | None, headers: Mapping[str, str] | None) -> "Target":
+        """Take the headers' values literally. Without a base URL, requests are served in this process."""
+        target = cls(*_own_origin(), "", in_process=True) if base_url is None else cls(*_split_url(base_url))
+        for name, value in (headers or {}).items():
+            check_name(name)
+            if target.in_process and not value.isascii():  # httpx's WSGI transport decodes headers as ASCII
+                raise BadRequest(f"The header {name} holds a character that cannot be sent without --base-url.")
+            target = target._with_header(name, value)
+        return target
+
+    def _with_header(self, name: str, value: str, variables: Iterable[str] = ()) -> "Target":
+        check_value(name, value)
+        value = value.strip(" \t")
+        secrets = [*variables, value] if is_secret_name(name) and value else list(variables)
+        last_words = [word for secret in secrets for word in secret.split()[-1:]]  # "abc" of "Token abc"
+        return replace(self, headers={**self.headers, name: value}, secrets=self.secrets.union(secrets, last_words))
 
     @property
     def origin(self) -> str:
@@ -60,41 +61,27 @@ class Target:
 
     @property
     def sent_headers(self) -> dict[str, str]:
-        masked = ", ".join(name for name in self.headers if not _PUBLIC.fullmatch(name))
+        """The given headers, and one more that tells the host which of them to mask in the journal."""
+        masked = ", ".join(name for name in self.headers if not _PUBLIC_HEADER.fullmatch(name))
         return {**self.headers, MASK_HEADER: masked} if masked else dict(self.headers)
 
-    def connection(self, timeout: float) -> HTTPConnection:
-        """Not yet connected. http.client sends a request as given: no proxy, cookie jar, redirect or decoding."""
-        if self.scheme == "https":
-            return HTTPSConnection(self.netloc, timeout=timeout, context=_tls())
-        return HTTPConnection(self.netloc, timeout=timeout)
+
+def _split_url(base_url: str) -> tuple[str, str, str]:
+    try:
+        url = urlsplit(base_url.strip())
+        usable = url.scheme in ("http", "https") and url.hostname and url.port != 0
+        netloc = url.netloc.encode("idna").decode().lower()
+    except ValueError:
+        usable = False
+    if not usable or url.query or url.fragment or re.search(r"[\x00-\x20\x7f]", netloc):
+        raise BadRequest("The base URL must look like http://127.0.0.1:8000, with no query.")
+    if "@" in netloc:
+        raise BadRequest("The base URL is stored, so it may hold no credentials. Pass them with --header.")
+    netloc = netloc.removesuffix(":443" if url.scheme == "https" else ":80")
+    return url.scheme, netloc, quote(url.path.rstrip("/"), safe="/%:@")
 
 
-@cache
-def _tls() -> ssl.SSLContext:
-    return ssl.create_default_context()
-
-
-def split_header(header: str) -> tuple[str, str]:
-    name, colon, value = header.partition(":")
-    if not colon or not HEADER_NAME.fullmatch(name := name.strip()):
-        raise BadRequest("A header must look like 'Name: value'.")  # what was given may be a bare credential
-    if name.lower().replace("_", "-") in _RESERVED:
-        raise BadRequest(f"The header {name} is set by the runner, and cannot be given.")
-    return name, value.strip()
-
-
-def _resolve(name: str, template: str, secrets: set[str]) -> str:
-    def read(match: re.Match[str]) -> str:
-        variable = match[1] or match[2]
-        if not (value := os.environ.get(variable, "").strip()):
-            raise BadRequest(f"The header {name} reads ${variable}, which is not set in the environment.")
-        secrets.update((value, value.split()[-1]))
-        return value
-
-    value = _VARIABLE.sub(read, template)
-    if not re.fullmatch(r"[\t\x20-\x7e\xa0-\xff]*", value):
-        raise BadRequest(f"The header {name} holds a line break, or another character that HTTP cannot carry.")
-    if value and is_secret_name(name):
-        secrets.update((value, value.split()[-1]))
-    return value
+def _own_origin() -> tuple[str, str]:
+    """A scheme and a host name that this project's settings accept. Nothing connects to them."""
+    host = next((host.lstrip(".") for host in settings.ALLOWED_HOSTS if host != "*"), "localhost")
+    return "https" if settings.SECURE_SSL_REDIRECT else "http", host

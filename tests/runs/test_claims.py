@@ -8,6 +8,7 @@ from cowscore_django.errors import CowscoreError
 from cowscore_django.runs.agents.definitions import Agent
 from cowscore_django.runs.proxy.upstream import ESCAPED
 from cowscore_django.runs.runner import claims, plans, scheduler
+from cowscore_django.runs.runner.escapes import with_escape_flag
 from cowscore_django.transport.target import Target
 from tests.runs.driving import edit, load
 
@@ -55,7 +56,7 @@ def test_a_trial_that_keeps_losing_its_worker_ends_as_an_error(run):
 
 def test_a_write_outside_the_session_stops_the_run(run):
     def escape(trial_id, ticket):
-        run.trials.filter(pk=trial_id).update(status="errored", reason=ESCAPED)
+        run.trials.filter(pk=trial_id).update(status="errored", reason=ESCAPED, score=with_escape_flag(None))
 
     with pytest.raises(CowscoreError, match="The run was stopped"):
         scheduler.run_trials(run, backend(escape), concurrency=1)

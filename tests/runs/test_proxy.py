@@ -9,6 +9,7 @@ import pytest
 
 from cowscore_django.runs.proxy import upstream
 from cowscore_django.runs.proxy.server import TrialProxy
+from cowscore_django.transport import retry
 from cowscore_django.transport.target import Target
 from devtools.services.processes import wait_until
 from tests.runs.mocks import in_turn
@@ -147,6 +148,34 @@ def test_a_bad_length_is_refused_unread(mock, forward, length, status):
     assert (response.status, host.seen) == (status, [])
 
 
+def test_odd_paths_and_headers_pass_unchanged_and_the_proxy_keeps_no_cookie(mock, forward):
+    cookies = {"Set-Cookie": "a=1", "set-cookie": "b=2", "Location": "http://[not a url", "X-Name": "caf\xe9"}
+    host = mock(in_turn((302, ECHO | cookies, b"")))
+    proxy = forward(host.url)
+    path = '/a/./b//{c}|%zz?q="<x>"&r=%2f#s'
+    for _ in range(2):
+        response, _ = send(proxy, "DELETE", path, headers={"x-NAME": "caf\xe9 ", "X-Name": "", "Cookie": ""})
+        assert [header for header in response.getheaders() if header[0] in cookies] == list(cookies.items())
+    seen = host.seen[1]
+    assert (seen.path, seen.headers["Content-Length"], seen.headers.get_all("Cookie")) == (path, "0", [""])
+    assert [header for header in seen.headers.items() if header[0].lower() == "x-name"] == [
+        ("x-NAME", "caf\xe9"),
+        ("X-Name", ""),
+    ]
+
+
+def test_a_header_that_is_not_http_is_the_agents_mistake(mock, forward):
+    host = mock(in_turn(OK))
+    proxy = forward(host.url)
+    response, _ = send(proxy, "GET", "/", headers={"X(a)": "b"})
+    assert (response.status, host.seen, proxy.upstream.fault) == (400, [], "")
+
+
+def test_the_agent_sees_the_hosts_rate_limit(mock, forward):
+    host = mock(in_turn((429, {**ECHO, "Retry-After": "0"}, {}), OK))
+    assert send(forward(host.url), "GET", "/")[0].status == 429
+
+
 def test_busy_is_retried_unseen_and_its_time_excused(mock, forward):
     host = mock(in_turn(BUSY, BUSY, OK))
     proxy = forward(host.url)
@@ -183,7 +212,7 @@ def test_a_request_that_the_agent_gave_up_on_is_not_sent_again(mock, forward):
     ],
 )
 def test_whose_fault(mock, forward, monkeypatch, answer, fault):
-    monkeypatch.setattr(upstream, "BUSY_SECONDS", 0)
+    monkeypatch.setattr(retry, "BUSY_SECONDS", 0)
     proxy = forward(mock(in_turn(answer)).url)
     send(proxy, "POST", "/")
     assert fault in proxy.upstream.fault

@@ -3,6 +3,7 @@ import signal
 import subprocess
 import sys
 
+import httpx
 import pytest
 
 from cowscore_django import promote_session
@@ -121,6 +122,18 @@ def test_nothing_runs_on_a_host_that_does_not_isolate(launch, mock, unchanged, t
         assert (done.status, message in done.json["detail"]) == (1, True), done.stdout
     assert {seen.method for seen in echoing.seen} == {"GET"}
     assert (list(tmp_path.iterdir()), Session.objects.count()) == ([], sessions)
+
+
+def test_a_write_that_a_front_server_answers_itself_stops_the_run(server, mock):
+    def front(seen):
+        if seen.method != "GET":
+            return 200, {}, {}
+        passed = httpx.get(server.url + seen.path, headers=dict(seen.headers.items()), trust_env=False)
+        return passed.status_code, {"X-Agent-Session-Id": passed.headers["X-Agent-Session-Id"]}, b""
+
+    done = run(mock(front), tag := load(edit(7, estimate=21)), "--trials", 2, "--concurrency", 1)
+    assert (done.status, "The run was stopped. A write was answered outside" in done.stderr) == (1, True), done.stderr
+    assert list(Trial.objects.filter(run__label=tag).values_list("status", flat=True)) == ["errored", "pending"]
 
 
 def test_a_host_that_refuses_its_own_name_is_not_blamed_on_the_agent(server):

@@ -39,7 +39,7 @@ def handle(options: Namespace, out: Output) -> int:
         raise UsageError(str(error)) from error
     reports = []
     for task in _tasks([*options.slugs, *options.task]):
-        report = references.check(task, options.base_url and target.url, target.sent_headers, keep=options.keep)
+        report = references.check(task, options.base_url and target.url, target.headers, keep=options.keep)
         reports.append(report)
         out.line(f"{'FAIL' if report.problems else 'ok':<4}  {task.slug}", "bold red" if report.problems else "")
         for finding in report.problems:

@@ -62,7 +62,7 @@ def handle(options: Namespace, out: Output) -> int | None:
     from cowscore_django.management import run_output
     from cowscore_django.runs.agents.launcher import AgentLauncher
     from cowscore_django.runs.runner import backends, plans, scheduler
-    from cowscore_django.transport.probe import proven
+    from cowscore_django.transport.probe import verified_probe
 
     run, agent, target = _parse_options(options)
     tasks = plans.choose_tasks(options.task, options.tag) if not run or options.task or options.tag else []
@@ -71,7 +71,7 @@ def handle(options: Namespace, out: Output) -> int | None:
         with _sigterm_as_interrupt():
             backend: backends.TrialBackend
             if options.celery:
-                with proven(target):
+                with verified_probe(target):
                     backend = backends.CeleryBackend(timeout, options.queue)
             else:
                 backend = backends.ThreadBackend(AgentLauncher.prepare(agent, target))

@@ -12,6 +12,7 @@ from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest
 from cowscore_django.policies.rules import suggest
 from cowscore_django.redaction import MASK, Masker, is_secret_name
+from cowscore_django.transport.headers import split_header
 
 MAX_CALLS = 50
 
@@ -58,8 +59,6 @@ def named_agent(name: str) -> Agent:
 
 
 def parse_agent(name: str, entry: object) -> Agent:
-    from cowscore_django.transport.target import split_header
-
     where = f"COWSCORE['AGENTS'][{name!r}]"
     options = {"command": entry} if isinstance(entry, str) else entry
     if not isinstance(options, Mapping):

@@ -23,7 +23,7 @@ from cowscore_django.runs.agents.process import OutputBuffer, ProcessResult, run
 from cowscore_django.runs.agents.schema_loader import find_schema
 from cowscore_django.runs.agents.transcripts import read_transcript
 from cowscore_django.runs.proxy.server import TrialProxy
-from cowscore_django.transport.probe import proven
+from cowscore_django.transport.probe import verified_probe
 from cowscore_django.transport.target import Target
 
 _ENTRYPOINT = (sys.executable, "-m", entrypoint.__name__)
@@ -33,7 +33,8 @@ _IMPORT_SECONDS = 120
 @dataclass(frozen=True)
 class AgentResult:
     answer: str
-    fields: dict[str, Any]  # of the Trial
+    fields: dict[str, Any]  # values for the Trial's columns
+    escaped: bool  # a write was answered outside the session
 
 
 @dataclass(frozen=True)
@@ -45,8 +46,8 @@ class AgentLauncher:
     @classmethod
     def prepare(cls, agent: Agent, target: Target) -> "AgentLauncher":
         """Raises if the host does not isolate, or if the agent could never start."""
-        with proven(target) as get:
-            schema = find_schema(agent.schema, target, get) if agent.kind == "model" else None
+        with verified_probe(target) as probe:
+            schema = find_schema(agent.schema, target, probe) if agent.kind == "model" else None
         launcher = cls(agent, target, schema)
         if problem := launcher._startup_problem():
             raise BadRequest(f"Nothing was run: {masker_for(target).text(problem)}")
@@ -105,10 +106,11 @@ class AgentLauncher:
             transcript = read_transcript(transcript_file, masker)
         status, reason = self._status_and_reason(done, proxy.upstream.fault, timeout)
         texts = {"reason": reason, "stdout": done.stdout, "stderr": done.stderr}
-        fields = {name: masker.prose(masker.text(text)) for name, text in texts.items()}
+        masked = {name: masker.prose(masker.text(text)) for name, text in texts.items()}
         figures = {"exit_code": done.code, "seconds": spent, **transcript.tokens}
         answer = masker.text(proxy.rewriter.to_host_urls(done.stdout)).strip()
-        return AgentResult(answer, {"status": status, "transcript": transcript.steps, **fields, **figures})
+        fields = {"status": status, "transcript": transcript.steps, **masked, **figures}
+        return AgentResult(answer, fields, proxy.upstream.escaped)
 
     def _argv(self, folder: Path) -> list[str]:
         agent = self.agent

@@ -1,14 +1,13 @@
 """Find the host's OpenAPI schema, once for a run, so that looking for it is no operation of any trial."""
 
 import json
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import yaml
 
 from cowscore_django.errors import BadRequest
-from cowscore_django.runs.proxy.rewriter import HttpMessage
+from cowscore_django.transport.probe import Probe
 from cowscore_django.transport.target import Target
 
 SCHEMA_BYTES = 20 * 1024 * 1024
@@ -22,7 +21,7 @@ _USUAL_PATHS = (
 )
 
 
-def find_schema(given: str, target: Target, get: Callable[[str], HttpMessage]) -> dict[str, Any]:
+def find_schema(given: str, target: Target, probe: Probe) -> dict[str, Any]:
     """`given` is a file, a path on the host, or empty to try the usual paths."""
     path = given.removeprefix(target.url)
     if given and Path(given).is_file():
@@ -35,11 +34,11 @@ def find_schema(given: str, target: Target, get: Callable[[str], HttpMessage]) -
         raise BadRequest(f"--schema must be a file, or a path on the host such as /api/schema/. {given} is neither.")
     problems = []
     for candidate in [path] if given else _USUAL_PATHS:
-        response = get(target.path + candidate)
+        response = probe.send("GET", target.path + candidate)
         try:
-            if response.status == 200:
-                return _parse(response.body)
-            problems.append(f"{candidate} ({response.status})")
+            if response.status_code == 200:
+                return _parse(response.content)
+            problems.append(f"{candidate} ({response.status_code})")
         except ValueError as error:
             problems.append(f"{candidate} ({error})")
     raise BadRequest(f"No OpenAPI schema at {', '.join(problems)}. Give its path, or a file, with --schema.")

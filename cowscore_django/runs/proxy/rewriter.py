@@ -7,10 +7,9 @@ from urllib.parse import quote, unquote
 
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, OffLimits
-from cowscore_django.references.target import SESSION_HEADER
+from cowscore_django.transport.headers import SESSION_HEADER
+from cowscore_django.transport.http import BODY_BYTES
 from cowscore_django.transport.target import Target
-
-BODY_BYTES = 100 * 1024 * 1024
 
 Headers = list[tuple[str, str]]
 
@@ -77,7 +76,7 @@ class Rewriter:
             if plain == "cookie":
                 value = ";".join(part for part in value.split(";") if not part.strip().startswith("cowscore")).strip()
             if plain not in given and plain not in _HOP_BY_HOP and not _RESERVED_HEADERS.fullmatch(plain):
-                headers.append((name, self.to_host_urls(re.sub(r"[\r\n]+\s*", " ", value))))
+                headers.append((name, self.to_host_urls(re.sub(r"[\r\n]+\s*", " ", value).strip(" \t"))))
         body = _replace_origin(self._own, self._target.origin, request.body) if request.is_text else request.body
         return HttpMessage(headers + self._added, body)
 

@@ -10,8 +10,9 @@ from socketserver import ThreadingTCPServer
 from typing import Any
 
 from cowscore_django.errors import BadRequest, CowscoreError, OverLimit
-from cowscore_django.runs.proxy.rewriter import BODY_BYTES, HttpMessage, Rewriter
-from cowscore_django.runs.proxy.upstream import Upstream, refusal
+from cowscore_django.runs.proxy.rewriter import HttpMessage, Rewriter
+from cowscore_django.runs.proxy.upstream import Upstream, error_response
+from cowscore_django.transport.http import BODY_BYTES
 from cowscore_django.transport.target import Target
 
 _DRAIN_SECONDS = 10
@@ -60,7 +61,7 @@ class TrialProxy(ThreadingTCPServer):
 
     def handle_error(self, request: Any, client_address: Any) -> None:
         if not isinstance(error := sys.exc_info()[1], OSError):  # an agent may hang up whenever it likes
-            self.upstream.fault = self.upstream.fault or f"The forwarder failed: {error!r}"
+            self.upstream.fault = self.upstream.fault or f"The trial's proxy failed: {error!r}"
 
 
 class _Handler(BaseHTTPRequestHandler):
@@ -89,7 +90,7 @@ class _Handler(BaseHTTPRequestHandler):
                 raise BadRequest("This method is not forwarded.")
         except CowscoreError as error:
             self.close_connection = True
-            self._answer(refusal(error.status, error.code, str(error)))
+            self._answer(error_response(error.status, error.code, str(error)))
         else:
             self._answer(rewriter.response(upstream.send(self.command, path, request, self._still_connected)))
 

@@ -11,10 +11,10 @@ from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Run, Task, Trial
 from cowscore_django.references import replay
 from cowscore_django.runs.agents.environment import masker_for
-from cowscore_django.runs.proxy.upstream import ESCAPED
 from cowscore_django.runs.reports.results import UNFINISHED
 from cowscore_django.runs.runner import claims
 from cowscore_django.runs.runner.backends import TrialBackend
+from cowscore_django.runs.runner.escapes import first_escape
 from cowscore_django.transport.probe import NotIsolated
 from cowscore_django.transport.target import Target
 
@@ -35,7 +35,7 @@ def replay_references(run: Run, target: Target, begin: Callable[[Task], None] = 
     for task in Task.objects.filter(pk__in=run.trials.filter(status__in=UNFINISHED).values("task")):
         begin(task)
         try:
-            replay(task, target.url, target.sent_headers)
+            replay(task, target.url, target.headers)
         except CowscoreError as error:
             run.trials.filter(task=task, status=Trial.Status.PENDING).update(
                 status=Trial.Status.ERRORED, reason=masker_for(target).text(str(error)), claim=None, finished_at=Now()
@@ -58,7 +58,7 @@ def run_trials(
             states = {pk: (status, claim) for pk, status, claim in unfinished.values_list("pk", "status", "claim")}
             if finished := sorted(waiting - states.keys()):
                 ended(finished)
-                if escape := run.trials.filter(pk__in=finished, reason__startswith=ESCAPED).first():
+                if escape := first_escape(run.trials.filter(pk__in=finished)):
                     raise NotIsolated(f"The run was stopped. {escape.reason}")
             waiting = set(states)
             offers = {pk: offer for pk, offer in offers.items() if pk in states and states[pk][1] == offer.ticket}

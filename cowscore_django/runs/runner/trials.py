@@ -1,7 +1,6 @@
 """One trial, from its claim to its score. The same here and on a Celery worker."""
 
 import logging
-import time
 from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
@@ -10,15 +9,16 @@ from uuid import UUID
 from django.db import connections
 from django.db.models.functions import Now
 
-from cowscore_django.errors import Busy, CowscoreError
+from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Run, Session, Trial
 from cowscore_django.redaction import Masker
 from cowscore_django.runs.agents.launcher import AgentLauncher
-from cowscore_django.runs.proxy.upstream import BUSY_SECONDS
 from cowscore_django.runs.reports.results import score_copy
 from cowscore_django.runs.runner import claims
+from cowscore_django.runs.runner.escapes import with_escape_flag
 from cowscore_django.scoring.storage import score_session
 from cowscore_django.sessions import discard_session, finish_session, get_session, open_session
+from cowscore_django.transport.retry import call_with_retries
 
 logger = logging.getLogger("cowscore")
 
@@ -68,20 +68,10 @@ def _attempt(
         return
     fields.update(attempt.fields)
     try:
-        _finish(session, attempt.answer)
+        call_with_retries(lambda: finish_session(session, attempt.answer, score=False))
         fields["score"] = score_copy(score_session(session.pk))
     except CowscoreError as error:
-        session = get_session(session)
-        raise CowscoreError(session.reason or str(error)) from error
-
-
-def _finish(session: Session, answer: str) -> None:
-    deadline = time.monotonic() + BUSY_SECONDS
-    while True:
-        try:
-            finish_session(session, answer, score=False)
-            return
-        except Busy:
-            if time.monotonic() > deadline:
-                raise
-            time.sleep(0.5)
+        raise CowscoreError(get_session(session).reason or str(error)) from error
+    finally:
+        if attempt.escaped:
+            fields["score"] = with_escape_flag(fields.get("score"))
