@@ -1,4 +1,7 @@
-"""The `cowscore_run` fixture. pytest imports this in every project that has us installed, so it imports nothing."""
+"""
+The `cowscore_run` fixture. pytest loads this module wherever cowscore is installed, even without Django's settings, so
+the rest of the package is imported only inside the fixture.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any

@@ -39,7 +39,7 @@ class RunAdmin(ReadOnlyAdmin):
     ordering = ("-created_at",)
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Run]:
-        # As runs.results decides it: the session's score, or the trial's copy where that is gone.
+        # The rules of runs.reports.results, in SQL: use the session's score, or the trial's copy if it was pruned.
         errored = Q(trials__session__status="errored")
         scored = Q(trials__session__score__passed=True) | Q(trials__session__score=None, trials__score__passed=True)
         sound = Q(trials__session=None) | Q(trials__session__status__in=["scored", "finished", "discarded", "promoted"])
@@ -52,7 +52,7 @@ class RunAdmin(ReadOnlyAdmin):
         )
 
     def delete_model(self, request: HttpRequest, obj: Run) -> None:
-        claims.reset(obj.trials.all())  # or its sessions, no longer trials, would pass for work to promote
+        claims.reset(obj.trials.all())  # discards the sessions, which could be promoted once their trials are gone
         obj.delete()
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> None:

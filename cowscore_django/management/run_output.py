@@ -1,4 +1,4 @@
-"""Runs and comparisons, for a person at a terminal."""
+"""Print runs and comparisons to a terminal."""
 
 from collections import Counter
 from collections.abc import Iterator
@@ -53,7 +53,7 @@ def show_progress(run: Run, out: Output) -> Iterator[RunProgress]:
     bar = progress.Progress(
         *columns, text, console=out.errors, transient=True, redirect_stdout=False, disable=not out.errors.is_terminal
     )
-    if bar.disable:  # some versions of rich print an empty line on leaving, even so
+    if bar.disable:  # some versions of rich print an empty line when a disabled bar is closed
         yield RunProgress(run, out, bar)
     else:
         with bar:

@@ -12,7 +12,7 @@ from cowscore_django.suites.references.standing import FINISHED
 
 
 def adopt(session: SessionRef, task: Task | str | None = None, *, by: str = "") -> suites.Standing:
-    """Its role and its score stay as they are. Adopting a retired reference brings it back."""
+    """Make the session a reference, or restore a retired one. The session's role and score do not change."""
     found = get_session(session)
     target = _task(found, task)
     if not Session.objects.filter(FINISHED, pk=found.pk).exists():
@@ -29,7 +29,7 @@ def adopt(session: SessionRef, task: Task | str | None = None, *, by: str = "") 
 
 
 def retire(session: SessionRef, task: Task | str | None = None, *, by: str = "") -> None:
-    """Sessions that open from now on are not scored against it. Earlier scores stay as they are."""
+    """Stop scoring new sessions against this reference. Existing scores do not change."""
     found = get_session(session)
     rows = Reference.objects.filter(session=found)
     if task is None and len(tasks := list(rows.values_list("task__slug", flat=True))) == 1:

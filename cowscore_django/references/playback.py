@@ -27,7 +27,11 @@ def scripts(task: Task | str) -> list[Script]:
 
 
 def perform(script: Script, client: "httpx.Client", send: Send | None = None) -> list["httpx.Response"]:
-    """Stops at the first request that fails, with a TaskError. It joins no session: the client must."""
+    """
+    Send the script's requests in order, and raise TaskError at the first that fails.
+
+    This opens no session. The client, or `send`, must add the session's header, or the requests change real data.
+    """
     import httpx
 
     from cowscore_django.transport.retry import send_with_retries
@@ -37,7 +41,7 @@ def perform(script: Script, client: "httpx.Client", send: Send | None = None) ->
     saved: dict[str, Any] = {}
     responses = []
     for number, step in enumerate(script, 1):
-        masker.data(step)
+        masker.data(step)  # teaches the masker any secret in this request
         name = f"Request {number} of the reference ({step['method']} {masker.prose(step['path'])})"
         try:
             response = send_with_retries(send or client.send, _build(step, saved, client))
@@ -69,8 +73,9 @@ def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Cli
 
 
 def _failure(response: "httpx.Response", masker: Masker) -> str:
+    """Why the response means that the request failed, with secrets masked. Empty if it succeeded."""
     status = response.status_code
-    if status in (301, 307, 308):  # after a form, 302 and 303 are how success looks
+    if status in (301, 307, 308):  # not 302 or 303, with which a form reports success
         location = masker.prose(response.headers.get("Location", ""))
         return f"it was redirected ({status}) to {location}, so nothing was done."
     if status < 400:

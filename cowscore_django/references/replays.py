@@ -24,13 +24,15 @@ _TIMEOUT = 120
 
 
 class NotInSession(TaskError):
-    """The host cannot be shown to run requests inside sessions, so it says nothing of the task."""
+    """The host cannot be shown to run requests inside sessions. This is not recorded as a failure of the task."""
 
 
 def replay(task: Task | str, base_url: str | None = None, headers: Mapping[str, str] | None = None) -> list[Session]:
     """
-    Each replay replaces the last one of the same requests. If a request fails, the others are still replayed, the last
-    sound replay stays, the failed one is kept as a flagged reference, and TaskError is raised.
+    Replay each of the task's alternatives, in place of its previous replay.
+
+    If one fails, it is stored as a flagged reference and its last successful replay stays in use. The other
+    alternatives are still replayed, and then TaskError is raised.
     """
     task = suites.get_task(task)
     replays = []
@@ -44,7 +46,10 @@ def replay(task: Task | str, base_url: str | None = None, headers: Mapping[str, 
 
 
 def play(task: Task, script: Script, base_url: str | None, headers: Mapping[str, str] | None) -> Reference:
-    """A finished session, which is retired from the start, so that nothing is scored against it until it is kept."""
+    """
+    Send one alternative's requests in a new session, and finish it. The Reference is created as retired, so that
+    nothing is scored against it until `keep` is called.
+    """
     from cowscore_django.transport.http import HostClient
 
     with HostClient(Target.from_values(base_url, headers), _TIMEOUT) as client:
@@ -78,7 +83,10 @@ def play(task: Task, script: Script, base_url: str | None, headers: Mapping[str,
 
 
 def keep(row: Reference) -> None:
-    """Make a replay one of its task's references, in place of the last of its kind."""
+    """
+    Put a replay into use, and retire earlier replays of the same requests. A failed replay retires only earlier
+    failures.
+    """
     with transaction.atomic():
         task = Task.objects.select_for_update(no_key=True).get(pk=row.task_id)  # two runs may replay at once
         if row.script not in map(entries.digest, scripts(task)):

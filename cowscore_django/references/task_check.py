@@ -35,12 +35,16 @@ class TaskReport:
 def check(
     task: Task | str, base_url: str | None = None, headers: Mapping[str, str] | None = None, *, keep: bool = False
 ) -> TaskReport:
-    """It leaves no session behind, unless `keep` makes the replays of a sound task its references."""
+    """
+    Try the task on today's data. Every session that this opens is deleted, unless `keep` is set and the task has no
+    problem: then its replays become its references.
+    """
     from cowscore_django.transport.probe import delete_session
 
     report = TaskReport(task := suites.get_task(task))
+    # A session in which nothing is done. It shows whether the task resolves today, and whether doing nothing passes.
     idle = sessions.open_session(task, Session.Role.REFERENCE, "check")
-    scratch = [idle]
+    to_delete = [idle]
     try:
         if idle.status != Session.Status.OPEN:
             report.problem("unresolved", idle.reason)
@@ -50,23 +54,24 @@ def check(
             report.problem("unresolved", idle.reason)
             return report
 
-        sound = list(_recordings(report, idle))
+        sound = list(_check_recordings(report, idle))
         played = []
         for number, script in enumerate(scripts(task), 1):
             name = f"Alternative {number}: " if len(scripts(task)) > 1 else ""
-            if row := _replay_twice(report, name, script, base_url, headers, scratch):
+            if row := _replay_twice(report, name, script, base_url, headers, to_delete):
                 played.append(row)
-        _idleness(report, idle, sound + [row.session for row in played])
+        _check_doing_nothing_fails(report, idle, sound + [row.session for row in played])
         for row in played if keep and not report.problems else ():
             replays.keep(row)
-            scratch.remove(row.session)
+            to_delete.remove(row.session)
     finally:
-        for session in scratch:
+        for session in to_delete:
             delete_session(session)
     return report
 
 
-def _recordings(report: TaskReport, idle: Session) -> Iterator[Session]:
+def _check_recordings(report: TaskReport, idle: Session) -> Iterator[Session]:
+    """Check the task's recorded and adopted references, and yield the sessions of the usable ones."""
     for standing in suites.references_of(report.task):
         session = standing.session
         if standing.kind == "replayed":
@@ -78,12 +83,15 @@ def _recordings(report: TaskReport, idle: Session) -> Iterator[Session]:
         if stale := suites.staleness(session, report.task):
             report.warnings.append(TaskFinding("stale", f"Reference {session.pk} is stale: {' '.join(stale)}"))
         elif idle.frozen_task["expect"]:
-            _meets(report, f"Reference {session.pk} ", _as_of_today(session, idle))
+            _check_expectations(report, f"Reference {session.pk} ", _as_of_today(session, idle))
         yield session
 
 
 def _as_of_today(session: Session, idle: Session) -> Session | None:
-    """An unsaved copy, with what today's expectations find in it."""
+    """
+    An unsaved copy of the session, evaluated against the task's current expectations, which `idle` froze when it
+    opened. None if the session's changes conflict with today's data.
+    """
     judged = copy(session)
     judged.frozen_task, judged.role, judged.answer = idle.frozen_task, Session.Role.REFERENCE, None
     try:
@@ -99,44 +107,51 @@ def _replay_twice(
     script: Script,
     base_url: str | None,
     headers: Mapping[str, str] | None,
-    scratch: list[Session],
+    to_delete: list[Session],
 ) -> models.Reference | None:
+    """Replay an alternative twice and check the two. Returns the second, or None if a request failed."""
     rows = []
     for _ in range(2):
         rows.append(row := replays.play(report.task, script, base_url, headers))
-        scratch.append(row.session)
+        to_delete.append(row.session)
         if row.failure:
             report.problem("request_failed", name + row.failure)
             return None
     first, second = (row.session for row in rows)
     if first.frozen_task["expect"]:
-        _meets(report, f"{name}The reference ", first)
-    _agree(report, name, first, second)
+        _check_expectations(report, f"{name}The reference ", first)
+    _check_replays_agree(report, name, first, second)
     return rows[1]
 
 
-def _meets(report: TaskReport, name: str, session: Session | None) -> None:
+def _check_expectations(report: TaskReport, name: str, session: Session | None) -> None:
     if session is None:
         report.problem("fails_expectations", f"{name}no longer fits the real data.")
         return
-    result = _judge(session, replace(storage.goal(session), references=()))
+    result = _score(session, replace(storage.goal(session), references=()))
     if not result.passed:
         report.problem("fails_expectations", f"{name}fails the task's own expectations. {result.feedback}")
 
 
-def _agree(report: TaskReport, name: str, first: Session, second: Session) -> None:
+def _check_replays_agree(report: TaskReport, name: str, first: Session, second: Session) -> None:
+    """Score one replay against the other. If that fails, no agent could match the reference either."""
     goal = replace(storage.goal(second), expectations=(), references=(Reference(str(first.pk)),))
-    result = _judge(second, goal)
+    result = _score(second, goal)
     if result.passed:
         return
-    differing = _differing(result)
+    differing = _differing_selectors(result)
     report.ignore += [selector for selector in differing if selector not in report.ignore]
     advice = f"Add `ignore: [{', '.join(differing)}]` to the task, or to IGNORE." if differing else result.feedback
     report.problem("unstable", f"{name}Two replays of the same requests differ, so no agent could match one. {advice}")
 
 
-def _differing(result: Result) -> list[str]:
-    """Rows too unlike for the scorer to pair were still made by the same requests, in the same order."""
+def _differing_selectors(result: Result) -> list[str]:
+    """
+    Selectors for what differs between two replays, to suggest for `ignore`.
+
+    The scorer reports rows that are too unlike to pair as missing and extra. The same requests made them in the same
+    order, so they are paired by position here. If their numbers differ, the whole model is suggested.
+    """
     found: set[str] = set()
     unpaired: dict[str, dict[str, list[dict[str, object]]]] = {}
     for row in result.rows():
@@ -155,8 +170,8 @@ def _differing(result: Result) -> list[str]:
     return sorted(found)
 
 
-def _idleness(report: TaskReport, idle: Session, sound: list[Session]) -> None:
-    """An agent that does nothing gives no answer either."""
+def _check_doing_nothing_fails(report: TaskReport, idle: Session, sound: list[Session]) -> None:
+    """Report a task that an agent would pass by doing nothing, which means no changes and no answer."""
     agent = copy(idle)
     agent.role, agent.frozen_task = Session.Role.AGENT, {**idle.frozen_task, "scripted": False}
     goal = replace(storage.goal(agent), references=tuple(Reference(str(session.pk)) for session in sound))
@@ -165,16 +180,16 @@ def _idleness(report: TaskReport, idle: Session, sound: list[Session]) -> None:
             report.problem(
                 "nothing_to_check", "It has nothing to check. Add expect, answer or reference, or record one."
             )
-    elif _judge(agent, goal).passed:
+    elif _score(agent, goal).passed:
         cause = (
             "Every expectation holds already." if goal.expectations else "Its reference changes nothing that is scored."
         )
         report.problem("nothing_passes", f"Doing nothing would pass. {cause}")
-    elif goal.answer and (goal.references or goal.expectations) and _judge(agent, replace(goal, answer=None)).passed:
+    elif goal.answer and (goal.references or goal.expectations) and _score(agent, replace(goal, answer=None)).passed:
         report.warnings.append(TaskFinding("nothing_passes", "Doing nothing would pass, given the right answer."))
 
 
-def _judge(session: Session, goal: Goal) -> Result:
+def _score(session: Session, goal: Goal) -> Result:
     try:
         return storage.assess(session, goal).result
     except (ValueError, ImportError) as error:

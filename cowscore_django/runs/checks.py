@@ -1,4 +1,7 @@
-"""The system check of AGENTS. It reads no variable and imports no agent: a web server has need of neither."""
+"""
+The system check of COWSCORE['AGENTS']. It expands no $VARIABLE and imports no agent, because a web server may have
+neither.
+"""
 
 from collections.abc import Mapping
 from typing import Any

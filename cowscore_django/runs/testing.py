@@ -26,7 +26,10 @@ def run_agent(
     concurrency: int = 1,
     timeout: float = plans.TIMEOUT,
 ) -> RunSummary:
-    """`agent` is what `--agent` takes, or a function of (prompt, base_url), which runs here with no time-out."""
+    """
+    `agent` is anything that `--agent` takes, or a function of (prompt, base_url). A function is called in this process,
+    with no time-out.
+    """
     if min(trials, concurrency) < 1 or timeout <= 0:
         raise ValueError("trials, concurrency and timeout must be above 0.")
     if isinstance(agent, str):

@@ -84,7 +84,7 @@ def test_ways_out_are_refused_and_reach_nobody(mock, forward, method, path, stat
 
 
 @pytest.mark.parametrize("packed", [False, True])
-def test_links_and_redirects_come_back_to_the_forwarder(mock, forward, packed):
+def test_links_and_redirects_come_back_to_the_proxy(mock, forward, packed):
     def answer(seen):
         links = {"next": f"{host.url}/api/?page=2", "tls": f"https://{host.netloc}/x", "other": f"{host.url}1/"}
         body = json.dumps(links).replace("/api/", r"\/api\/").encode()

@@ -191,7 +191,7 @@ def _report(run: Run, options: Namespace, out: Output) -> int | None:
 
 @contextmanager
 def _sigterm_as_interrupt() -> Iterator[None]:
-    """CI cancels a job with SIGTERM."""
+    """Treat SIGTERM, with which CI cancels a job, like Ctrl-C. Only the main thread may set a signal handler."""
     if threading.current_thread() is not threading.main_thread():
         yield
         return

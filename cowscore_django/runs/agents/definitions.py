@@ -20,12 +20,13 @@ _KINDS = ("command", "callable", "model")
 _MODEL_OPTIONS = ("model_url", "system_prompt", "schema", "max_calls")
 _KEYS = (*_KINDS, *_MODEL_OPTIONS, "headers", "base_url")
 _DOTTED = re.compile(r"[^\W\d]\w*(\.\w+)*[.:][^\W\d]\w*")
+# Where a command line may hold a key: `--name VALUE`, `Bearer VALUE` or `://user:VALUE@`.
 _FLAG = re.compile(r"""(--([\w-]+)\s+|\bBearer\s+|://[^\s/:@]*:(?=[^\s/@]+@))("[^"]*"|'[^']*'|[^\s'"@]+)""")
 
 
 @dataclass(frozen=True)
 class Agent:
-    kind: str
+    kind: str  # command, callable or model
     value: str = field(repr=False)  # the command, the dotted path or the model's name
     name: str = ""
     headers: tuple[str, ...] = field(default=(), repr=False)
@@ -34,16 +35,16 @@ class Agent:
     system_prompt: str = ""
     schema: str = ""  # a file, or a path on the host
     max_calls: int = MAX_CALLS
-    function: Callable[..., Any] | None = None  # from a test: called in this process
+    function: Callable[..., Any] | None = None  # set by the pytest fixture, which calls it in this process
 
     def describe(self, masker: Masker) -> str:
-        """Fit to store and show, though a command line may hold a key."""
+        """The agent's command, path or model name, with any key in it masked, so that it can be stored and shown."""
         flags = _FLAG.sub(lambda m: m[1] + MASK if not m[2] or is_secret_name(m[2]) else m[0], self.value)
         return masker.prose(flags)
 
 
 def find_agent(text: str) -> Agent:
-    """What `--agent` means: a name in the settings, else a dotted path, else a shell command."""
+    """Read the value of `--agent`: a name in the settings, else a function's dotted path, else a shell command."""
     if text in config().agents:
         return named_agent(text)
     if not text.strip():
@@ -59,6 +60,7 @@ def named_agent(name: str) -> Agent:
 
 
 def parse_agent(name: str, entry: object) -> Agent:
+    """Validate one entry of COWSCORE['AGENTS'], and turn it into an Agent."""
     where = f"COWSCORE['AGENTS'][{name!r}]"
     options = {"command": entry} if isinstance(entry, str) else entry
     if not isinstance(options, Mapping):

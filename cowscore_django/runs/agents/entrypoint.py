@@ -1,4 +1,7 @@
-"""The process of a Python callable or of the model agent, which makes each a command like any other. No Django here."""
+"""
+The program that runs a Python callable or the model agent, so that the launcher can treat both as commands. It must not
+import Django, because the agent's environment has no settings.
+"""
 
 import asyncio
 import inspect
@@ -10,7 +13,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-PROVIDER_FAULT = 75  # EX_TEMPFAIL
+PROVIDER_FAULT = 75  # the exit status when the model's provider fails (EX_TEMPFAIL)
 
 
 def call(function: Callable[..., Any], prompt: str, base_url: str) -> str:
@@ -20,7 +23,7 @@ def call(function: Callable[..., Any], prompt: str, base_url: str) -> str:
     return "" if answer is None else str(answer)
 
 
-def _note(step: dict[str, Any]) -> None:
+def _write_step(step: dict[str, Any]) -> None:
     with open(os.environ["COWSCORE_TRANSCRIPT"], "a") as transcript:
         transcript.write(json.dumps(step) + "\n")
 
@@ -30,14 +33,15 @@ def _ask_model(options: dict[str, Any], prompt: str, base_url: str) -> str:
 
     try:
         # A local server needs no key, but the client insists on one.
-        return ModelAgent(options, base_url, _note).solve(prompt, os.environ.get("OPENAI_API_KEY") or "none")
+        return ModelAgent(options, base_url, _write_step).solve(prompt, os.environ.get("OPENAI_API_KEY") or "none")
     except ProviderFault as fault:
         print(" ".join(str(fault).split()), file=sys.stderr)
         raise SystemExit(PROVIDER_FAULT) from None
 
 
 def main(kind: str, argument: str) -> None:
-    # Only what is returned is the answer: what the agent prints goes to stderr.
+    """`kind` is `callable` or `model` to run an agent, or `check` to test that a callable can be imported."""
+    # Stdout must carry only the return value, so whatever the agent prints is redirected to stderr.
     with open(os.dup(1), "w", encoding="utf-8", errors="replace") as answer:
         os.dup2(2, 1)
         if kind == "check":

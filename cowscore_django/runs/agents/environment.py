@@ -1,4 +1,4 @@
-"""What an agent's process may know: the runner's environment, less every way to the host's data."""
+"""The environment of an agent's process: the runner's own, without anything that gives access to the host's data."""
 
 import os
 import re
@@ -19,9 +19,10 @@ _WITHHELD_NAME = re.compile(
 _ADDRESS = re.compile(
     r"\b(postgres(ql)?|postgis|psql|pgsql|rediss?|valkeys?|sentinel|(py)?amqps?|sqs)(\+\w+)?://|\bdbname\s*=", re.I
 )
-# These may equal a short password or a socket's folder by chance, and little runs without them.
+# Most programs need these, so they are kept even if one equals a short secret, as when USER and the database's password
+# are both "postgres".
 _ESSENTIAL = {"PATH", "HOME", "USER", "LOGNAME", "PWD", "TMPDIR", "LANG", "PYTHONPATH", "VIRTUAL_ENV"}
-_UNIQUE_LENGTH = 12  # a value this long is not part of another by chance
+_UNIQUE_LENGTH = 12  # a value this long is unlikely to appear inside another by chance
 
 
 def agent_environment(target: Target) -> dict[str, str]:
@@ -35,7 +36,10 @@ def agent_environment(target: Target) -> dict[str, str]:
 
 
 def masker_for(target: Target) -> Masker:
-    """Also knows the agent's own keys, such as its model provider's, which a traceback may print."""
+    """
+    A masker for an agent's output. Beside the host's secrets it knows the agent's own, such as its provider's key,
+    which a traceback may print.
+    """
     masker = Masker()
     masker.learn(_keys(target))
     own = (value for name, value in os.environ.items() if is_secret_name(name) and name not in _ESSENTIAL)
@@ -45,11 +49,16 @@ def masker_for(target: Target) -> Masker:
 
 
 def _reveals(name: str, value: str, values: set[str]) -> bool:
+    """
+    Whether this variable must be withheld. `values` are the host's keys, passwords and addresses. A long one counts
+    anywhere in the variable; a short one only as a whole word.
+    """
     if _WITHHELD_NAME.search(name.upper()) or _ADDRESS.search(value):
         return True
     text = unquote(value)
     distinctive = (item for item in values if len(item) >= _UNIQUE_LENGTH and item[0] != "/")
-    if any(re.search(re.escape(item) + r"(?!\d)", f"{value} {text}") for item in distinctive):  # 5432 is not 54321
+    # No digit may follow, or "db.internal:5432" would match "db.internal:54321".
+    if any(re.search(re.escape(item) + r"(?!\d)", f"{value} {text}") for item in distinctive):
         return True
     return name not in _ESSENTIAL and not values.isdisjoint([value, *re.split(r"""[\s=@,;&"']+""", text)])
 

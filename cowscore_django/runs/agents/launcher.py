@@ -1,4 +1,4 @@
-"""Get an agent ready on this machine, and let it make one attempt."""
+"""Check that an agent can start on this machine, and run it for one trial."""
 
 import json
 import os
@@ -54,6 +54,7 @@ class AgentLauncher:
         return launcher
 
     def _startup_problem(self) -> str:
+        """Why the agent could never start, or nothing."""
         agent, env = self.agent, self._environment()
         if agent.kind == "model":
             if not find_spec("openai"):
@@ -83,6 +84,10 @@ class AgentLauncher:
     def attempt(
         self, session_id: str, slug: str, prompt: str, timeout: float, stopped: Callable[[], bool]
     ) -> AgentResult:
+        """
+        Run the agent behind a proxy for this session, until it ends, its time is up or `stopped()` is true. Everything
+        in the result is masked.
+        """
         masker = masker_for(self.target)
         with tempfile.TemporaryDirectory(prefix="cowscore-", ignore_cleanup_errors=True) as folder:
             transcript_file = Path(folder, "transcript.jsonl")
@@ -124,6 +129,7 @@ class AgentLauncher:
         return [*_ENTRYPOINT, "model", str(file)]
 
     def _status_and_reason(self, done: ProcessResult, fault: str, timeout: float) -> tuple[str, str]:
+        """A fault that the proxy saw comes first: it may be the reason why the agent crashed or hung."""
         if fault:
             return Trial.Status.ERRORED, fault
         if done.code == 0:
@@ -137,6 +143,7 @@ class AgentLauncher:
 
 
 def _call(function: Callable[..., Any], prompt: str, base_url: str) -> ProcessResult:
+    """Call a test's function in this process, and report on it as if it had been a process."""
     try:
         return ProcessResult(
             0, OutputBuffer().add(entrypoint.call(function, prompt, base_url).encode(errors="replace")).text(), ""

@@ -1,5 +1,5 @@
 """
-The built-in agent: a model with two tools. It runs in a process of its own, and notes each step as it goes:
+The built-in agent: a model with two tools. It runs in a process of its own, and writes each step to the transcript:
 
     {"kind": "usage", "input_tokens", "output_tokens"}     {"kind": "search", "query", "results": ["GET /path/"]}
     {"kind": "message" or "refusal" or "note", "text"}     {"kind": "request", "label", "method", "path", "status"}
@@ -46,11 +46,11 @@ TOOLS = [
 
 
 class ProviderFault(Exception):
-    """The model could not be asked, which says nothing about the model."""
+    """The model's provider failed. The trial is then an error, and does not count against the model."""
 
 
 class _BadCall(Exception):
-    pass
+    """The model made an invalid tool call. The message is sent back to it."""
 
 
 class ModelAgent:
@@ -89,7 +89,7 @@ class ModelAgent:
             completion = client.chat.completions.create(model=self._options["model"], messages=messages, tools=TOOLS)
         except (openai.APIError, json.JSONDecodeError) as error:
             if getattr(error, "code", None) == "context_length_exceeded":
-                raise  # the agent filled its own context
+                raise  # the agent's own failure, so the trial counts as crashed
             raise ProviderFault(f"The model could not be asked: {error}") from error
         if not getattr(completion, "choices", None) or completion.choices[0].message is None:
             raise ProviderFault("The model's address answered, but not with a chat completion.")
@@ -138,7 +138,7 @@ class ModelAgent:
             raise _BadCall("`path` must begin with one /, and name no host.")
         if not isinstance(query, dict):
             raise _BadCall("`query` must be an object.")
-        if isinstance(body, str):  # models often encode it twice
+        if isinstance(body, str):  # models often send the body as a string of JSON
             body = json.loads(body) if body else None
         label = f"call {self._calls}"
         url = httpx.URL(path).copy_merge_params(query) if query else httpx.URL(path)
@@ -150,7 +150,10 @@ class ModelAgent:
 
 
 def _tool_call_for_history(call: Any, spare_id: str) -> dict[str, Any]:
-    """A tool call as the next request must repeat it. Compatible servers leave out parts, and add their own."""
+    """
+    The tool call in the form that the next request must repeat. Some OpenAI-compatible servers leave out the id or the
+    arguments, which are filled in here; others add keys of their own, which are kept.
+    """
     raw = call.to_dict(warnings=False)
     function = raw.get("function") or {}
     arguments = function.get("arguments")

@@ -11,15 +11,16 @@ from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 
-OUTPUT_BYTES = 64 * 1024  # of each stream: the first half and the last
+OUTPUT_BYTES = 64 * 1024  # kept of each stream, half from its start and half from its end
 _GRACE_SECONDS = 2
-# Its stdin closes when the runner dies, however it dies.
+# A shell that kills the agent's process group when its own stdin closes. The runner holds the other end of that pipe,
+# so this happens even if the runner gets SIGKILL.
 _WATCHDOG = 'read _; kill -s KILL -- "-$0"'
 
 
 @dataclass(frozen=True)
 class ProcessResult:
-    code: int | None  # None: it was stopped
+    code: int | None  # None if we stopped the process
     stdout: str
     stderr: str
 
@@ -41,7 +42,7 @@ class OutputBuffer:
     def text(self) -> str:
         if self._total <= OUTPUT_BYTES:
             return (self._head + self._tail).decode(errors="replace")
-        # The words at the cut go too: half a secret would not be recognised, and so not masked.
+        # Drop the partial word on each side of the cut. The masker would not recognise half a secret.
         head = self._head[:-512] + re.sub(rb"\S+\Z", b"", self._head[-512:])
         tail = re.sub(rb"\A\S{1,512}", b"", self._tail)
         note = f"\n[{self._total - len(head) - len(tail):,} bytes left out]\n".encode()
@@ -82,7 +83,8 @@ def run_process(
             if watchdog:
                 watchdog.kill()
                 watchdog.communicate()
-        _read_while(streams, lambda: bool(streams.get_map()))  # bounded: a child that left the group may hold a pipe
+        # The pipes may never close, because a child that left the process group can keep them open.
+        _read_while(streams, lambda: bool(streams.get_map()))
     return ProcessResult(code, stdout.text(), stderr.text())
 
 
@@ -95,6 +97,7 @@ def _read(streams: selectors.BaseSelector) -> None:
 
 
 def _read_while(streams: selectors.BaseSelector, condition: Callable[[], bool]) -> None:
+    """Keep reading the output while the condition holds, for at most the grace period."""
     deadline = time.monotonic() + _GRACE_SECONDS
     while condition() and time.monotonic() < deadline:
         _read(streams)

@@ -1,4 +1,7 @@
-"""Find the host's OpenAPI schema, once for a run, so that looking for it is no operation of any trial."""
+"""
+Load the host's OpenAPI schema for the model agent. It is fetched once for a run, in the probe's session, so that these
+requests are not scored as part of a trial.
+"""
 
 import json
 from pathlib import Path

@@ -33,7 +33,7 @@ class EndpointIndex:
     def _add(self, method: str, path: str, operation: dict[str, Any], shared: list[Any]) -> None:
         detail = self._inline({**operation, "parameters": [*shared, *(operation.get("parameters") or [])]})
         if isinstance(body := detail.get("requestBody"), dict) and "application/json" in (body.get("content") or {}):
-            detail["requestBody"] = body["content"]["application/json"]  # the form encodings repeat it
+            detail["requestBody"] = body["content"]["application/json"]  # the other content types have the same fields
         names = " ".join(str(operation.get(key, "")) for key in ("operationId", "summary", "tags"))
         words = Counter(dict.fromkeys(_words(" ".join(_searchable_text(detail))), 1))
         words.update(dict.fromkeys(_words(f"{path} {names} {_SYNONYMS[method]}"), 3))
@@ -41,7 +41,10 @@ class EndpointIndex:
         self._entries.append(({"method": method.upper(), "path": full, **detail}, words))
 
     def search(self, query: str) -> list[dict[str, Any]]:
-        """The best few endpoints. "create ticket" finds nothing unless some endpoint speaks of tickets."""
+        """
+        The few endpoints that match best, with rare words weighing most. A verb alone is no match: "create ticket"
+        finds nothing unless some endpoint mentions tickets.
+        """
         asked = _words(query)
         subjects = asked - _VERBS or asked
 
@@ -56,7 +59,12 @@ class EndpointIndex:
         return [endpoint for endpoint, _ in sorted(found, key=rank)[:RESULTS]]
 
     def _inline(self, node: Any, trail: tuple[str, ...] = (), depth: int = 0, names: bool = False) -> Any:
-        """With local references filled in. `names`: the keys are the host's field names, so none of them is noise."""
+        """
+        Copy a part of the schema, with local `$ref`s resolved and the keys in _OMITTED_KEYS left out.
+
+        `trail` holds the references being resolved, to stop at a cycle. `names` is true directly under `properties`,
+        where the keys are the host's field names: a field called "title" must be kept.
+        """
         if depth > _MAX_DEPTH:
             return "…"
         if isinstance(node, list):
@@ -88,5 +96,6 @@ def _searchable_text(node: Any) -> list[str]:
 
 
 def _words(text: str) -> set[str]:
+    """Split text into search terms, in lower case and in the singular: "listWorkItems" gives list, work and item."""
     words = re.findall(r"[^\W_]+", re.sub(r"(?<=[a-z])(?=[A-Z])", " ", text).lower())
     return {re.sub(r"(?<=...)(?<!s)s$", "", re.sub(r"ies$", "y", word)) for word in words} - _STOP_WORDS

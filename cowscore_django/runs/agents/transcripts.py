@@ -1,4 +1,4 @@
-"""Read the JSON lines that an agent wrote to the file at COWSCORE_TRANSCRIPT. They may be anything."""
+"""Read the JSON lines that an agent wrote to the file at COWSCORE_TRANSCRIPT. Invalid lines are skipped."""
 
 import json
 from dataclasses import dataclass, field
@@ -50,7 +50,10 @@ def _step(step: dict[str, Any], masker: Masker) -> dict[str, Any]:
 
 
 def interleave(steps: list[dict[str, Any]], operations: list[Operation]) -> list[dict[str, Any] | Operation]:
-    """The agent's steps, with each request's operation in its place. Operations that no step names keep their order."""
+    """
+    Merge a transcript with the journal, for display. A `request` step is replaced by the operation with the same label,
+    preceded by any earlier operations that no step mentions. Operations left over go at the end.
+    """
     merged: list[dict[str, Any] | Operation] = []
     rest = list(operations)
     for step in steps:

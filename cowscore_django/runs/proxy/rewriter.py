@@ -1,4 +1,4 @@
-"""What the forwarder changes in a request on its way to the host, and in the response on its way back."""
+"""What the proxy changes in a request on its way to the host, and in the response on its way back."""
 
 import re
 import zlib
@@ -14,16 +14,20 @@ from cowscore_django.transport.target import Target
 Headers = list[tuple[str, str]]
 
 _HOP_BY_HOP = {"connection", "keep-alive", "te", "trailer", "transfer-encoding", "upgrade", "content-length"}
+# Dropped from an agent's request: they could change its session, its route or the encoding of the response.
 _RESERVED_HEADERS = re.compile(
     r"host|expect|accept-encoding|forwarded|x-(forwarded|original|rewrite|cowscore)-.*|x-script-name|script-name"
     rf"|proxy-.*|{SESSION_HEADER.lower()}"
 )
 _TEXT = re.compile(r"text/|application/([\w.-]+\+)?(json|xml|yaml|x-ndjson|javascript|vnd\.oai\.openapi)", re.I)
+# With Domain or Secure, the agent's client would not send a cookie back to http://127.0.0.1.
 _COOKIE_SCOPE = re.compile(r";\s*(domain=[^;]*|secure\s*(?=;|$))", re.I)
 
 
 @dataclass
 class HttpMessage:
+    """A request or a response. Headers keep their order, case and repeats."""
+
     headers: Headers
     body: bytes
     status: int = 0
@@ -36,23 +40,26 @@ class HttpMessage:
 
     @property
     def is_text(self) -> bool:
-        """A file passes byte for byte, whatever is in it."""
+        """Whether URLs in the body may be rewritten. A download or a compressed body must pass byte for byte."""
         packed = self.header("Content-Encoding").lower() not in ("", "identity")
         file = "filename" in self.header("Content-Disposition") or self.header("Content-Range")
         return bool(_TEXT.match(self.header("Content-Type"))) and not packed and not file
 
 
 class Rewriter:
+    """Adds the session and the credentials, and swaps the proxy's address and the host's in headers and text."""
+
     def __init__(self, target: Target, port: int, session_id: str) -> None:
         self._target = target
-        self._url = f"http://127.0.0.1:{port}"
+        self._proxy_url = f"http://127.0.0.1:{port}"
         self._added = [*target.sent_headers.items(), (SESSION_HEADER, session_id)]
-        self._own = _origin_pattern([f"127.0.0.1:{port}", f"localhost:{port}"])
-        self._hosts = _origin_pattern([target.netloc, *(v for k, v in target.headers.items() if k.lower() == "host")])
+        self._proxy_origin = _origin_pattern([f"127.0.0.1:{port}", f"localhost:{port}"])
+        given_hosts = [value for name, value in target.headers.items() if name.lower() == "host"]
+        self._host_origin = _origin_pattern([target.netloc, *given_hosts])
 
     def path(self, asked: str) -> str:
-        """Raises for a path that would leave the session."""
-        if own := self._own.match(asked.encode("latin-1")):
+        """The path to request from the host. Raises if it leads to another host, or to cowscore's own API."""
+        if own := self._proxy_origin.match(asked.encode("latin-1")):
             asked = asked[own.end() :] or "/"
         if not asked.startswith("/"):
             raise OffLimits("This address serves one host, and is no proxy.")
@@ -77,7 +84,7 @@ class Rewriter:
                 value = ";".join(part for part in value.split(";") if not part.strip().startswith("cowscore")).strip()
             if plain not in given and plain not in _HOP_BY_HOP and not _RESERVED_HEADERS.fullmatch(plain):
                 headers.append((name, self.to_host_urls(re.sub(r"[\r\n]+\s*", " ", value).strip(" \t"))))
-        body = _replace_origin(self._own, self._target.origin, request.body) if request.is_text else request.body
+        body = self._to_host(request.body) if request.is_text else request.body
         return HttpMessage(headers + self._added, body)
 
     def response(self, response: HttpMessage) -> HttpMessage:
@@ -88,17 +95,26 @@ class Rewriter:
                 value = _COOKIE_SCOPE.sub("", value)
             elif name.lower() == "location" and value.startswith(f"//{self._target.netloc}/"):
                 value = f"http:{value}"
-            headers.append((name, _replace_origin(self._hosts, self._url, value.encode("latin-1")).decode("latin-1")))
-        body = _replace_origin(self._hosts, self._url, response.body) if response.is_text else response.body
+            headers.append((name, self._to_proxy(value.encode("latin-1")).decode("latin-1")))
+        body = self._to_proxy(response.body) if response.is_text else response.body
         return HttpMessage(headers, body, response.status)
 
     def to_host_urls(self, text: str) -> str:
-        """The agent's text, with the host's address in place of the trial's."""
-        return _replace_origin(self._own, self._target.origin, text.encode(errors="replace")).decode()
+        """Replace the proxy's address in the agent's text with the host's."""
+        return self._to_host(text.encode(errors="replace")).decode()
+
+    def _to_host(self, data: bytes) -> bytes:
+        return _replace_origin(self._proxy_origin, self._target.origin, data)
+
+    def _to_proxy(self, data: bytes) -> bytes:
+        return _replace_origin(self._host_origin, self._proxy_url, data)
 
 
 def _origin_pattern(netlocs: list[str]) -> re.Pattern[bytes]:
-    """Either scheme, since a host behind a proxy often guesses wrong; JSON may escape the slashes."""
+    """
+    Match the start of a URL on one of these hosts. Both schemes match, because a host behind a proxy often builds links
+    with the wrong one. The slashes may be escaped, as JSON allows.
+    """
     names = "|".join(map(re.escape, netlocs))
     return re.compile(rf"https?:(//|\\/\\/)(?:{names})(?::(?:80|443))?(?![\w@-]|[.:]\w)".encode(), re.I)
 
@@ -108,7 +124,7 @@ def _replace_origin(pattern: re.Pattern[bytes], origin: str, data: bytes) -> byt
 
 
 def _decompress(response: HttpMessage) -> HttpMessage:
-    """Some hosts compress though we ask them not to, and their links must still be found."""
+    """Some hosts compress though we ask them not to. Decompress text, so that its links can be rewritten."""
     if response.header("Content-Encoding").lower() not in ("gzip", "deflate"):
         return response
     inflater = zlib.decompressobj(zlib.MAX_WBITS | 32)

@@ -1,4 +1,4 @@
-"""A loopback port for one trial. Whatever is sent to it reaches the host inside the trial's session, or not at all."""
+"""The proxy's HTTP server. A request to it either reaches the host inside the trial's session, or is refused."""
 
 import select
 import socket
@@ -19,7 +19,7 @@ _DRAIN_SECONDS = 10
 
 
 class TrialProxy(ThreadingTCPServer):
-    """Serves for the length of a `with` block."""
+    """Listens on a free loopback port for the length of a `with` block."""
 
     daemon_threads = True
     request_queue_size = 128
@@ -45,7 +45,7 @@ class TrialProxy(ThreadingTCPServer):
             for client in self._clients:
                 with suppress(OSError):
                     client.shutdown(socket.SHUT_RDWR)
-            # A request that the host is working on belongs in the journal before the session is finished.
+            # Wait for requests in flight, so that they reach the journal before the session is finished.
             self._changed.wait_for(lambda: not self._clients, _DRAIN_SECONDS)
 
     def process_request(self, request: Any, client_address: Any) -> None:
@@ -70,12 +70,13 @@ class _Handler(BaseHTTPRequestHandler):
     disable_nagle_algorithm = True
 
     def __getattr__(self, name: str) -> Any:
+        """http.server looks for `do_GET`, `do_POST` and so on. One handler serves every method."""
         if name.startswith("do_"):
             return self._forward
         raise AttributeError(name)
 
     def log_message(self, format: str, *args: Any) -> None:
-        """The journal is the log."""
+        """Log nothing, since the journal records each request."""
 
     def _forward(self) -> None:
         rewriter, upstream = self.server.rewriter, self.server.upstream
@@ -122,6 +123,7 @@ class _Handler(BaseHTTPRequestHandler):
         return self.rfile.readline(8192).decode("latin-1").strip()
 
     def _read(self, stated: str, base: int, room: int) -> bytes:
+        """Read as many bytes as `stated` says: a Content-Length (base 10) or a chunk's size (base 16)."""
         try:
             size = int(stated, base)
         except ValueError:
@@ -133,7 +135,7 @@ class _Handler(BaseHTTPRequestHandler):
         return data
 
     def _still_connected(self) -> bool:
-        """A request that the agent has given up on must not be sent again behind its back."""
+        """Whether the agent is still waiting. If it has hung up, a retry could make a write that it does not expect."""
         poller = select.poll()
         poller.register(self.connection, select.POLLIN)
         try:

@@ -1,4 +1,4 @@
-"""Compare two runs, task by task. A trial that says nothing about its agent is left out, and so is its counterpart."""
+"""Compare two runs, task by task. A trial that is an error or pending in either run is left out of both."""
 
 from dataclasses import dataclass
 from statistics import fmean
@@ -14,6 +14,8 @@ _ROUNDING = 1e-9
 
 @dataclass(frozen=True)
 class ComparedTrials:
+    """The trials of one task in one of the two runs."""
+
     results: list[TrialResult]
 
     @property
@@ -46,7 +48,9 @@ class TaskComparison:
 
     @property
     def change(self) -> str:
-        """By passes first: a wrong answer fails a trial without lowering its score."""
+        """
+        Pass rates decide, and scores only break a tie, because a wrong answer fails a trial without lowering its score.
+        """
         moved = self.b.pass_rate - self.a.pass_rate or self.difference
         return "regressed" if moved < 0 else "improved" if moved > 0 else "same"
 
@@ -76,6 +80,7 @@ class RunComparison:
         self.pass_difference = statistics.difference([task.b.pass_rate - task.a.pass_rate for task in self.tasks])
 
     def _pair(self, slug: str, first: list[TrialResult], second: list[TrialResult]) -> None:
+        """Add one task to the comparison. Trials are paired by number, and a pair with an unscored half is left out."""
         lost = {}
         for run, own, other in ((self.a, first, second), (self.b, second, first)):
             for result in own:

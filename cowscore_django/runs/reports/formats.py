@@ -1,4 +1,4 @@
-"""The files that a run can become, for `report` and for the admin's downloads."""
+"""Render a run in one of its file formats, for `report` and for the admin's downloads."""
 
 from collections.abc import Iterable
 

@@ -14,7 +14,7 @@ _SHEETS = ("report.css", "admin.css", "runs.css")
 
 
 def html_report(summary: RunSummary) -> str:
-    """`summary` must hold the agents' output."""
+    """`summary` must have been made with `output=True`."""
     library = {"cowscore_admin": "cowscore_django.templatetags.cowscore_admin"}
     engine = Engine(dirs=[str(_PACKAGE / "templates")], libraries=library)
     css = "\n".join((_PACKAGE / "static" / "cowscore" / name).read_text(encoding="utf-8") for name in _SHEETS)
@@ -26,7 +26,10 @@ def html_report(summary: RunSummary) -> str:
 
 
 def _details(summary: RunSummary) -> list[dict[str, object]]:
-    """Of each trial, only the operations that went wrong: no body and no row, since the file is for passing on."""
+    """
+    Each trial with the operations that went wrong. Request bodies and rows are left out, because the file is meant to
+    be shared.
+    """
     faults: dict[object, list[OperationScore]] = {}
     scores = OperationScore.objects.filter(operation__session__trial__run=summary.run).exclude(cause="")
     shown = (f"operation__{name}" for name in ("session_id", "number", "method", "path", "status_code"))

@@ -10,7 +10,7 @@ _FORBIDDEN = re.compile("[\x00-\x08\x0b\x0c\x0e-\x1f\x7f-\x9f\ud800-\udfff\ufffe
 
 
 def junit(summary: RunSummary) -> str:
-    """`summary` must hold the agents' output."""
+    """`summary` must have been made with `output=True`."""
     counts = {"tests": summary.trials, "failures": summary.failed, "errors": summary.errors, "skipped": summary.pending}
     totals = {name: str(count) for name, count in counts.items()} | {"time": f"{summary.usage['seconds'] or 0:.3f}"}
     root = Element("testsuites", totals, name="cowscore")

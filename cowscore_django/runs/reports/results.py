@@ -1,4 +1,4 @@
-"""What each trial came to. Scores are read as they stand now, so `cowscore score` changes the reports too."""
+"""The result of each trial. It is read from the session's current score, so `cowscore score` changes reports too."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -24,7 +24,7 @@ class TrialResult:
     trial: Trial
     status: str  # passed, failed, crashed, timed_out, error or pending
     reason: str
-    score: dict[str, Any]  # the session's own; empty where it has none that counts
+    score: dict[str, Any]  # from score_copy(); empty for an error or a pending trial
 
     @property
     def task(self) -> str:
@@ -36,17 +36,17 @@ class TrialResult:
 
     @property
     def counts(self) -> bool:
-        """It says something about the agent."""
+        """Whether the trial counts in mean scores. An error or a pending trial says nothing about the agent."""
         return self.status not in ("error", "pending")
 
     @property
     def why(self) -> str:
-        """One line. A score's feedback opens with a tally, and the line after it names the row."""
+        """The reason in one line. Of a score's feedback that is the second line, since the first is only a tally."""
         lines = self.reason.splitlines()
         return lines[min(self.status == "failed", len(lines) - 1)] if lines else ""
 
     def measure(self, name: str) -> float:
-        """An agent that crashed or hung earns nothing, even at a task whose right outcome is to change nothing."""
+        """One of MEASURES. It is 0 if the agent crashed or timed out, even where changing nothing was right."""
         return float(self.score[name]) if self.status in ("passed", "failed") else 0.0
 
     @property
@@ -77,12 +77,13 @@ def get_run(label: str) -> Run:
 
 
 def score_copy(score: Score) -> dict[str, Any]:
+    """The parts of a score that a Trial keeps, so that reports still work after its session is pruned."""
     names = ("passed", *MEASURES, *COUNTS, "first_wrong", "feedback")
     return {name: getattr(score, name) for name in names} | {"operations": score.session.operation_count}
 
 
 def results_of(trials: QuerySet[Trial], *, output: bool = False) -> list[TrialResult]:
-    """By task and number. The agents' output is large, so it is loaded only on request."""
+    """Results in order of task and trial number. The agents' stdout and stderr are loaded only with `output`."""
     heavy = ["transcript", "task__definition", "task__prompt"]
     heavy += [f"session__{name}" for name in ("frozen_task", "findings", "schema", "answer")]
     heavy += [] if output else ["stdout", "stderr"]

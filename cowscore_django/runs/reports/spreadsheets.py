@@ -7,5 +7,5 @@ _FORMULA = re.compile(r"""(^|;)(?=[\t\r]|[\s"\ufeff]*[=+\-@\uff1d\uff0b\uff0d\uf
 
 
 def inert(text: str) -> str:
-    """A spreadsheet runs a cell that starts like a formula, quoted or not."""
+    """Put an apostrophe before text that starts like a formula. CSV quoting does not stop it from running."""
     return _FORMULA.sub(r"\1'", text)

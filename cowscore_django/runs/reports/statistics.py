@@ -24,12 +24,15 @@ class Estimate:
 
 
 def mean(by_task: Sequence[float]) -> Estimate:
-    """Of figures from 0 to 1."""
+    """The mean of figures that range from 0 to 1."""
     return _estimate(by_task, imaginary=[(0, 1), (1, 1)], floor=0)
 
 
 def difference(by_task: Sequence[float]) -> Estimate:
-    """Of paired differences, from −1 to 1. The imaginary tasks move as far as the furthest real one did."""
+    """
+    The mean of paired differences, which range from −1 to 1. The imaginary tasks are one with no difference, and half a
+    task in each direction with the largest difference that was seen.
+    """
     if len(by_task) == 1:
         return Estimate(by_task[0], -1.0, 1.0)
     reach = max(map(abs, by_task)) or 1
@@ -37,6 +40,7 @@ def difference(by_task: Sequence[float]) -> Estimate:
 
 
 def _estimate(values: Sequence[float], imaginary: list[tuple[float, float]], floor: float) -> Estimate:
+    """`imaginary` holds (value, weight) pairs. They affect the interval, but not the estimate itself."""
     from scipy.special import stdtrit
 
     weighted = [(value, 1.0) for value in values] + imaginary

@@ -56,9 +56,11 @@ class RunSummary:
 
     @cached_property
     def rate(self) -> Estimate:
+        """The pass rate over all trials, with its interval."""
         if not self.tasks:
             return Estimate(0, 0, 1)
-        # Tasks may have different numbers of trials, and the interval must hold the rate that is printed.
+        # The interval weighs tasks equally, and the rate weighs trials equally. If tasks have different numbers of
+        # trials, the rate can fall outside the interval, so the interval is widened to include it.
         tasks = statistics.mean([task.passed / len(task.results) for task in self.tasks])
         return Estimate(self.pass_rate, min(tasks.low, self.pass_rate), max(tasks.high, self.pass_rate))
 
@@ -100,7 +102,7 @@ class RunSummary:
 
     @cached_property
     def usage(self) -> dict[str, Any]:
-        """Totals over the trials that know them; None where none does."""
+        """Total seconds and tokens, over the trials that reported them. A total is None if no trial did."""
         names = ("seconds", "input_tokens", "output_tokens")
         known = {name: [v for r in self.results if (v := getattr(r.trial, name)) is not None] for name in names}
         return {name: sum(values) if values else None for name, values in known.items()}

@@ -33,7 +33,7 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 
 
 def export(summary: RunSummary, per: str, format: str) -> Iterator[str]:
-    """Line by line. `summary` must hold the agents' output."""
+    """Yield the file line by line. `summary` must have been made with `output=True`."""
     rows = _trials(summary) if per == "trial" else _operations(summary)
     columns = COLUMNS[per]
     if format == "csv":
@@ -67,7 +67,7 @@ def _operations(summary: RunSummary) -> Iterator[Row]:
     )
     for operation in operations.iterator():
         if not (result := results.get(operation["session_id"])):
-            continue  # it began after the summary was read
+            continue  # its trial began after the summary was read
         findings = operation["score__findings"] or []
         ignored = [name for finding in findings if finding["kind"] == "ignored_field" for name in finding["fields"]]
         yield {
@@ -97,6 +97,6 @@ def _cell(value: object) -> object:
     if isinstance(value, float):
         return round(value, 6) + 0.0
     if isinstance(value, str):
-        # On one line, so that a row is a line for tools that split first and parse later.
+        # Line breaks become spaces, so that line-based tools such as grep see one row on each line.
         return inert(_CONTROL.sub("\ufffd", " ".join(value[:_CELL_CHARACTERS].split())))
     return value

@@ -1,4 +1,4 @@
-"""Lay out a run or a comparison for the templates that the admin and the HTML report share."""
+"""The context of the templates that the admin and the HTML report share."""
 
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -14,6 +14,8 @@ _MAX_ENDPOINTS = 30
 
 @dataclass(frozen=True)
 class ReportLinks:
+    """Builds links: to admin pages in the admin, and to anchors in the HTML report."""
+
     trial: Callable[[Trial], str]
     operation: Callable[[str, int], str]
 
@@ -56,7 +58,7 @@ def run_context(summary: RunSummary, links: ReportLinks) -> dict[str, Any]:
 
 
 def percent(rate: float) -> str:
-    """Only a perfect rate reads 100%."""
+    """Format a rate. 0.999 is shown as 99%, so that 100% always means no failure."""
     return f"{min(rate, 0.99) if rate < 1 else 1:.0%}"
 
 
@@ -71,6 +73,9 @@ def _notes(summary: RunSummary) -> dict[str, str]:
 
 
 def bar(name: str, estimate: Estimate, floor: float = 0) -> dict[str, Any]:
-    """Positions are text, so that no locale puts a comma into the SVG."""
+    """
+    An estimate as a bar on a scale from `floor` to 1. Positions are strings, because a template would localise a float,
+    and SVG cannot read a decimal comma.
+    """
     places = {key: f"{100 * (value - floor) / (1 - floor):.2f}%" for key, value in vars(estimate).items()}
     return {"name": name, "estimate": estimate, "at": places, "signed": floor < 0}

@@ -12,7 +12,8 @@ from cowscore_django.models import OperationScore
 from cowscore_django.runs.reports.results import TrialResult
 from cowscore_django.runs.reports.summary import RunSummary
 
-# What one failed trial adds to impact, by its first cause in this order: the less the agent could know, the more.
+# What a failed trial adds to an endpoint's impact, by cause, most serious first. A cause weighs more the less the agent
+# could have done about it.
 BLAME = {"tool_surface": 1.0, "interface": 0.5, "logic": 0.25}
 _SHOWN = 3
 _OPERATION = ("session_id", "number", "method", "route", "path", "query")
@@ -52,7 +53,7 @@ class EndpointStats:
 
     @property
     def examples(self) -> list[FaultExample]:
-        """The gravest causes first, and each from another task."""
+        """A few faults, the most serious causes first, with at most one from each task."""
         first: dict[str, FaultExample] = {}
         for example in sorted(self.faults, key=lambda fault: (-BLAME.get(fault.cause, 0), fault.task, fault.trial)):
             first.setdefault(example.task, example)
@@ -100,6 +101,10 @@ class ToolSurface:
         self.empty_discoveries = Counter(s.get("query", "") for s in searches if not s.get("results")).most_common(10)
 
     def _add(self, result: TrialResult, operations: list[dict[str, Any]]) -> None:
+        """
+        Count one trial's operations. If the trial failed, find its most serious cause that the agent did not recover
+        from, and share that cause's BLAME among the endpoints where it occurred.
+        """
         suspects: dict[str, dict[str, EndpointStats]] = {}
         for operation in operations:
             key = (operation["method"], operation["route"] or _KEY.sub("{id}", operation["path"]))

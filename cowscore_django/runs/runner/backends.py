@@ -15,17 +15,20 @@ from cowscore_django.runs.runner.worker import trial_task
 
 logger = logging.getLogger("cowscore")
 
-_CLOSING_SECONDS = 600  # beyond the agent's time-out, for waits, finishing and scoring
+_CLOSING_SECONDS = 600  # added to the agent's time-out, to allow for retries, finishing and scoring
 
 
 class TrialBackend(Protocol):
+    """What the scheduler needs from a place that runs trials."""
+
     def start(self, trial_id: int, ticket: UUID) -> None:
-        """May be called again for a ticket that nobody has taken."""
+        """Start a trial without waiting for it. It is called again with the same ticket if nobody claims the trial."""
 
     def wait(self) -> None:
-        """Until something may have changed."""
+        """Block for a short time, or until a trial ends."""
 
-    def stop(self) -> None: ...
+    def stop(self) -> None:
+        """End the trials that are running."""
 
 
 class ThreadBackend:
@@ -44,7 +47,7 @@ class ThreadBackend:
         try:
             run_trial(trial_id, ticket, lambda run: self._launcher, self._stopping.is_set)
         except Exception:
-            logger.exception("The result of trial %s could not be recorded", trial_id)  # its claim will lapse
+            logger.exception("The result of trial %s could not be recorded", trial_id)  # its claim will expire
         finally:
             connections.close_all()
             self._ended.set()
@@ -64,7 +67,7 @@ class CeleryBackend:
         conf = trial_task.app.conf
         if not (conf.broker_url or conf.broker_write_url) or conf.task_always_eager:
             raise CowscoreError("--celery needs a Celery app with a broker, and with tasks that are not eager.")
-        limit = int(timeout) + _CLOSING_SECONDS  # in place of the host's limits, which are for its own tasks
+        limit = int(timeout) + _CLOSING_SECONDS  # overrides the host's time limits, which suit shorter tasks
         self._options: dict[str, Any] = {"soft_time_limit": limit, "time_limit": limit + 30}
         if queue:
             self._options["queue"] = queue
@@ -81,4 +84,4 @@ class CeleryBackend:
         time.sleep(0.3)
 
     def stop(self) -> None:
-        """A worker ends its agent when it finds that its claim is gone."""
+        """Nothing to do: the scheduler cancels the claims, and a worker that loses its claim ends its agent."""

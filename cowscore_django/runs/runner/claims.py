@@ -1,6 +1,9 @@
 """
-Who runs a trial. The runner offers it under a ticket, and whoever shows that ticket first takes it, so a message that
-is delivered twice, or after Ctrl-C, does nothing. The taker renews its claim; one that lapses is taken back.
+Make sure that only one process runs each trial.
+
+The scheduler offers a trial by storing a random ticket in its row, and sends the ticket to a backend. The first process
+to present it claims the trial, so a message that is delivered twice, or after Ctrl-C, does nothing. The claim is a
+lease: its holder renews it while the trial runs, and the scheduler takes the trial back if it expires.
 """
 
 import os
@@ -23,18 +26,20 @@ LEASE = timedelta(seconds=20)  # by the database's clock, since machines' clocks
 RENEW_SECONDS = 2.0
 MAX_ATTEMPTS = 3
 
-_RESULTS = (
+_RESULT_FIELDS = (
     *("session", "reason", "score", "stdout", "stderr", "transcript", "exit_code", "seconds", "input_tokens"),
     *("output_tokens", "started_at", "finished_at", "worker", "claim", "claim_until"),
 )
 
 
 def offer(trial_id: int) -> UUID | None:
+    """Give a pending trial a new ticket, which cancels any earlier one. None if the trial is not pending."""
     ticket = uuid4()
     return ticket if Trial.objects.filter(pk=trial_id, status=Trial.Status.PENDING).update(claim=ticket) else None
 
 
 def take(trial_id: int, ticket: UUID) -> bool:
+    """Claim the trial. False if the ticket was cancelled or has been used."""
     return bool(
         Trial.objects.filter(pk=trial_id, claim=ticket, status=Trial.Status.PENDING).update(
             status=Trial.Status.RUNNING,
@@ -47,13 +52,16 @@ def take(trial_id: int, ticket: UUID) -> bool:
 
 
 def held(trial_id: int, ticket: UUID) -> QuerySet[Trial]:
-    """The trial, for as long as this ticket holds it. Every write to a running trial goes through here."""
+    """
+    A queryset of the trial, which is empty once this ticket has lost its claim. Update a running trial only through it,
+    so that a process that was presumed dead cannot overwrite its successor's result.
+    """
     return Trial.objects.filter(pk=trial_id, claim=ticket, status=Trial.Status.RUNNING)
 
 
 @contextmanager
 def renewed(trial_id: int, ticket: UUID) -> Iterator[threading.Event]:
-    """Renews the claim meanwhile. The event is set when the claim has been taken away."""
+    """Renew the claim in a thread during the block. Yields an event that is set if the claim is lost."""
     lost, done = threading.Event(), threading.Event()
 
     def renew() -> None:
@@ -75,8 +83,11 @@ def renewed(trial_id: int, ticket: UUID) -> Iterator[threading.Event]:
 
 
 def reset(trials: QuerySet[Trial], attempts: int | None = 0) -> None:
-    """Make trials pending again. Their sessions are discarded, or half-done work would be left to promote."""
-    blank = {name: Trial._meta.get_field(name).get_default() for name in _RESULTS}  # type: ignore[union-attr]
+    """
+    Make trials pending again, and discard their sessions so that nobody can promote half-done work. `attempts=None`
+    keeps the count of attempts.
+    """
+    blank = {name: Trial._meta.get_field(name).get_default() for name in _RESULT_FIELDS}  # type: ignore[union-attr]
     counted = {} if attempts is None else {"attempts": attempts}
     for trial_id in list(trials.values_list("pk", flat=True)):
         with transaction.atomic():
@@ -86,7 +97,7 @@ def reset(trials: QuerySet[Trial], attempts: int | None = 0) -> None:
 
 
 def recover(run: Run) -> None:
-    """Take back the trials whose process died. One that keeps killing its workers is an error in the end."""
+    """Make trials whose claim has expired pending again. After MAX_ATTEMPTS, a trial becomes an error instead."""
     lapsed = run.trials.filter(status=Trial.Status.RUNNING, claim_until__lt=Now())
     reset(lapsed.filter(attempts__lt=MAX_ATTEMPTS), attempts=None)
     for trial in lapsed.filter(attempts__gte=MAX_ATTEMPTS):

@@ -1,4 +1,4 @@
-"""Choose the tasks of a run, and lay out its trials."""
+"""Choose the tasks of a run, and create its trials."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ TIMEOUT = 600.0
 
 
 def choose_tasks(slugs: Sequence[str], tags: Sequence[str]) -> list[Task]:
-    """Those named, or else all; narrowed to those with any of the tags."""
+    """The named tasks, or all tasks if none is named. With `tags`, only those that have one of them."""
     tasks = [get_task(slug) for slug in dict.fromkeys(slugs)] or list(Task.objects.all())
     if not tasks:
         raise UnknownTask("There are no tasks yet. Load some with `cowscore load FILE`.")
@@ -50,7 +50,10 @@ def create_run(label: str, agent: Agent, target: Target, tasks: Sequence[Task], 
 
 
 def add_trials(run: Run, tasks: Sequence[Task], trials: int) -> None:
-    """Round by round, so that a run that is cut short has touched every task, and neighbours want different rows."""
+    """
+    Create trial 1 of every task, then trial 2, and so on, skipping those that exist. In that order a run that is cut
+    short has tried every task, and trials that run together seldom lock the same rows.
+    """
     if len(tasks) * trials > MAX_TRIALS:
         raise BadRequest(f"{len(tasks)} tasks × {trials} trials is over the limit of {MAX_TRIALS:,} in one run.")
     planned = [Trial(run=run, task=task, number=number) for number in range(1, trials + 1) for task in tasks]
@@ -58,7 +61,7 @@ def add_trials(run: Run, tasks: Sequence[Task], trials: int) -> None:
 
 
 def check_same_agent(run: Run, agent: Agent, target: Target) -> None:
-    """One label's figures must be one agent's."""
+    """Refuse to resume a run with another agent or without its headers, which would mix unlike results."""
     if (agent.kind, agent.describe(masker_for(target))) != (run.agent_kind, run.agent):
         raise BadRequest(f"Run {run.label!r} is of another agent: {run.agent}. Give this one a label of its own.")
     given = {name.lower() for name in target.headers}
@@ -67,6 +70,7 @@ def check_same_agent(run: Run, agent: Agent, target: Target) -> None:
 
 
 def reopen(run: Run, agent: Agent, target: Target, timeout: float | None, errors: Sequence[int]) -> None:
+    """Store the options of a resumed run, and make the trials with the ids in `errors` pending again."""
     run.base_url, run.agent_name, run.timeout = target.url, agent.name, timeout or run.timeout
     run.save(update_fields=["base_url", "agent_name", "timeout"])
     claims.reset(run.trials.filter(pk__in=errors))

@@ -1,4 +1,4 @@
-"""See a run through: replay its references, then keep a number of trials going until none is left."""
+"""Drive a run: replay its tasks' references, then keep a number of trials running until none is left."""
 
 import time
 from collections.abc import Callable
@@ -18,19 +18,21 @@ from cowscore_django.runs.runner.escapes import first_escape
 from cowscore_django.transport.probe import NotIsolated
 from cowscore_django.transport.target import Target
 
-RESEND_SECONDS = 15.0  # a killed worker takes with it the messages that it had fetched
+RESEND_SECONDS = 15.0  # the messages that a worker had prefetched are lost if it is killed
 UNTAKEN_SECONDS = 120.0
 
 
 @dataclass
 class _Offer:
+    """A ticket that this scheduler has sent to its backend, with the time and the number of sends."""
+
     ticket: UUID
     sent: float
     sends: int = 1
 
 
 def replay_references(run: Run, target: Target, begin: Callable[[Task], None] = lambda task: None) -> None:
-    """A task whose reference fails on today's data costs no agent's time: its trials are errors at once."""
+    """Replay the references of each unfinished task. If one fails, its trials become errors, and no agent runs."""
     claims.recover(run)
     for task in Task.objects.filter(pk__in=run.trials.filter(status__in=UNFINISHED).values("task")):
         begin(task)
@@ -45,7 +47,12 @@ def replay_references(run: Run, target: Target, begin: Callable[[Task], None] = 
 def run_trials(
     run: Run, backend: TrialBackend, concurrency: int, ended: Callable[[list[int]], None] = lambda ids: None
 ) -> None:
-    """However this ends, Ctrl-C included, no agent is left running and every unfinished trial can be resumed."""
+    """
+    Poll the run's trials until all have ended, with at most `concurrency` of them offered or running. `ended` is called
+    with the ids of those that have just ended.
+
+    However this returns, Ctrl-C included, no agent is left running and every unfinished trial can be resumed.
+    """
     offers: dict[int, _Offer] = {}
     unfinished = run.trials.filter(status__in=UNFINISHED)
     waiting = set(unfinished.values_list("pk", flat=True))
@@ -61,6 +68,7 @@ def run_trials(
                 if escape := first_escape(run.trials.filter(pk__in=finished)):
                     raise NotIsolated(f"The run was stopped. {escape.reason}")
             waiting = set(states)
+            # Forget the offers of trials that have ended or were taken back, which frees their places.
             offers = {pk: offer for pk, offer in offers.items() if pk in states and states[pk][1] == offer.ticket}
             pending = [pk for pk, (status, _) in states.items() if status == Trial.Status.PENDING]
             _dispatch(backend, pending, offers, concurrency)
@@ -79,6 +87,7 @@ def run_trials(
 
 
 def _dispatch(backend: TrialBackend, pending: list[int], offers: dict[int, _Offer], concurrency: int) -> None:
+    """Offer pending trials while there is room, and resend unclaimed offers at growing intervals."""
     now = time.monotonic()
     for trial_id in pending:
         if offer := offers.get(trial_id):

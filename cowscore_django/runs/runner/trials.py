@@ -1,4 +1,4 @@
-"""One trial, from its claim to its score. The same here and on a Celery worker."""
+"""Run one trial, from its claim to its score, in a thread of the runner or on a Celery worker."""
 
 import logging
 from collections.abc import Callable
@@ -26,6 +26,10 @@ logger = logging.getLogger("cowscore")
 def run_trial(
     trial_id: int, ticket: UUID, launcher_for: Callable[[Run], AgentLauncher], stopped: Callable[[], bool] = bool
 ) -> None:
+    """
+    Claim the trial, open its session, run the agent and store the result. Any failure of ours makes the trial an error.
+    A trial that is cancelled stores nothing, so that it can be run again.
+    """
     if not claims.take(trial_id, ticket):
         return
     trial = Trial.objects.select_related("run", "task").get(pk=trial_id)
@@ -47,7 +51,7 @@ def run_trial(
                 logger.exception("Trial %s of run %r failed", trial, trial.run.label)
                 connections.close_all()
             reason = Masker().prose(str(error) if expected else f"{type(error).__name__}: {error}")
-            if fields.get("status") != Trial.Status.ERRORED:  # the first cause is the telling one
+            if fields.get("status") != Trial.Status.ERRORED:  # keep an earlier error, which probably caused this one
                 fields.update(status=Trial.Status.ERRORED, reason=reason)
         if session and get_session(session).status == Session.Status.OPEN:
             with suppress(CowscoreError):
@@ -59,10 +63,13 @@ def run_trial(
 def _attempt(
     trial: Trial, session: Session, launcher: AgentLauncher, cancelled: Callable[[], bool], fields: dict[str, Any]
 ) -> None:
-    """Fills `fields` as it goes, so that the agent's output is kept even if scoring fails."""
+    """
+    Run the agent, then finish and score its session. The Trial's new values go into `fields` step by step, so that the
+    caller has the agent's output even if scoring raises.
+    """
     if session.status != Session.Status.OPEN:
         raise CowscoreError(session.reason)
-    connections.close_all()  # the agent may take an hour
+    connections.close_all()  # hold no database connection while the agent runs, which may take an hour
     attempt = launcher.attempt(str(session.pk), trial.task.slug, trial.task.prompt, trial.run.timeout, cancelled)
     if cancelled() and attempt.fields["exit_code"] is None:
         return

@@ -1,4 +1,7 @@
-"""The Celery task of `run --celery`. A message holds a trial's number and ticket: no command, address or header."""
+"""
+The Celery task of `run --celery`. A message holds only a trial's id and ticket. The command and the headers come from
+the worker's own settings, so that access to the broker is not enough to run a command.
+"""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING
@@ -24,7 +27,10 @@ def _launcher(run: "Run") -> "AgentLauncher":
 
 @lru_cache(maxsize=8)
 def _prepared(run_id: int, agent_name: str, base_url: str) -> "AgentLauncher":
-    """Each process probes once in each run: from another machine, the same address may be another server."""
+    """
+    Cached by run, so each worker process probes the host once. The runner's own probe is not enough, because the same
+    address may lead to another server from this machine.
+    """
     from cowscore_django.runs.agents.definitions import named_agent
     from cowscore_django.runs.agents.launcher import AgentLauncher
     from cowscore_django.transport.target import Target
