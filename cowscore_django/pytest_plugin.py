@@ -1,4 +1,7 @@
-"""The `cowscore_run` fixture. pytest imports this in every project that has us installed, so it imports nothing."""
+"""
+The `cowscore_run` fixture. pytest loads this module wherever cowscore is installed, even without Django's settings, so
+the rest of the package is imported only inside the fixture.
+"""
 
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -6,11 +9,11 @@ from typing import TYPE_CHECKING, Any
 import pytest
 
 if TYPE_CHECKING:
-    from cowscore_django.runs.summary import Summary
+    from cowscore_django.runs.reports.summary import RunSummary
 
 
 @pytest.fixture
-def cowscore_run(live_server: Any, transactional_db: None) -> Callable[..., "Summary"]:
+def cowscore_run(live_server: Any, transactional_db: None) -> Callable[..., "RunSummary"]:
     """
     Run an agent against pytest-django's live server, and return the run's summary:
 

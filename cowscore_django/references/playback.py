@@ -1,7 +1,6 @@
 """Send a task's `reference` requests with any httpx client."""
 
 import json
-import time
 from collections.abc import Callable, Mapping
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
@@ -9,9 +8,9 @@ from urllib.parse import quote, urlencode
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Task
 from cowscore_django.redaction import Masker
-from cowscore_django.references.target import ERROR_HEADER
 from cowscore_django.suites import entries, get_task, placeholders
 from cowscore_django.suites.problems import Mistake
+from cowscore_django.transport.headers import ERROR_HEADER
 
 if TYPE_CHECKING:
     import httpx
@@ -19,8 +18,6 @@ if TYPE_CHECKING:
 Script = list[dict[str, Any]]
 Send = Callable[["httpx.Request"], "httpx.Response"]
 
-_TRIES = 8
-_LONGEST_WAIT = 60
 _LONGEST_QUOTE = 300
 
 
@@ -30,18 +27,24 @@ def scripts(task: Task | str) -> list[Script]:
 
 
 def perform(script: Script, client: "httpx.Client", send: Send | None = None) -> list["httpx.Response"]:
-    """Stops at the first request that fails, with a TaskError. It joins no session: the client must."""
+    """
+    Send the script's requests in order, and raise TaskError at the first that fails.
+
+    This opens no session. The client, or `send`, must add the session's header, or the requests change real data.
+    """
     import httpx
+
+    from cowscore_django.transport.retry import send_with_retries
 
     masker = Masker()
     masker.learn(client.headers.values())
     saved: dict[str, Any] = {}
     responses = []
     for number, step in enumerate(script, 1):
-        masker.data(step)
+        masker.data(step)  # teaches the masker any secret in this request
         name = f"Request {number} of the reference ({step['method']} {masker.prose(step['path'])})"
         try:
-            response = patiently(send or client.send, _build(step, saved, client))
+            response = send_with_retries(send or client.send, _build(step, saved, client))
             if problem := _failure(response, masker):
                 raise Mistake(problem)
         except Mistake as mistake:
@@ -57,19 +60,6 @@ def perform(script: Script, client: "httpx.Client", send: Send | None = None) ->
     return responses
 
 
-def patiently(send: Send, request: "httpx.Request") -> "httpx.Response":
-    """Again while the session is busy or the host throttles: neither kept anything of the request."""
-    for _ in range(_TRIES - 1):
-        response = send(request)
-        wait = response.headers.get("Retry-After", "")
-        if not (response.headers.get(ERROR_HEADER) == "busy" or (response.status_code == 429 and wait)):
-            return response
-        if wait.isdecimal() and int(wait) > _LONGEST_WAIT:
-            return response
-        time.sleep(int(wait) if wait.isdecimal() else 1)
-    return send(request)
-
-
 def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Client") -> "httpx.Request":
     path = placeholders.fill(step["path"], saved, lambda text: quote(text, safe=""))
     if query := placeholders.fill(step.get("query"), saved):
@@ -83,8 +73,9 @@ def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Cli
 
 
 def _failure(response: "httpx.Response", masker: Masker) -> str:
+    """Why the response means that the request failed, with secrets masked. Empty if it succeeded."""
     status = response.status_code
-    if status in (301, 307, 308):  # after a form, 302 and 303 are how success looks
+    if status in (301, 307, 308):  # not 302 or 303, with which a form reports success
         location = masker.prose(response.headers.get("Location", ""))
         return f"it was redirected ({status}) to {location}, so nothing was done."
     if status < 400:

@@ -1,4 +1,7 @@
-"""The system check of AGENTS. It reads no variable and imports no agent: a web server has need of neither."""
+"""
+The system check of COWSCORE['AGENTS']. It expands no $VARIABLE and imports no agent, because a web server may have
+neither.
+"""
 
 from collections.abc import Mapping
 from typing import Any
@@ -7,7 +10,7 @@ from django.conf import settings
 from django.core import checks
 
 from cowscore_django.errors import BadRequest
-from cowscore_django.runs.agents import parse_agent
+from cowscore_django.runs.agents.definitions import parse_agent
 
 _HINT = 'An agent looks like "careful": {"command": "python agent.py", "headers": ["Authorization: Token $TOKEN"]}.'
 
