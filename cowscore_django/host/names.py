@@ -15,9 +15,9 @@ from cowscore_django.context import outside
 from cowscore_django.redaction import MASK, Masker, secret_columns
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Column, Table
-from cowscore_django.scoring.equivalences.origins import UUID
 from cowscore_django.scoring.inputs.rules import TITLES
 from cowscore_django.scoring.report.wording import cut
+from cowscore_django.scoring.values.origins import UUID
 
 logger = logging.getLogger("cowscore")
 

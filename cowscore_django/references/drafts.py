@@ -12,12 +12,12 @@ from cowscore_django.models import Session
 from cowscore_django.models.ids import SessionRef
 from cowscore_django.redaction import MASK
 from cowscore_django.rows.selectors import Selectors
-from cowscore_django.scoring.equivalences.origins import acting_user
 from cowscore_django.scoring.inputs.outcome import Outcome, Row
 from cowscore_django.scoring.inputs.rules import TITLES, Layouts
 from cowscore_django.scoring.matching.tolerance import Tolerance
 from cowscore_django.scoring.storage.attempts import attempt_of, masking, snapshot_of
 from cowscore_django.scoring.storage.snapshots import rules_from, todays_settings
+from cowscore_django.scoring.values.origins import acting_user
 from cowscore_django.sessions.lifecycle import get_session
 from cowscore_django.suites.entries import ACTIONS
 from cowscore_django.suites.fields import Model, every_row, find_field, is_secret, tables_of

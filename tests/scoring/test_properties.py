@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from cowscore_django.scoring.equivalences.assignment import assign
+from cowscore_django.scoring.assignment import assign
 from cowscore_django.scoring.result import score
 from tests.scoring.build import LATER, Op, World, drop, put, table
 

@@ -1,6 +1,6 @@
 import pytest
 
-from cowscore_django.scoring.equivalences import answers
+from cowscore_django.scoring.values import answers
 
 
 @pytest.mark.parametrize(

@@ -5,9 +5,9 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from cowscore_django.scoring.diagnosis import requests
-from cowscore_django.scoring.diagnosis.requests import Finding, finding
-from cowscore_django.scoring.diagnosis.traces import ignored_fields
+from cowscore_django.scoring.diagnosis import findings as requests
+from cowscore_django.scoring.diagnosis.findings import Finding, finding
+from cowscore_django.scoring.diagnosis.ignored_fields import ignored_fields
 from cowscore_django.scoring.inputs.attempt import Step, words
 from cowscore_django.scoring.inputs.outcome import Row
 from cowscore_django.scoring.matching.comparison import Comparison

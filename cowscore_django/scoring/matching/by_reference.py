@@ -1,10 +1,10 @@
 """What a reference asks for: one item for each row of its outcome."""
 
-from cowscore_django.scoring.equivalences.sides import Sides
 from cowscore_django.scoring.inputs.outcome import Outcome, Row
 from cowscore_django.scoring.matching.items import Item, mean
 from cowscore_django.scoring.matching.pairs import pair
 from cowscore_django.scoring.matching.tolerance import Tolerance
+from cowscore_django.scoring.values.comparer import Sides
 
 
 def reference_items(reference: Outcome, agent: Outcome, tolerance: Tolerance) -> list[Item]:

@@ -5,13 +5,13 @@ from collections.abc import Hashable
 from dataclasses import dataclass
 
 from cowscore_django.rows.net import identity
-from cowscore_django.scoring.equivalences.moves import in_terms_of
 from cowscore_django.scoring.inputs.goal import Goal
 from cowscore_django.scoring.inputs.outcome import Outcome
 from cowscore_django.scoring.matching.by_expectation import Disorder, Reckoner, Reckoning
 from cowscore_django.scoring.matching.by_reference import reference_items
 from cowscore_django.scoring.matching.figures import Figures, running
 from cowscore_django.scoring.matching.items import Item
+from cowscore_django.scoring.matching.moved_links import in_terms_of
 from cowscore_django.scoring.matching.tolerance import Tolerance, unasked_items
 
 

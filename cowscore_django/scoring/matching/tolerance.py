@@ -4,10 +4,10 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cached_property
 
 from cowscore_django.rows.net import identity
-from cowscore_django.scoring.equivalences.origins import acting_user
 from cowscore_django.scoring.inputs.goal import Allowance
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version, row_identity
 from cowscore_django.scoring.matching.items import Item
+from cowscore_django.scoring.values.origins import acting_user
 
 
 class Tolerance:

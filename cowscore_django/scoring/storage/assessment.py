@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Session, Snapshot
-from cowscore_django.scoring.diagnosis.requests import failures
+from cowscore_django.scoring.diagnosis.findings import failures
 from cowscore_django.scoring.inputs.attempt import Attempt, Step
 from cowscore_django.scoring.inputs.goal import Goal, Reference
 from cowscore_django.scoring.result import Result, score

@@ -4,8 +4,8 @@ from typing import Any
 
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Session
-from cowscore_django.scoring.equivalences import answers
 from cowscore_django.scoring.inputs.goal import Allowance, Check, Expectation, Goal, Reference, RowKey, Subject
+from cowscore_django.scoring.values import answers
 
 
 def goal(session: Session) -> Goal:

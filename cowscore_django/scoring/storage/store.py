@@ -18,7 +18,7 @@ from cowscore_django.database import queries
 from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError, UnknownSession
 from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Snapshot
 from cowscore_django.models.ids import SessionRef, session_id_of
-from cowscore_django.scoring.diagnosis.requests import failures
+from cowscore_django.scoring.diagnosis.findings import failures
 from cowscore_django.scoring.inputs.goal import Goal, Reference
 from cowscore_django.scoring.storage.assessment import Assessment, assess
 from cowscore_django.scoring.storage.goals import goal as goal_of

@@ -64,7 +64,7 @@ class Checker:
             return lambda expected, actual: _unordered(expected) == _unordered(actual)
         free = field.get_internal_type() in ("CharField", "TextField") and not field.choices
         if mode == "text" and free and not opening:  # at opening, the old words are not yet the ones asked for
-            from cowscore_django.scoring.equivalences.sides import same_text
+            from cowscore_django.scoring.values.comparer import same_text
 
             return lambda expected, actual: same_text(expected, str(actual))
         return None

@@ -7,7 +7,7 @@ from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from cowscore_django import journal
 from cowscore_django.models import Operation, Reference, Session, Task
-from cowscore_django.scoring.diagnosis.requests import failures
+from cowscore_django.scoring.diagnosis.findings import failures
 from cowscore_django.scoring.inputs import goal
 from cowscore_django.suites.references.staleness import staleness
 from cowscore_django.suites.references.steps import step_of

@@ -7,9 +7,9 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from cowscore_django.scoring.equivalences.origins import UUID
 from cowscore_django.scoring.inputs.attempt import Step, leaves, words
 from cowscore_django.scoring.inputs.rules import Layout, Layouts
+from cowscore_django.scoring.values.origins import UUID
 
 # Fields that steer a request rather than carry data, and the files that only their names stand for.
 _CONTROL = re.compile(

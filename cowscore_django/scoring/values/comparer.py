@@ -5,11 +5,11 @@ from decimal import Decimal
 from typing import Any
 
 from cowscore_django.rows.values import decode, decode_all
-from cowscore_django.scoring.equivalences.assignment import assign
-from cowscore_django.scoring.equivalences.meanings import Loose, Meaning, Pointer, Reader
+from cowscore_django.scoring.assignment import assign
 from cowscore_django.scoring.inputs.attempt import leaves
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.inputs.rules import Comparator, Layout
+from cowscore_django.scoring.values.normalise import Loose, Meaning, Pointer, Reader
 
 WHOLE_ROW = "(row)"  # what a model's own comparator marks, in place of its columns
 _LONGEST_TEXT = 4000  # edit distance is quadratic

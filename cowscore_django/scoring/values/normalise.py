@@ -14,7 +14,11 @@ from typing import Any, TypeAlias
 
 from cowscore_django.rows.tables import Column
 from cowscore_django.rows.values import decode
-from cowscore_django.scoring.equivalences.origins import (
+from cowscore_django.scoring.inputs.attempt import Step
+from cowscore_django.scoring.inputs.clock import DATE, MOMENT
+from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
+from cowscore_django.scoring.inputs.rules import Layout
+from cowscore_django.scoring.values.origins import (
     UUID,
     Origins,
     acting_user,
@@ -23,10 +27,6 @@ from cowscore_django.scoring.equivalences.origins import (
     gave_secret,
     is_block,
 )
-from cowscore_django.scoring.inputs.attempt import Step
-from cowscore_django.scoring.inputs.clock import DATE, MOMENT
-from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
-from cowscore_django.scoring.inputs.rules import Layout
 
 # What may differ inside a text: a UUID, a time, an id in a URL, attribute or dotted path, a rich text block's key.
 _ID = r'(?<=/)\d+(?=/)|(?<=\bid=")\d+(?=")|(?<=[a-z]\.)\d+(?=\.[a-z])'
