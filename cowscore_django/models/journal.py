@@ -5,6 +5,7 @@ from typing import cast
 from django.db import models
 
 from cowscore_django.models.base import PrimaryManager
+from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
 from cowscore_django.rows.changes import Action, RowChange
 
 __all__ = ["Change", "Checkpoint", "Effect", "Operation"]
@@ -52,6 +53,14 @@ class Operation(models.Model):
 
     def __str__(self) -> str:
         return f"{self.method} {self.path}" if self.method else self.label or f"operation {self.number}"
+
+    def as_exchange(self) -> Exchange:
+        headers = {name.lower(): value for name, value in self.response_headers.items()}
+        html = headers.get("content-type", "").startswith("text/html")
+        return interpret(
+            RecordedRequest(self.method, self.path, self.query, self.route, self.request_body, self.label),
+            RecordedResponse(self.status_code or 200, self.response_body, html, headers.get("location", "")),
+        )
 
 
 class Change(models.Model):

@@ -3,11 +3,13 @@
 import json
 import time
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Task
+from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
 from cowscore_django.redaction import Masker
 from cowscore_django.references.target import ERROR_HEADER
 from cowscore_django.suites import entries, get_task, placeholders
@@ -82,12 +84,26 @@ def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Cli
     return request
 
 
+def exchange_of(response: "httpx.Response") -> Exchange:
+    request, url = response.request, response.request.url
+    return interpret(
+        RecordedRequest(request.method, url.path, url.query.decode(), body=_json(request.read())),
+        RecordedResponse(response.status_code, _json(response.content)),
+    )
+
+
+def _json(content: bytes) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(content)
+    return None
+
+
 def _failure(response: "httpx.Response", masker: Masker) -> str:
-    status = response.status_code
-    if status in (301, 307, 308):  # after a form, 302 and 303 are how success looks
+    status, exchange = response.status_code, exchange_of(response)
+    if exchange.redirected_unhandled:
         location = masker.prose(response.headers.get("Location", ""))
         return f"it was redirected ({status}) to {location}, so nothing was done."
-    if status < 400:
+    if not exchange.failed:
         return ""
     try:
         said = json.dumps(masker.data(response.json()), ensure_ascii=False)

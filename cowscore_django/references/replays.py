@@ -9,15 +9,13 @@ from django.utils import timezone
 from cowscore_django import sessions, suites
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Operation, Reference, Session, Task
-from cowscore_django.references.playback import Script, patiently, perform, scripts
+from cowscore_django.references.playback import Script, exchange_of, patiently, perform, scripts
 from cowscore_django.references.target import ERROR_HEADER, SESSION_HEADER, client_for
 from cowscore_django.suites import entries
 from cowscore_django.suites.problems import Mistake
 
 if TYPE_CHECKING:
     import httpx
-
-_READS = ("GET", "HEAD", "OPTIONS")
 
 
 class NotInSession(TaskError):
@@ -121,7 +119,8 @@ def _send_inside(client: "httpx.Client", request: "httpx.Request", session: Sess
         refused or response.headers.get(SESSION_HEADER) == str(session.pk)
     ):
         raise NotInSession(_outside(client, response))
-    if response.status_code in (302, 303) and request.method not in _READS and not response.cookies:
+    exchange = exchange_of(response)
+    if exchange.redirected_onward and not exchange.is_safe and not response.cookies:
         last = Operation.objects.filter(session=session).last()
         if last and not last.changes.exists():
             raise Mistake("it was redirected and changed nothing. If that is a login page, use --header.")

@@ -11,8 +11,8 @@ from cowscore_django.references import replays
 from cowscore_django.references.adoption import retire
 from cowscore_django.references.playback import Script, scripts
 from cowscore_django.scoring import storage
-from cowscore_django.scoring.inputs.goal import Goal, Reference
-from cowscore_django.scoring.result import Result
+from cowscore_django.scoring.inputs.goal import Goal, PinnedReference
+from cowscore_django.scoring.result import ScoreResult
 
 
 @dataclass(frozen=True)
@@ -123,7 +123,7 @@ def _meets(report: Report, name: str, session: Session | None) -> None:
 
 
 def _agree(report: Report, name: str, first: Session, second: Session) -> None:
-    goal = replace(storage.goal(second), expectations=(), references=(Reference(str(first.pk)),))
+    goal = replace(storage.goal(second), expectations=(), references=(PinnedReference(str(first.pk)),))
     result = _judge(second, goal)
     if result.passed:
         return
@@ -133,7 +133,7 @@ def _agree(report: Report, name: str, first: Session, second: Session) -> None:
     report.problem("unstable", f"{name}Two replays of the same requests differ, so no agent could match one. {advice}")
 
 
-def _differing(result: Result) -> list[str]:
+def _differing(result: ScoreResult) -> list[str]:
     """Rows too unlike for the scorer to pair were still made by the same requests, in the same order."""
     found: set[str] = set()
     unpaired: dict[str, dict[str, list[dict[str, object]]]] = {}
@@ -157,7 +157,7 @@ def _idleness(report: Report, idle: Session, sound: list[Session]) -> None:
     """An agent that does nothing gives no answer either."""
     agent = copy(idle)
     agent.role, agent.frozen_task = Session.Role.AGENT, {**idle.frozen_task, "scripted": False}
-    goal = replace(storage.goal(agent), references=tuple(Reference(str(session.pk)) for session in sound))
+    goal = replace(storage.goal(agent), references=tuple(PinnedReference(str(session.pk)) for session in sound))
     if not (goal.references or goal.expectations or goal.answer):
         if not report.problems:
             report.problem(
@@ -172,7 +172,7 @@ def _idleness(report: Report, idle: Session, sound: list[Session]) -> None:
         report.warnings.append(Finding("nothing_passes", "Doing nothing would pass, given the right answer."))
 
 
-def _judge(session: Session, goal: Goal) -> Result:
+def _judge(session: Session, goal: Goal) -> ScoreResult:
     try:
         return storage.assess(session, goal).result
     except (ValueError, ImportError) as error:

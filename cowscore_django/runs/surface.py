@@ -1,6 +1,5 @@
 """The tool-surface report: which endpoints cost an agent its trials, from the journals and their scores alone."""
 
-import re
 from collections import Counter
 from dataclasses import dataclass, field
 from itertools import groupby
@@ -9,14 +8,14 @@ from typing import Any
 from urllib.parse import unquote_plus
 
 from cowscore_django.models import OperationScore
+from cowscore_django.protocols import RecordedRequest, interpret
 from cowscore_django.runs.results import Result
 from cowscore_django.runs.summary import Summary
 
 # What one failed trial adds to impact, by its first cause in this order: the less the agent could know, the more.
 BLAME = {"tool_surface": 1.0, "interface": 0.5, "logic": 0.25}
 _SHOWN = 3
-_OPERATION = ("session_id", "number", "method", "route", "path", "query")
-_KEY = re.compile(r"(?<=/)(\d+|[0-9a-f-]{32,36})(?=/|$)")
+_OPERATION = ("session_id", "number", "method", "route", "path", "query", "request_body")
 _ERRORS = {"no_change", "dropped_redirect", "unknown_endpoint", "refused", "server_error", "rejected", "constraint"}
 
 
@@ -102,7 +101,8 @@ class Surface:
     def _add(self, result: Result, operations: list[dict[str, Any]]) -> None:
         suspects: dict[str, dict[str, Endpoint]] = {}
         for operation in operations:
-            key = (operation["method"], operation["route"] or _KEY.sub("{id}", operation["path"]))
+            request = RecordedRequest(*itemgetter("method", "path", "query", "route", "request_body")(operation))
+            key = (request.method, interpret(request).name)
             endpoint = self._endpoints.setdefault(key, Endpoint(*key))
             _count(endpoint, result, operation)
             if operation["cause"] and operation["recovery"] != OperationScore.Recovery.RECOVERED:

@@ -1,4 +1,4 @@
-"""The optimal assignment, with SciPy loaded only when the rows really compete."""
+"""Solve the assignment problem. SciPy is slow to import, so it is used only when two rows want the same partner."""
 
 from collections.abc import Mapping
 
@@ -17,8 +17,8 @@ def assign(weights: Mapping[tuple[int, int], float]) -> list[tuple[int, int]]:
     from scipy.sparse import csr_matrix
     from scipy.sparse.csgraph import min_weight_full_bipartite_matching
 
-    # The solver must place every row, so each gets a column of its own that stands for "no partner". Whole numbers,
-    # because rounding errors can keep it from ending.
+    # The solver must place every row, so each gets a column of its own that stands for "no partner". The weights
+    # are made whole numbers, because rounding errors can make it loop for ever.
     height, width = max(best) + 1, max(right for _, right in weights) + 1
     entries = [(left, right, 1 + round(weight * 1e6)) for (left, right), weight in weights.items()]
     entries += [(left, width + left, 1) for left in range(height)]

@@ -14,18 +14,18 @@ from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.goal import Goal
 from cowscore_django.scoring.inputs.outcome import Outcome
 from cowscore_django.scoring.inputs.rules import Layouts, Rules
-from cowscore_django.scoring.matching.comparison import Comparison, compare
+from cowscore_django.scoring.matching.comparison import OutcomeComparison, compare
 from cowscore_django.scoring.matching.figures import Figures, efficiency
 from cowscore_django.scoring.matching.items import STATES
-from cowscore_django.scoring.report.feedback import feedback, standing
+from cowscore_django.scoring.report.feedback import describe_expectation, feedback
 from cowscore_django.scoring.report.wording import Show, Wording
 
 _WORST = 10
 
 
 @dataclass(frozen=True)
-class Result:
-    """The shapes are those that `models.scores` describes."""
+class ScoreResult:
+    """A score before it is stored. `models.scores` describes the fields."""
 
     passed: bool
     figures: Figures
@@ -36,7 +36,7 @@ class Result:
     operations: dict[int, Judgement]
     expectations: list[dict[str, Any]]
     diagnosis: dict[str, Any]
-    comparison: Comparison
+    comparison: OutcomeComparison
     wording: Wording
 
     def rows(self) -> Iterator[dict[str, Any]]:
@@ -46,7 +46,7 @@ class Result:
 
 @contextmanager
 def _collector_paused() -> Iterator[None]:
-    """Scoring builds many objects and frees none, so the collector's passes over them would double its time."""
+    """Scoring builds many objects and frees none, so garbage collection would double its time for nothing."""
     running = gc.isenabled()
     gc.disable()
     try:
@@ -63,7 +63,7 @@ def score(
     goal: Goal | None = None,
     rules: Rules | None = None,
     show: Show = decode_all,
-) -> Result:
+) -> ScoreResult:
     """A pure function of its arguments. Among equally good references, the first counts."""
     goal, rules = goal or Goal(), rules or Rules()
     rules = replace(rules, ignore=rules.ignore | Selectors(goal.ignore), compare=goal.compare)
@@ -80,7 +80,7 @@ def score(
     verdicts = Counter(judgement.verdict for number, judgement in judgements.items() if number not in judge.tolerated)
     used = verdicts["helpful"] + verdicts["harmful"] + verdicts["wasted"]
     needed = len(best.reference.moved) if best.reference else None if used else best.figures.missing
-    return Result(
+    return ScoreResult(
         passed=best.passed,
         figures=best.figures,
         efficiency=efficiency(needed, used, verdicts["wasted"]),
@@ -88,7 +88,9 @@ def score(
         first_wrong=None if best.passed else _first_wrong(judgements),
         reference=index if references else None,
         operations=judgements,
-        expectations=[{"name": r.expectation.name, "met": r.met, "detail": standing(r)} for r in best.reckonings],
+        expectations=[
+            {"name": r.expectation.name, "met": r.met, "detail": describe_expectation(r)} for r in best.expectations
+        ],
         diagnosis=_diagnosis(best, judgements),
         comparison=best,
         wording=wording,
@@ -106,7 +108,7 @@ def _first_wrong(judgements: dict[int, Judgement]) -> int | None:
     return min(lasting or fruitless, default=None)
 
 
-def _diagnosis(comparison: Comparison, judgements: dict[int, Judgement]) -> dict[str, Any]:
+def _diagnosis(comparison: OutcomeComparison, judgements: dict[int, Judgement]) -> dict[str, Any]:
     def having(kind: str) -> list[int]:
         return [number for number, judgement in judgements.items() if judgement.has(kind)]
 
@@ -128,7 +130,7 @@ def _diagnosis(comparison: Comparison, judgements: dict[int, Judgement]) -> dict
             for found in judgement.findings
             if found["kind"] == "constraint"
         ],
-        "order": [vars(disorder) for disorder in comparison.disorders],
+        "order": [vars(violation) for violation in comparison.order_violations],
         "impact": {
             "rows": len(rows),
             "users": len(owners(rows)),

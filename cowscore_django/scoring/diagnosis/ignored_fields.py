@@ -7,11 +7,12 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from cowscore_django.scoring.inputs.attempt import Step, leaves, words
+from cowscore_django.protocols.messages import leaves
+from cowscore_django.scoring.inputs.attempt import Step, words
 from cowscore_django.scoring.inputs.rules import Layout, Layouts
 from cowscore_django.scoring.values.origins import UUID
 
-# Fields that steer a request rather than carry data, and the files that only their names stand for.
+# Fields that steer a request rather than carry data: CSRF tokens, formset management fields, submit buttons.
 _CONTROL = re.compile(
     r"_.*|csrf.*|.*-(TOTAL|INITIAL|MIN_NUM|MAX_NUM)_FORMS|.*[-_](count|ORDER|DELETE|order|deleted)|initial-.*"
     r"|(action|submit|confirm|notify|send)([-_].*)?|next|post|index|select_across|format|force|query|operationName"
@@ -23,10 +24,10 @@ _MOST_CHANGES = 200  # a bulk write repeats itself
 
 def ignored_fields(step: Step, layouts: Layouts) -> list[str]:
     """
-    A field left a trace if its value was written, or is what its column holds already, or was used to look something
-    up, or if the column of its name changed to something that may be that value in another form.
+    The request's fields that left no trace. A field left one if its value was written, was in its column already, or
+    was used in a query. It also did if a column of that name changed, since the host may have converted the value.
     """
-    body = step.body
+    body = step.exchange.arguments
     while isinstance(body, dict) and len(body) == 1 and isinstance(inner := next(iter(body.values())), dict):
         body = inner
     if not isinstance(body, dict):
@@ -37,7 +38,7 @@ def ignored_fields(step: Step, layouts: Layouts) -> list[str]:
         if _CONTROL.fullmatch(name):
             continue
         given = list(_given(value))
-        if given and not any(traces.of(name, text) for text in given[:50]):
+        if given and not any(traces.has(name, text) for text in given[:50]):
             ignored.append(name)
         if (value is None or value is False) and traces.still_set(name):
             ignored.append(name)
@@ -45,6 +46,7 @@ def ignored_fields(step: Step, layouts: Layouts) -> list[str]:
 
 
 def _given(value: Any) -> Iterator[str]:
+    """The values in a field that can be looked for, in lower case. Nulls, false and masked secrets cannot."""
     for _, leaf in leaves(value):
         text = str(leaf).strip().lower()
         if leaf is None or not text.strip("*") or leaf is False:
@@ -59,10 +61,13 @@ def _given(value: Any) -> Iterator[str]:
 
 
 class _Traces:
+    """What one operation wrote and queried, indexed for finding a request's values in it."""
+
     def __init__(self, step: Step, layouts: Layouts) -> None:
         self.step, self.layouts = step, layouts
 
-    def of(self, name: str, text: str) -> bool:
+    def has(self, name: str, text: str) -> bool:
+        """Whether the value `text`, given in the field `name`, left a trace."""
         changes = (change for change in self.step.changes[:_MOST_CHANGES] if not self.layouts[change.table].ignored)
         if any((c.after.get(name) or c.after.get(f"{name}_id") or "").lower() == text for c in changes):
             return True  # the usual case, which needs none of the indexes
@@ -80,7 +85,8 @@ class _Traces:
                 return True
         if not (number or UUID.fullmatch(text)):
             return text in self._looked_up
-        # An id that was looked up and then dropped was not accepted. A task that logs the request looks them all up.
+        # An id needs more evidence, since a host may look it up and then drop it. The request itself, and not one of
+        # its background tasks, must have queried it, and the response or the SQL must bear that out.
         if not self._looked_up.get(text):
             return False
         response = self.step.response
@@ -102,6 +108,7 @@ class _Traces:
 
     @cached_property
     def _cells(self) -> list[tuple[frozenset[str], Layout, str, str, bool]]:
+        """Each value in the written rows: its column's words, table, column, text, and whether it was just set."""
         cells: dict[tuple[Layout, str, str, bool], None] = {}
         for change in self.step.changes[:_MOST_CHANGES]:
             layout = self.layouts[change.table]
@@ -110,12 +117,12 @@ class _Traces:
                     changed = name in change.after and not layout.at_default(name, value)
                     if value:
                         cells[layout, name, value.lower(), changed] = None
-        about = {(layout, name): _about(layout, name) for layout, name, _, _ in cells}
+        about = {(layout, name): _column_words(layout, name) for layout, name, _, _ in cells}
         return [(about[layout, name], layout, name, value, changed) for layout, name, value, changed in cells]
 
     @cached_property
     def _written(self) -> set[str]:
-        """Small keys are equal by chance, so they count only under a fitting name."""
+        """The values that were set, except integer keys: those are often equal by chance, so their name must fit."""
         return {
             _plain(value)
             for _, layout, name, value, changed in self._cells
@@ -139,7 +146,8 @@ class _Traces:
         return found
 
 
-def _about(layout: Layout, column: str) -> frozenset[str]:
+def _column_words(layout: Layout, column: str) -> frozenset[str]:
+    """A key also goes by its model's name, and so does each end of a link."""
     named = words(column)
     if column in layout.table.key or (layout.link and column in layout.pointers):
         named |= words(layout.table.label.rpartition(".")[2])
@@ -151,5 +159,6 @@ def _number(text: str) -> Decimal | None:
 
 
 def _plain(text: str) -> str:
+    """One spelling for a value in a request and in a row: "t" for "true", and "1.5" for "1.50"."""
     number = None if text.isdigit() else _number(text)
     return _TRUTH.get(text, text) if number is None else f"{number.normalize():f}"

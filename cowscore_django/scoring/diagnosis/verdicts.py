@@ -5,12 +5,12 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 
-from cowscore_django.scoring.diagnosis import findings as requests
-from cowscore_django.scoring.diagnosis.findings import Finding, finding
+from cowscore_django.protocols.failures import recoveries
+from cowscore_django.scoring.diagnosis.findings import Finding, dropped_write, finding, refusals
 from cowscore_django.scoring.diagnosis.ignored_fields import ignored_fields
 from cowscore_django.scoring.inputs.attempt import Step, words
 from cowscore_django.scoring.inputs.outcome import Row
-from cowscore_django.scoring.matching.comparison import Comparison
+from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.matching.items import Item, mean
 
 PAST = {"insert": "created", "update": "changed", "delete": "deleted"}
@@ -38,7 +38,7 @@ class Judgement:
 
 
 class Judge:
-    def __init__(self, comparison: Comparison) -> None:
+    def __init__(self, comparison: OutcomeComparison) -> None:
         self.comparison, self.outcome = comparison, comparison.agent
         self.tolerated: set[int] = set()  # operations that only did what the task allows
         self._helped = {number for item in comparison.items for number in item.helped}
@@ -60,23 +60,24 @@ class Judge:
                 content=mean(last_written[step.number]) if step.number in last_written else None,
                 utility=after.overall - before.overall,
                 running=after.overall,
-                findings=list(requests.refusals(step)),
+                findings=list(refusals(step)),
                 rows=len(rows),
                 users=len(owners(rows)),
                 weighted=sum(row.layout.weight for row in rows),
             )
             if rows:
-                self._changed(step, judgement, rows)
+                self._judge_change(step, judgement, rows)
             else:
-                self._unchanged(step, judgement, steps[index + 1] if index + 1 < len(steps) else None)
-        for disorder in comparison.disorders:
-            judgement = self.judgements[disorder.operation]
-            text = f'It did "{disorder.expectation}" before "{disorder.after}" was done.'
-            judgement.findings.append(finding("order", text, expectation=disorder.expectation, after=disorder.after))
+                self._judge_no_change(step, judgement, steps[index + 1] if index + 1 < len(steps) else None)
+        for violation in comparison.order_violations:
+            judgement = self.judgements[violation.operation]
+            text = f'It did "{violation.expectation}" before "{violation.after}" was done.'
+            judgement.findings.append(finding("order", text, expectation=violation.expectation, after=violation.after))
             judgement.cause = judgement.cause or "logic"
-        self._repeats()
+        self._note_repeats()
 
-    def _changed(self, step: Step, judgement: Judgement, rows: list[Row]) -> None:
+    def _judge_change(self, step: Step, judgement: Judgement, rows: list[Row]) -> None:
+        """For an operation that changed something that is scored."""
         blamed = self._blamed.get(step.number, [])
         if blamed:
             judgement.verdict, judgement.cause = "harmful", "logic"
@@ -86,16 +87,19 @@ class Judge:
             judgement.verdict = "helpful"
         else:
             judgement.verdict = "wasted"
-            self._waste(step, judgement, rows)
+            self._explain_waste(step, judgement, rows)
         if step.refused:  # it failed half-way, and the host kept that half
-            judgement.cause = "tool_surface" if step.status >= 500 or blamed else "interface"
+            judgement.cause = "tool_surface" if step.exchange.crashed or blamed else "interface"
             return
-        ignored = self._ignored(step, judgement)
+        ignored = self._note_ignored_fields(step, judgement)
         # The host is to blame only if the agent wrote nothing wrong of its own accord.
-        if ignored and all(item.state == "wrong" and not _chosen(step, item, ignored) for item in blamed):
+        if ignored and all(
+            item.state == "wrong" and not _agent_chose_wrong_value(step, item, ignored) for item in blamed
+        ):
             judgement.cause = "tool_surface"
 
-    def _waste(self, step: Step, judgement: Judgement, rows: list[Row]) -> None:
+    def _explain_waste(self, step: Step, judgement: Judgement, rows: list[Row]) -> None:
+        """A change that neither helped nor harmed was either tolerated by the task, or undone later."""
         places = [(row.versions, bisect_left(row.versions, step.number, key=lambda v: v.step.number)) for row in rows]
         later = [then.step.number for versions, i in places if versions[i].action for then in versions[i + 1 : i + 2]]
         if all(row.action and row not in self._accounted for row in rows):
@@ -106,80 +110,85 @@ class Judge:
         elif any(row.action and not row.existed for row in rows):  # it set a field that the task leaves free
             self.tolerated.add(step.number)
 
-    def _unchanged(self, step: Step, judgement: Judgement, following: Step | None) -> None:
-        wrote = step.number in self.outcome.wrote
+    def _judge_no_change(self, step: Step, judgement: Judgement, following: Step | None) -> None:
+        """For an operation that changed nothing that is scored: a read, a failure, or a write without effect."""
+        exchange, wrote = step.exchange, step.number in self.outcome.wrote
         if step.rejected_by is not None:
             judgement.verdict, judgement.cause = "rejected", "logic"
         elif step.refused:
-            judgement.verdict, judgement.cause = "failed", "tool_surface" if step.status >= 500 else "interface"
-        elif step.safe or (not wrote and (not step.method or requests.only_asks(step) or self._unscored_work(step))):
-            if requests.found_nothing(step):
+            judgement.verdict, judgement.cause = "failed", "tool_surface" if step.exchange.crashed else "interface"
+        elif step.safe or (not wrote and (not step.method or exchange.is_read or self._meant_unscored_row(step))):
+            if exchange.found_nothing:
                 judgement.findings.append(finding("empty_search", "It found nothing."))
-        elif not wrote and 300 <= step.status < 400:
-            if dropped := requests.dropped_write(step, following):
+        elif not wrote and exchange.is_3xx:
+            if dropped := dropped_write(step, following):
                 judgement.verdict, judgement.cause = "wasted", "tool_surface"
                 judgement.findings.append(dropped)
-        elif not wrote and step.html and step.status == 200:
+        elif not wrote and exchange.shows_page:
             judgement.verdict, judgement.cause = "wasted", "interface"
             text = "It answered 200 with a page and changed nothing, as a form does that has errors or asks to confirm."
             judgement.findings.append(finding("no_change", text))
         else:
             judgement.verdict = "wasted"
-            if {"email", "file", "http"}.isdisjoint(step.effects) and not self._set_unscored(step):
+            if {"email", "file", "http"}.isdisjoint(step.effects) and not self._set_unscored_field(step):
                 said = f"It answered {step.status} and changed nothing." if step.method else "It changed nothing."
                 judgement.findings.append(finding("no_change", said))
-                # Asking for what was so already is the agent's doing.
-                misled = self._ignored(step, judgement) or not (wrote or step.body)
+                # If the host dropped no field, the agent asked for a value that the row had already.
+                misled = self._note_ignored_fields(step, judgement) or not (wrote or exchange.arguments)
                 judgement.cause = "tool_surface" if misled else "logic"
 
-    def _unscored_work(self, step: Step) -> bool:
-        """Whether the point of the request was a row that is not scored, rather than a log of every request."""
+    def _meant_unscored_row(self, step: Step) -> bool:
+        """
+        Whether the request was meant to add or delete a row that is not scored. Tables that reads also write to do
+        not count, because they are logs of every request.
+        """
         reads = self.outcome.written_by_reads
-        # The point of an edit is never a row that one of its tasks adds: that is its activity log.
-        own = [c for c in step.changes if not (c.origin and step.method in ("PATCH", "PUT"))]
-        return step.status != 301 and any(c.action != "update" and c.table not in reads for c in own)
+        # A row that an edit's background task adds is an activity log, and not what the edit was for.
+        own = [c for c in step.changes if not (c.origin and step.exchange.is_edit)]
+        return not step.exchange.moved_permanently and any(c.action != "update" and c.table not in reads for c in own)
 
-    def _set_unscored(self, step: Step) -> bool:
+    def _set_unscored_field(self, step: Step) -> bool:
+        """Whether the request named, and changed, a column that is not scored."""
         layouts = self.outcome.layouts
         return any(
-            step.names(name) and name not in layouts[change.table].traits.automatic
+            step.mentions_field(name) and name not in layouts[change.table].traits.automatic
             for change in step.changes
             if change.action == "update"
             for name in layouts[change.table].skipped.intersection(change.after)
         )
 
-    def _ignored(self, step: Step, judgement: Judgement) -> list[str]:
+    def _note_ignored_fields(self, step: Step, judgement: Judgement) -> list[str]:
         names = ignored_fields(step, self.outcome.layouts) if step.method else []
         if names:
             text = f"The host accepted {', '.join(names)} and wrote {'it' if len(names) == 1 else 'them'} nowhere."
             judgement.findings.append(finding("ignored_field", text, fields=names))
         return names
 
-    def _repeats(self) -> None:
+    def _note_repeats(self) -> None:
         steps = self.outcome.attempt.steps
-        stumbled = {
+        unsuccessful = {
             step.number for step in steps if step.refused or self.judgements[step.number].has("dropped_redirect")
         }
-        for number, recovery in requests.recoveries(steps, stumbled).items():
+        for number, recovery in recoveries(self.outcome.attempt.exchanges, unsuccessful).items():
             made_good = recovery == "gave_up" and self.comparison.passed
             self.judgements[number].recovery = "recovered" if made_good else recovery
         failed: dict[object, int] = {}
         read: dict[object, int] = {}
         for step in steps:
-            judgement = self.judgements[step.number]
-            if step.number in stumbled:
-                if (first := failed.setdefault(requests.same_request(step), step.number)) != step.number:
+            judgement, fingerprint = self.judgements[step.number], step.exchange.request.fingerprint
+            if step.number in unsuccessful:
+                if (first := failed.setdefault(fingerprint, step.number)) != step.number:
                     text = f"It repeats operation {first}, which had failed."
                     judgement.findings.append(finding("repeated_request", text, of=first))
             elif judgement.verdict != "read":
                 read.clear()
-            elif step.method and (first := read.setdefault(requests.same_request(step), step.number)) != step.number:
+            elif step.method and (first := read.setdefault(fingerprint, step.number)) != step.number:
                 text = f"It repeats operation {first}, with nothing written since."
                 judgement.findings.append(finding("repeated_read", text, of=first))
 
 
 def owners(rows: Iterable[Row]) -> set[str]:
-    """The users that rows belong to: those they point at, before or after, other than as the last to save them."""
+    """The users that the rows point at, before or after the change. Columns such as `updated_by` do not count."""
     found: set[str | None] = set()
     for row in rows:
         if users := [name for name in row.layout.traits.users if name not in row.layout.stamps]:
@@ -190,13 +199,13 @@ def owners(rows: Iterable[Row]) -> set[str]:
 
 def wrong_fields(item: Item) -> list[str]:
     lookups = [check.lookup for check in item.checks if not check.ok]
-    return lookups + [item.layout.field(name) for name, mark in item.marks.items() if mark < 1]
+    return lookups + [item.layout.field(name) for name, score in item.column_scores.items() if score < 1]
 
 
-def _chosen(step: Step, item: Item, ignored: list[str]) -> bool:
+def _agent_chose_wrong_value(step: Step, item: Item, ignored: list[str]) -> bool:
     """Whether a wrong value is one that the request gave, in a field that the host did take."""
     dropped = words(" ".join(ignored))
-    return any(step.names(name) and dropped.isdisjoint(words(name)) for name in wrong_fields(item))
+    return any(step.mentions_field(name) and dropped.isdisjoint(words(name)) for name in wrong_fields(item))
 
 
 def _mistakes(items: list[Item]) -> list[Finding]:

@@ -1,14 +1,15 @@
 """A session's journal, as the scorer takes it."""
 
-import json
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
-from urllib.parse import parse_qsl, unquote
+from urllib.parse import parse_qsl
 
+from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
+from cowscore_django.protocols.messages import leaves
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.names import Names
@@ -41,59 +42,59 @@ class Step:
     actor: str = ""
     actor_name: str = ""
     statements: Sequence[Mapping[str, Any]] = ()
-    effects: Sequence[str] = ()  # their kinds
-    rejected_by: Sequence[str] | None = None  # the policies' names
+    effects: Sequence[str] = ()  # the kinds of its effects, such as "email"
+    rejected_by: Sequence[str] | None = None  # the names of the policies that undid it
 
     def __str__(self) -> str:
-        query = f"?{self.query}" if self.query else ""
-        return f"{self.method} {self.path}{query}" if self.method else self.label
+        return str(self.exchange.request)
+
+    @cached_property
+    def exchange(self) -> Exchange:
+        return interpret(
+            RecordedRequest(self.method, self.path, self.query, self.route, self.body, self.label),
+            RecordedResponse(self.status, self.response, self.html, self.location),
+        )
 
     @property
     def safe(self) -> bool:
-        return self.method in ("GET", "HEAD", "OPTIONS")
+        return self.exchange.is_safe
 
     @property
     def refused(self) -> bool:
-        return self.status >= 400 or self.rejected_by is not None
+        """Whether the host or a policy turned it down."""
+        return self.exchange.failed or self.rejected_by is not None
 
-    @cached_property
+    @property
     def text(self) -> str:
-        """All that the request said, in lower case."""
-        body = self.body if isinstance(self.body, str) else json.dumps(self.body, ensure_ascii=False, sort_keys=True)
-        return f"{unquote(self.path)}?{unquote(self.query)} {body}".lower()
+        return self.exchange.request.text
 
-    def names(self, name: str) -> bool:
-        """Whether the request has a field or URL parameter that is called something like this."""
-        return not self._words.isdisjoint(words(name))
+    def mentions_field(self, name: str) -> bool:
+        """Whether an argument or URL parameter shares a word with this name, as `label_ids` does with `labels`."""
+        return not self._argument_words.isdisjoint(words(name))
 
     @cached_property
-    def _words(self) -> frozenset[str]:
-        names = [self.body] if isinstance(self.body, str) else [name for name, _ in leaves(self.body)]
+    def _argument_words(self) -> frozenset[str]:
+        arguments = self.exchange.arguments
+        names = [arguments] if isinstance(arguments, str) else [name for name, _ in leaves(arguments)]
         names += [name for name, _ in parse_qsl(self.query)] + re.findall(r"{(\w+)}", self.route)
         return frozenset(word for name in set(names) for word in words(name))
 
 
 @dataclass(frozen=True)
 class Attempt:
+    """What one session did. An agent's session and a reference are both attempts."""
+
     steps: Sequence[Step] = ()
     tables: Mapping[str, Table] = field(default_factory=dict)
     traits: Mapping[str, Traits] = field(default_factory=dict)
     names: Names = field(default_factory=Names)
 
+    @property
+    def exchanges(self) -> dict[int, Exchange]:
+        return {step.number: step.exchange for step in self.steps}
+
 
 @lru_cache(maxsize=4096)
 def words(name: str) -> frozenset[str]:
-    """What a name is about, however it is spelt: "label" for labels, label_ids and labelId."""
+    """The words in a name, in the singular and without filler: {"label"} for labels, label_ids and labelId."""
     return frozenset(word.lower().removesuffix("s") or "s" for word in _WORD.findall(name)) - _FILLER - {"i"}
-
-
-def leaves(value: Any, name: str = "") -> Iterator[tuple[str, Any]]:
-    """The scalars in a nest of dicts and lists, each with the nearest name above it."""
-    if isinstance(value, dict):
-        for key, item in value.items():
-            yield from leaves(item, key)
-    elif isinstance(value, list):
-        for item in value:
-            yield from leaves(item, name)
-    else:
-        yield name, value

@@ -23,7 +23,10 @@ class Clock:
         self._days = {(day + timedelta(shift)).isoformat() for day in days for shift in (-1, 0, 1)}  # in any zone
 
     def covers(self, seconds: float) -> bool:
-        """Any operation counts, since a later one may copy a time, and SQL's now() is the transaction's start."""
+        """
+        Whether this Unix time falls within any of the session's operations, and not only the one that wrote it. An
+        operation may copy an earlier one's time, and SQL's now() is the time at which the transaction began.
+        """
         index = bisect_right(self._starts, seconds)
         return index > 0 and seconds <= self._ends[index - 1]
 
@@ -41,7 +44,10 @@ class Clock:
             return False
 
     def today_in(self, text: str, step: Step, ahead: float = 0) -> list[str]:
-        """The zones in which the date was today. Two sides must agree on one, or tomorrow could pass for today."""
+        """
+        The zones in which this date was today when `step` ran. Two sessions must share a zone: late in the evening,
+        today in UTC may be tomorrow for the host, and a date set to tomorrow must not pass for today.
+        """
         if not ahead and text not in self._days:
             return []
         moments = [moment + timedelta(seconds=ahead) for moment in (step.started_at, step.finished_at)]

@@ -40,7 +40,7 @@ class Subject:
 
 @dataclass(frozen=True)
 class Expectation:
-    """The rows that a delete takes along in the same operation (cascades, SET_NULL) are found by the scorer."""
+    """One entry of `expect`. It does not list what a delete causes (cascades, SET_NULL): the scorer finds that."""
 
     name: str  # unique in the task
     action: Action  # "insert" for a `create`
@@ -72,8 +72,8 @@ class Answer:
 
 
 @dataclass(frozen=True)
-class Reference:
-    """An alternative. Grading itself looks for failed requests in its journal."""
+class PinnedReference:
+    """A reference that the session is scored against, as it stood when the session opened."""
 
     session_id: str
     stale: str = ""  # a sentence, if its rows had changed in production when the session was opened
@@ -87,4 +87,4 @@ class Goal:
     ignore: tuple[str, ...] = ()  # selectors
     compare: Mapping[str, str] = field(default_factory=dict)  # selector to "text" or "unordered"
     answer: Answer | None = None
-    references: tuple[Reference, ...] = ()
+    references: tuple[PinnedReference, ...] = ()

@@ -4,15 +4,16 @@ import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from datetime import timezone, tzinfo
-from typing import Any, TypeVar
+from functools import cache, partial
+from typing import TypeVar
 
+from cowscore_django.equality import Comparator, comparator_for, mode_for
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.selectors import Selectors
-from cowscore_django.rows.tables import Table
+from cowscore_django.rows.tables import Kind, Table
 from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.traits import Traits
 
-Comparator = Callable[[Any, Any], bool | float]
 _T = TypeVar("_T")
 
 # Django's own records of who signed in and who used the admin. They say how a thing was done, not what was done.
@@ -81,10 +82,10 @@ class Layout:
         # A link, and a child model's part of a row, are nothing without the rows that they point at.
         self.owners = {name: to[0] for name, to in self.pointers.items() if name in self.link or name in table.key}
 
-        self.modes = _by_column(table, rules.compare)
+        self.modes = _by_column(table, lambda covers, kind: mode_for(rules.compare, covers, kind))
         whole = {text: function for text, function in rules.comparators.items() if Selectors([text]).table(table)}
         self.row_comparator = next(iter(whole.values()), None)
-        self.comparators = _by_column(table, {k: v for k, v in rules.comparators.items() if k not in whole})
+        self.comparators = _by_column(table, lambda covers, _: comparator_for(rules.comparators, covers))
         self.weight = next((weight for text, weight in rules.weights.items() if Selectors([text]).table(table)), 1.0)
 
     def field(self, column: str) -> str:
@@ -119,10 +120,14 @@ class Layouts(dict[str, Layout]):
         return self[name]
 
 
-def _by_column(table: Table, choices: Mapping[str, _T]) -> dict[str, _T]:
-    """A selector that names the model wins over a `*.field`."""
-    ordered = sorted(choices, key=lambda text: (not text.startswith("*"), text.count(".")))
-    return {column: choices[text] for text in ordered for column in Selectors([text]).columns(table)}
+def _by_column(table: Table, choose: Callable[[Callable[[str], bool], Kind], _T | None]) -> dict[str, _T]:
+    """Ask `choose` about each column, giving it a test of whether a selector covers that column."""
+    selected = cache(lambda text: Selectors([text]).columns(table))
+
+    def covers(name: str, text: str) -> bool:
+        return name in selected(text)
+
+    return {c.name: found for c in table.columns if (found := choose(partial(covers, c.name), c.kind)) is not None}
 
 
 def _literal(sql: str) -> str | None:

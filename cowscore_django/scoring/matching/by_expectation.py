@@ -1,6 +1,8 @@
 """
-What expectations ask for, as items. Lookups are answered only at finishing, so one that holds is taken to have held
-since the last write to what it reads.
+Turn a task's expectations into items.
+
+Lookups are evaluated only once, when the session finishes. To credit the right operation, a lookup that holds is taken
+to have held since the last write to the columns or links that it reads.
 """
 
 from collections.abc import Iterable, Sequence
@@ -8,19 +10,20 @@ from dataclasses import dataclass, field
 
 from cowscore_django.rows.net import Identity, identity
 from cowscore_django.scoring.inputs.goal import Check, Expectation, RowKey, Subject
-from cowscore_django.scoring.inputs.outcome import Outcome, Row
+from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.matching.items import Item, mean
 from cowscore_django.scoring.matching.quotas import share
-from cowscore_django.scoring.matching.tolerance import Tolerance, signed
+from cowscore_django.scoring.matching.tolerance import Tolerance, only_records_actor
+from cowscore_django.scoring.values.differences import similarity_by_rule
 
 
 @dataclass
-class Reckoning:
-    """One expectation, and how it fared."""
+class ExpectationResult:
+    """One expectation, with an item for each row that it asks for."""
 
     expectation: Expectation
     items: list[Item] = field(default_factory=list)
-    surplus: list[Item] = field(default_factory=list)  # rows that fit, beyond its maximum
+    surplus: list[Item] = field(default_factory=list)  # rows that fit it, but exceed its `count`
 
     @property
     def met(self) -> bool:
@@ -28,61 +31,68 @@ class Reckoning:
 
 
 @dataclass(frozen=True)
-class Disorder:
+class OrderViolation:
+    """`operation` worked on `expectation` before the expectation named in its `after` was done."""
+
     expectation: str
     after: str
     operation: int
 
 
-class Reckoner:
+class ExpectationMatcher:
     def __init__(self, outcome: Outcome, expectations: Sequence[Expectation], tolerance: Tolerance) -> None:
         self.outcome, self.tolerance = outcome, tolerance
-        self.claimed: dict[Row, set[str]] = {}
-        self._open: dict[Row, set[str]] = {}  # the columns that some expectation lets change
+        self.claimed: dict[Row, set[str]] = {}  # the actions on each row that an expectation accounts for
+        self._may_change: dict[Row, set[str]] = {}  # the columns that some expectation lets change
         for expectation in expectations:
             for subject in expectation.subjects if expectation.action == "update" else ():
                 names = {*expectation.may_change, *(name for check in subject.checks for name in check.columns)}
                 for row in self._find(subject.rows):
-                    self._open.setdefault(row, set()).update(names)
-        self.reckonings = [Reckoning(expectation) for expectation in expectations]
+                    self._may_change.setdefault(row, set()).update(names)
+        self.results = [ExpectationResult(expectation) for expectation in expectations]
         for action in ("delete", "update"):  # deletes first: they may clear columns in rows that are updated
-            for reckoning in self.reckonings:
-                if reckoning.expectation.action == action:
-                    self._existing(reckoning)
-        self._creates([reckoning for reckoning in self.reckonings if reckoning.expectation.action == "insert"])
+            for result in self.results:
+                if result.expectation.action == action:
+                    self._match_existing(result)
+        self._match_creates([result for result in self.results if result.expectation.action == "insert"])
 
-    def disorders(self) -> list[Disorder]:
-        """Each `after` that was broken: its first row was done before the other's last."""
+    def order_violations(self) -> list[OrderViolation]:
+        """An `after` is broken if the expectation's first row was done before the earlier one's last row."""
         done = {
-            reckoning.expectation.name: [max(item.helped) for item in reckoning.items if item.state and item.helped]
-            for reckoning in self.reckonings
+            result.expectation.name: [max(item.helped) for item in result.items if item.state and item.helped]
+            for result in self.results
         }
         return [
-            Disorder(expectation.name, earlier, min(done[expectation.name]))
-            for expectation in (reckoning.expectation for reckoning in self.reckonings)
+            OrderViolation(expectation.name, earlier, min(done[expectation.name]))
+            for expectation in (result.expectation for result in self.results)
             for earlier in expectation.after
             if done[expectation.name] and min(done[expectation.name]) < max(done.get(earlier, ()), default=0)
         ]
 
-    def _existing(self, reckoning: Reckoning) -> None:
-        expectation = reckoning.expectation
+    def _match_existing(self, result: ExpectationResult) -> None:
+        """For an update or a delete: the rows that fit best are the ones that count towards its `count`."""
+        expectation = result.expectation
         pairs = [(self._item(expectation, subject), subject) for subject in expectation.subjects]
         pairs.sort(key=lambda pair: (pair[0].state == "missing", -(pair[0].similarity or 0), pair[0].operation or 0))
         low = len(pairs) if expectation.minimum is None else expectation.minimum
         for index, (item, subject) in enumerate(pairs):
             if expectation.maximum is None or index < expectation.maximum:
                 item.role = "required" if index < low else "optional"
-                self._accept(reckoning, item, subject)
+                self._accept(result, item, subject)
             elif item.state == "matched" and item.operation:
-                reckoning.surplus.append(item)
-        reckoning.items += [self._absent(expectation) for _ in range(low - len(pairs))]
+                result.surplus.append(item)
+        result.items += [self._missing_item(expectation) for _ in range(low - len(pairs))]
         if expectation.action == "delete":
-            self.tolerance.follow(row for item in reckoning.items for row in item.rows if row.action == "delete")
+            self.tolerance.follow(row for item in result.items for row in item.rows if row.action == "delete")
 
-    def _creates(self, reckonings: list[Reckoning]) -> None:
+    def _match_creates(self, results: list[ExpectationResult]) -> None:
+        """
+        Share the new rows among all `create` expectations, since a row counts for only one. Rows that fit are placed
+        first. Where a minimum is still not met, a row that fits in part is taken, and is wrong rather than extra.
+        """
         subjects: dict[Identity, dict[int, Subject]] = {}
-        for index, reckoning in enumerate(reckonings):
-            for subject in reckoning.expectation.subjects:
+        for index, result in enumerate(results):
+            for subject in result.expectation.subjects:
                 if any(row.action == "insert" for row in self._find(subject.rows)):
                     root = subject.rows[-1]  # the same for a model and for its parents
                     subjects.setdefault(identity(root.table, root.key), {})[index] = subject
@@ -92,14 +102,14 @@ class Reckoner:
         }
         limits = [
             (1 if e.minimum is None else e.minimum, len(subjects) if e.maximum is None else e.maximum)
-            for e in (reckoning.expectation for reckoning in reckonings)
+            for e in (result.expectation for result in results)
         ]
         chosen = share(fits, limits)
 
         def take(key: Identity, index: int) -> None:
-            item = self._item(reckonings[index].expectation, subjects[key][index])
-            item.role = "required" if len(reckonings[index].items) < limits[index][0] else "optional"
-            self._accept(reckonings[index], item, subjects[key][index])
+            item = self._item(results[index].expectation, subjects[key][index])
+            item.role = "required" if len(results[index].items) < limits[index][0] else "optional"
+            self._accept(results[index], item, subjects[key][index])
 
         for key in subjects:
             if key in chosen:
@@ -111,46 +121,46 @@ class Reckoner:
             if key not in chosen and any(check.ok for check in subject.checks)
         ]
         for _, key, index in sorted(near, key=lambda candidate: -candidate[0]):
-            if key not in chosen and len(reckonings[index].items) < limits[index][0]:
+            if key not in chosen and len(results[index].items) < limits[index][0]:
                 chosen[key] = index
                 take(key, index)
         for key in subjects.keys() - chosen.keys():
             for index in fits[key][:1]:
-                reckonings[index].surplus.append(self._item(reckonings[index].expectation, subjects[key][index]))
-        for reckoning, (low, _) in zip(reckonings, limits, strict=True):
-            reckoning.items += [self._absent(reckoning.expectation) for _ in range(low - len(reckoning.items))]
+                results[index].surplus.append(self._item(results[index].expectation, subjects[key][index]))
+        for result, (low, _) in zip(results, limits, strict=True):
+            result.items += [self._missing_item(result.expectation) for _ in range(low - len(result.items))]
 
-    def _accept(self, reckoning: Reckoning, item: Item, subject: Subject) -> None:
-        reckoning.items.append(item)
+    def _accept(self, result: ExpectationResult, item: Item, subject: Subject) -> None:
+        result.items.append(item)
         for row in item.rows:
             self.claimed.setdefault(row, set()).add(item.action)
-            self.tolerance.loose.setdefault(row, set()).update(reckoning.expectation.may_change)
+            self.tolerance.loose.setdefault(row, set()).update(result.expectation.may_change)
         for row in self._find(link for check in subject.checks for link in check.links):
             self.claimed.setdefault(row, set()).update(("insert", "update", "delete"))
         self.tolerance.free.update(self._find(subject.free))
 
-    def _absent(self, expectation: Expectation) -> Item:
+    def _missing_item(self, expectation: Expectation) -> Item:
         layout = self.outcome.layouts.of_model(expectation.table, expectation.model)
         return Item("required", layout, expectation.action, expectation=expectation)
 
     def _item(self, expectation: Expectation, subject: Subject) -> Item:
-        item, rows = self._absent(expectation), self._find(subject.rows)
+        """Follow one row through the operations that touched it, noting its similarity after each of them."""
+        item, rows = self._missing_item(expectation), self._find(subject.rows)
         item.key, item.rows, item.checks, item.name = subject.rows[0].key, rows, subject.checks, subject.name
         writes = [(check, self._writes(check, rows)) for check in subject.checks]
         linked = {n for check in subject.checks for row in self._find(check.links) for n in _numbers(row)}
         moments = {0, *linked, *(n for row in rows for n in _numbers(row))}
-        ahead = {row: {version.step.number: version for version in row.versions} for row in rows}
+        versions_at = {row: {version.step.number: version for version in row.versions} for row in rows}
         current, held_before = {}, 0
         for number in sorted(moments):
-            current.update({row: versions[number] for row, versions in ahead.items() if number in versions})
+            current.update({row: versions[number] for row, versions in versions_at.items() if number in versions})
             actions = {version.action for version in current.values()}
             held = [_holds(check, numbers, number) for check, numbers in writes]
             stray = {
                 name: version.writers[name].number
                 for row, version in current.items()
                 for name in version.changed
-                if name not in self._open.get(row, ()) and not self.tolerance.column(row, name)
-                if not signed(row, version, name)
+                if self._is_stray(row, version, name)
             }
             present = expectation.action in actions
             if expectation.action == "update":
@@ -160,13 +170,23 @@ class Reckoner:
             if present and number and (appeared or sum(held) > held_before):
                 item.helped.add(number)
             item.history.append((number, mean([*map(float, held), *(0.0 for _ in stray)]) if present else None))
-            item.marks, item.blamed = (dict.fromkeys(stray, 0.0), set(stray.values())) if present else ({}, set())
+            item.column_scores = dict.fromkeys(stray, 0.0) if present else {}
+            item.blamed = set(stray.values()) if present else set()
             held_before = sum(held)
         if item.state == "wrong":
             born = [min(item.helped)] if expectation.action == "insert" else []
             item.blamed.update(max(numbers or born) for check, numbers in writes if not check.ok and (numbers or born))
         item.blame_loss()
         return item
+
+    def _is_stray(self, row: Row, version: Version, name: str) -> bool:
+        """Whether a changed column had to stay as it was. A comparator may say that the new value equals the old."""
+        if name in self._may_change.get(row, ()) or self.tolerance.column(row, name):
+            return False
+        if only_records_actor(row, version, name):
+            return False
+        old, new = version.changed[name], version.values.get(name)
+        return name not in row.layout.comparators or similarity_by_rule(row.layout, name, old, new) < 1
 
     def _writes(self, check: Check, rows: list[Row]) -> list[int]:
         """The operations whose lasting writes the lookup reads."""
@@ -186,6 +206,7 @@ def _numbers(row: Row) -> list[int]:
 
 
 def _holds(check: Check, writes: list[int], number: int) -> bool:
+    """Whether the lookup held after operation `number`, judging by how it stood at opening and at finishing."""
     if check.ok:
         return check.ok_before or number >= max(writes, default=0)
     return check.ok_before and number < min(writes, default=0)

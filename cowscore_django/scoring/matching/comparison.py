@@ -7,22 +7,22 @@ from dataclasses import dataclass
 from cowscore_django.rows.net import identity
 from cowscore_django.scoring.inputs.goal import Goal
 from cowscore_django.scoring.inputs.outcome import Outcome
-from cowscore_django.scoring.matching.by_expectation import Disorder, Reckoner, Reckoning
+from cowscore_django.scoring.matching.by_expectation import ExpectationMatcher, ExpectationResult, OrderViolation
 from cowscore_django.scoring.matching.by_reference import reference_items
 from cowscore_django.scoring.matching.figures import Figures, running
 from cowscore_django.scoring.matching.items import Item
-from cowscore_django.scoring.matching.moved_links import in_terms_of
+from cowscore_django.scoring.matching.moved_links import with_moves_as_in
 from cowscore_django.scoring.matching.tolerance import Tolerance, unasked_items
 
 
 @dataclass(frozen=True)
-class Comparison:
+class OutcomeComparison:
     goal: Goal
     agent: Outcome
     reference: Outcome | None
     items: list[Item]
-    reckonings: list[Reckoning]
-    disorders: list[Disorder]
+    expectations: list[ExpectationResult]
+    order_violations: list[OrderViolation]
     running: list[Figures]  # at the start, and after each operation
 
     @property
@@ -32,54 +32,58 @@ class Comparison:
     @property
     def passed(self) -> bool:
         answered = self.goal.answer is None or self.goal.answer.ok
-        return self.figures.right and answered and not self.disorders and all(r.met for r in self.reckonings)
+        return self.figures.right and answered and not self.order_violations and all(r.met for r in self.expectations)
 
 
-def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> Comparison:
+def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> OutcomeComparison:
     if reference:
-        agent, reference = in_terms_of(agent, reference), in_terms_of(reference, agent)
+        agent, reference = with_moves_as_in(agent, reference), with_moves_as_in(reference, agent)
     tolerance = Tolerance(agent, goal.allow)
     if goal.expectations and not reference:
-        # Nobody can make an expected write without its triggers, and any other write is an extra by itself.
+        # What the host's triggers wrote is never extra. An expected write cannot be made without it, and an
+        # unexpected write is counted as extra already.
         tolerance.free.update(row for row in agent.rows if all(version.derived for version in row.versions))
-    reckoner = Reckoner(agent, goal.expectations, tolerance)
+    matcher = ExpectationMatcher(agent, goal.expectations, tolerance)
     items = reference_items(reference, agent, tolerance) if reference else []
-    claimed = reckoner.claimed
+    claimed = matcher.claimed
     for item in items:
         for row in item.rows:
             claimed.setdefault(row, set()).add(item.action)
-    items += _beyond(items, [item for reckoning in reckoner.reckonings for item in reckoning.items])
+    items += _merge_duplicates(items, [item for result in matcher.results for item in result.items])
     items += unasked_items(agent, claimed, tolerance)
 
     # A row beyond a `count` is extra, even where `allow` tolerates others of its kind.
     counted = {row for item in items if item.state == "extra" for row in item.rows}
-    for surplus in (item for reckoning in reckoner.reckonings for item in reckoning.surplus):
+    for surplus in (item for result in matcher.results for item in result.surplus):
         if counted.isdisjoint(surplus.rows):
             history = [(number, None if similarity is None else 0.0) for number, similarity in surplus.history]
             items.append(Item("unasked", surplus.layout, surplus.action, surplus.key, surplus.rows, history))
             items[-1].blamed = surplus.helped
     figures = running(items, [step.number for step in agent.attempt.steps])
-    return Comparison(goal, agent, reference, items, reckoner.reckonings, reckoner.disorders(), figures)
+    return OutcomeComparison(goal, agent, reference, items, matcher.results, matcher.order_violations(), figures)
 
 
-def _beyond(referenced: list[Item], expected: list[Item]) -> list[Item]:
-    """The expectations' items that say something new. A row that both ask for counts once, and as the worse."""
+def _merge_duplicates(referenced: list[Item], expected: list[Item]) -> list[Item]:
+    """
+    Return the expectations' items that the reference does not cover. A row that both ask for counts once, with the
+    worse result: if only the expectation fails it, the reference's item is removed from `referenced`.
+    """
     if not referenced or not expected:
         return expected
-    by_row = {_about(item): item for item in referenced if item.key}
+    by_row = {_row_and_action(item): item for item in referenced if item.key}
     absent = Counter(item.layout.name for item in referenced if not item.key)
     kept = []
     for item in expected:
-        twin = by_row.get(_about(item)) if item.key else None
+        duplicate = by_row.get(_row_and_action(item)) if item.key else None
         if not item.key and absent[item.layout.name]:
             absent[item.layout.name] -= 1
-        elif twin is None:
+        elif duplicate is None:
             kept.append(item)
-        elif twin.state == "matched" and item.state in ("wrong", "missing"):
-            referenced.remove(by_row.pop(_about(item)))
+        elif duplicate.state == "matched" and item.state in ("wrong", "missing"):
+            referenced.remove(by_row.pop(_row_and_action(item)))
             kept.append(item)
     return kept
 
 
-def _about(item: Item) -> Hashable:
+def _row_and_action(item: Item) -> Hashable:
     return identity(item.layout.name, item.key), item.action

@@ -12,7 +12,7 @@ class Figures:
     wrong: int = 0  # of the matched
     missing: int = 0
     extra: int = 0
-    shortfall: float = 0  # what the wrong rows lack of a similarity of 1, in all
+    shortfall: float = 0  # the sum of (1 - similarity) over the wrong rows
 
     @property
     def right(self) -> bool:
@@ -47,7 +47,7 @@ class Figures:
 
 
 def running(items: Iterable[Item], numbers: Sequence[int]) -> list[Figures]:
-    """The figures at the start and after each operation. Each change of an item is looked at once."""
+    """The figures at the start and after each operation. They are running totals, so each change is read once."""
     deltas: dict[int, list[float]] = {number: [0.0] * 5 for number in (0, *numbers)}
     for item in items:
         old = _counts(item, None)
@@ -65,13 +65,14 @@ def running(items: Iterable[Item], numbers: Sequence[int]) -> list[Figures]:
 
 
 def _counts(item: Item, similarity: float | None) -> tuple[int, int, int, int, float]:
+    """What one item adds to each field of `Figures`, in their order."""
     if similarity is None:
         return 0, 0, item.role == "required", 0, 0
     return (0, 0, 0, 1, 0) if item.role == "unasked" else (1, similarity < 1, 0, 0, 1 - similarity)
 
 
 def efficiency(needed: int | None, used: int, wasted: int) -> float:
-    """Over operations that wrote. Without a reference, nothing says how many were needed."""
+    """The arguments count operations that wrote. `needed` is the reference's count, and None without one."""
     if not used:
         return float(not needed)
     return min(1.0, (used if needed is None else needed) / used) * (1 - wasted / used)

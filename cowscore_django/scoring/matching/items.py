@@ -14,19 +14,21 @@ STATES: tuple[State, ...] = ("wrong", "missing", "extra", "matched")
 
 @dataclass(eq=False, slots=True)
 class Item:
+    """One row of the score. A required item counts as missing when it is absent, and an optional one does not."""
+
     role: Literal["required", "optional", "unasked"]
     layout: Layout
     action: Action
     key: Values = field(default_factory=dict)
     rows: list[Row] = field(default_factory=list)  # the agent's
-    # After which operation it had what similarity. None: it was absent. Operation 0 is the start.
+    # Pairs of an operation's number and the similarity after it. None means absent, and operation 0 is the start.
     history: list[tuple[int, float | None]] = field(default_factory=list)
-    marks: dict[str, float] = field(default_factory=dict)  # the similarity of each telling column, in the end
+    column_scores: dict[str, float] = field(default_factory=dict)  # the final similarity of each column that counts
     helped: set[int] = field(default_factory=set)  # operations that brought it closer
     blamed: set[int] = field(default_factory=set)  # operations whose mistake lasted
 
     wanted: Version | None = None  # the reference's row
-    partings: dict[str, list[str | int]] = field(default_factory=dict)  # where in a wrong document the fault is
+    difference_paths: dict[str, list[str | int]] = field(default_factory=dict)  # where a wrong JSON value differs
     expectation: Expectation | None = None
     checks: tuple[Check, ...] = ()
     name: str = ""
@@ -57,5 +59,5 @@ class Item:
             self.blamed = {next(number for number, _ in self.history if number > last)}
 
 
-def mean(marks: list[float]) -> float:
-    return sum(marks) / len(marks) if marks else 1.0
+def mean(column_scores: list[float]) -> float:
+    return sum(column_scores) / len(column_scores) if column_scores else 1.0

@@ -9,26 +9,29 @@ from cowscore_django.scoring.inputs.outcome import Outcome, row_identity
 from cowscore_django.scoring.inputs.rules import Layout
 
 
-def in_terms_of(outcome: Outcome, other: Outcome) -> Outcome:
-    """The outcome with each link that it pointed elsewhere, and that the other removed, as removed and added."""
+def with_moves_as_in(outcome: Outcome, other: Outcome) -> Outcome:
+    """
+    Rewrite `outcome` so that it moves links in the way that `other` does. If it updated link 5 to point at another
+    label, and `other` deleted link 5, the update becomes a delete and an insert. Both then have the same actions.
+    """
     moved = {
         row_identity(row)
         for row in outcome.rows
         if row.action == "update" and row.layout.link and row.layout.generated_key
         if _repoints(row.layout, row.versions[-1].changed)
-        if (twin := other.find(row.layout.name, row.key)) and twin.action == "delete"
+        if (theirs := other.find(row.layout.name, row.key)) and theirs.action == "delete"
     }
     if not moved:
         return outcome
-    begun: set[Identity] = set()
+    replaced: set[Identity] = set()
 
-    def retold(change: RowChange) -> Iterator[RowChange]:
+    def rewritten(change: RowChange) -> Iterator[RowChange]:
         layout, row = outcome.layouts[change.table], identity(change.table, change.key)
         key: Values = {name: f"{value} (moved)" for name, value in change.key.items()}
-        if row in begun:
+        if row in replaced:
             yield replace(change, key=key)
         elif row in moved and change.action == "update" and _repoints(layout, change.after):
-            begun.add(row)
+            replaced.add(row)
             values = change.context | change.after
             yield RowChange(change.table, "delete", change.key, change.context | change.before, {})
             yield RowChange(change.table, "insert", key, {}, key | {name: values.get(name) for name in layout.link})
@@ -37,7 +40,7 @@ def in_terms_of(outcome: Outcome, other: Outcome) -> Outcome:
 
     attempt = outcome.attempt
     steps = [
-        replace(step, changes=[new for change in step.changes for new in retold(change)])
+        replace(step, changes=[new for change in step.changes for new in rewritten(change)])
         if step.rejected_by is None
         else step
         for step in attempt.steps

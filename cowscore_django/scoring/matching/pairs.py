@@ -7,43 +7,48 @@ from itertools import product
 from cowscore_django.scoring.assignment import assign
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, row_identity
 from cowscore_django.scoring.inputs.rules import TITLES, Layout
-from cowscore_django.scoring.values.comparer import WHOLE_ROW, Sides, likeness, targets
-from cowscore_django.scoring.values.normalise import Loose, Meaning
+from cowscore_django.scoring.values.comparer import WHOLE_ROW, RowComparer
+from cowscore_django.scoring.values.differences import likeness
+from cowscore_django.scoring.values.normalise import DynamicValue, Normalised, new_rows_pointed_at
 
 _ALL_PAIRS = 2500  # with more than this, only likely pairs are weighed
-_NEAR = 0.75
-_REACH = 3  # how many foreign keys away equal rows are told apart
-_WINDOW = 2
+_NEAR = 0.75  # the similarity from which two values nearly agree
+_REACH = 3  # how many foreign keys are followed to tell equal rows apart
+_WINDOW = 2  # how many neighbours on each side are tried, in sorted order
 
 Groups = Iterator[tuple[list[Row], list[Row]]]
 
 
-def pair(reference: Outcome, agent: Outcome) -> Sides:
-    sides = Sides(reference, agent)
+def pair(reference: Outcome, agent: Outcome) -> RowComparer:
+    comparer = RowComparer(reference, agent)
     wanted = [row for row in reference.rows if row.action]
     for left, right in _groups([r for r in wanted if r.existed], [r for r in agent.rows if r.existed], row_identity):
         for expected, actual in zip(left, right, strict=False):
-            sides.join(expected, actual)
-    _NewRows(sides, [row for row in wanted if not row.existed], [row for row in agent.rows if not row.existed]).pair()
-    return sides
+            comparer.join(expected, actual)
+    _NewRowPairer(
+        comparer, [row for row in wanted if not row.existed], [row for row in agent.rows if not row.existed]
+    ).pair()
+    return comparer
 
 
-class _NewRows:
-    def __init__(self, sides: Sides, expected: list[Row], actual: list[Row]) -> None:
-        self.sides, self.expected, self.actual = sides, expected, actual
-        self.values = {row: sides.reference.read(row, row.image) for row in expected}
-        self.values.update((row, sides.agent.read(row, row.image)) for row in actual)
+class _NewRowPairer:
+    """Pairs the rows that both sessions created. `left` is always the reference's rows, and `right` the agent's."""
+
+    def __init__(self, comparer: RowComparer, expected: list[Row], actual: list[Row]) -> None:
+        self.comparer, self.expected, self.actual = comparer, expected, actual
+        self.values = {row: comparer.reference.values_of(row, row.image) for row in expected}
+        self.values.update((row, comparer.agent.values_of(row, row.image)) for row in actual)
         self.neighbours: dict[Row, list[tuple[Hashable, Row]]] = {}
         self.parents: dict[str, set[str]] = {row.layout.name: set() for row in self.values}
         for row, values in self.values.items():
-            for name, target in targets(values):
+            for name, target in new_rows_pointed_at(values):
                 if row.action and target.action and target in self.values:
                     self.neighbours.setdefault(row, []).append((("to", name), target))
                     self.neighbours.setdefault(target, []).append((("from", name), row))
                     self.parents[row.layout.name].add(target.layout.name)
 
     def pair(self) -> None:
-        pending = self.sides.pending
+        pending = self.comparer.unpaired_tables
         pending.update(self.parents)
         tables = {left[0].layout.name: (left, right) for left, right in _groups(self.expected, self.actual, _table)}
         while pending:
@@ -52,54 +57,61 @@ class _NewRows:
             name = next((name for name in waiting if pending.isdisjoint(self.parents[name] - {name})), waiting[0])
             if name in tables:
                 left, right = tables[name]
-                self._table(left, [row for row in right if row.action])
-                # A row that was made and then deleted again may have been right: that tells whose mistake it was.
-                self._table(left, [row for row in right if not row.action])
+                self._pair_table(left, [row for row in right if row.action])
+                # Rows that the agent created and deleted again come last. If one was right, the delete is to blame.
+                self._pair_table(left, [row for row in right if not row.action])
             pending.remove(name)
 
-    def _table(self, siblings: list[Row], actual: list[Row]) -> None:
-        if not actual or not self._single(siblings):
+    def _pair_table(self, siblings: list[Row], actual: list[Row]) -> None:
+        if not actual or not self._unpaired(siblings):
             return
         layout = actual[0].layout
         columns = layout.table.key if layout.natural_key else layout.compared
-        groups = list(_groups(self._single(siblings), actual, lambda row: self._digest(row, columns)))
+        groups = list(_groups(self._unpaired(siblings), actual, lambda row: self._digest(row, columns)))
         for left, right in sorted(groups, key=lambda group: len(group[0]) + len(group[1])):
-            self._equal(left, right)
-        if not layout.natural_key and self._single(siblings) and self._single(actual):
-            self._unequal(layout, siblings, self._single(actual))
+            self._pair_equal(left, right)
+        if not layout.natural_key and self._unpaired(siblings) and self._unpaired(actual):
+            self._pair_similar(layout, siblings, self._unpaired(actual))
 
-    def _equal(self, left: list[Row], right: list[Row]) -> None:
-        """Equal rows always pair. Which with which is settled by the rows around them, and else by their order."""
+    def _pair_equal(self, left: list[Row], right: list[Row]) -> None:
+        """
+        Pair rows that all have the same values. Two equal issues are told apart by related rows, such as their
+        comments, so that those can be paired in turn. Failing that, they pair in the order of their creation.
+        """
         if len(left) + len(right) > 2 and any(row in self.neighbours for row in left):
             seen: dict[tuple[Row, int], int] = {}
             for some, others in list(_groups(left, right, lambda row: self._surroundings(row, _REACH, seen))):
-                self._in_order(some, others)
-            left, right = self._single(left), self._single(right)
+                self._pair_in_order(some, others)
+            left, right = self._unpaired(left), self._unpaired(right)
             if 0 < len(left) * len(right) <= _ALL_PAIRS:
                 self._assign(left, right, dict.fromkeys(product(range(len(left)), range(len(right))), 1.0))
-        self._in_order(self._single(left), self._single(right))
+        self._pair_in_order(self._unpaired(left), self._unpaired(right))
 
-    def _unequal(self, layout: Layout, siblings: list[Row], right: list[Row]) -> None:
-        apart = self._apart(layout, siblings)
-        # The last round is there for the case that the one before leaves few enough to weigh all pairs.
+    def _pair_similar(self, layout: Layout, siblings: list[Row], right: list[Row]) -> None:
+        """
+        Pair the remaining rows that resemble each other, so that they count as wrong rather than as missing and extra.
+        With few rows, every pair is weighed. With many, each round weighs only the pairs that one cheap search finds.
+        """
+        apart = self._distinguishing_columns(layout, siblings)
+        # The last search is repeated, because its first run may leave few enough rows to weigh every pair.
         for likely in (self._sharing, self._alike, self._sorted_near, self._sorted_near):
-            left, right = self._single(siblings), self._single(right)
+            left, right = self._unpaired(siblings), self._unpaired(right)
             few = len(left) * len(right) <= _ALL_PAIRS
             weights = {}
             for i, j in product(range(len(left)), range(len(right))) if few else likely(left, right, apart):
-                marks = self.sides.marks(left[i], right[j], right[j].image)
-                if all(mark == 1 for mark in marks.values()):
-                    weights[i, j] = 4.0  # more than two unequal pairs could gain by parting them
-                elif marks.get(WHOLE_ROW) or self._agree(left[i], right[j], apart[left[i]], marks):
+                scores = self.comparer.column_scores(left[i], right[j], right[j].image)
+                if all(score == 1 for score in scores.values()):
+                    weights[i, j] = 4.0  # so high that splitting it into two unequal pairs never pays
+                elif scores.get(WHOLE_ROW) or self._agree(left[i], right[j], apart[left[i]], scores):
                     # The same title says more than the same number and a similar title.
-                    titled = any(marks.get(name) == 1 for name in apart[left[i]] if name in TITLES)
-                    weights[i, j] = sum(marks.values()) / len(marks) + 0.5 * titled + 0.001
+                    titled = any(scores.get(name) == 1 for name in apart[left[i]] if name in TITLES)
+                    weights[i, j] = sum(scores.values()) / len(scores) + 0.5 * titled + 0.001
             self._assign(left, right, weights)
             if few:
                 return
 
-    def _apart(self, layout: Layout, siblings: list[Row]) -> dict[Row, list[str]]:
-        """For each reference row, the columns that set it apart from its siblings."""
+    def _distinguishing_columns(self, layout: Layout, siblings: list[Row]) -> dict[Row, list[str]]:
+        """For each reference row, the columns whose value no other new row of its table has, such as its title."""
         columns = [name for name in layout.compared if name not in layout.categories]
         digests = {row: self._digest(row, columns) for row in siblings}
         distinct = set(digests.values())
@@ -112,29 +124,34 @@ class _NewRows:
                 and not _commonplace(self.values[row].get(name))
                 and (len(distinct) > 1 or not layout.at_default(name, row.image.values.get(name)))
             ]
-            for row in self._single(siblings)
+            for row in self._unpaired(siblings)
         }
 
-    def _agree(self, expected: Row, actual: Row, columns: list[str], marks: dict[str, float]) -> bool:
-        for name in () if WHOLE_ROW in marks else columns:
+    def _agree(self, expected: Row, actual: Row, columns: list[str], scores: dict[str, float]) -> bool:
+        """Whether two rows agree, or nearly, in one of the distinguishing columns."""
+        for name in () if WHOLE_ROW in scores else columns:
             left, right = expected.image.values.get(name), actual.image.values.get(name)
-            if marks.get(name, 1) >= _NEAR:
+            if scores.get(name, 1) >= _NEAR:
                 return True
             if left and right and expected.layout.table.column(name).kind == "text" and _near(left, right):
                 return True
         return False
 
     def _sharing(self, left: list[Row], right: list[Row], apart: dict[Row, list[str]]) -> Iterable[tuple[int, int]]:
-        digest, columns = self.sides.digest, left[0].layout.compared
+        """Candidates: rows that share a distinguishing value."""
+        digest, columns = self.comparer.digest, left[0].layout.compared
         owners = {(name, digest(self.values[row].get(name))): i for i, row in enumerate(left) for name in apart[row]}
         found = ((owners.get((n, digest(self.values[row].get(n)))), j) for j, row in enumerate(right) for n in columns)
         return dict.fromkeys((i, j) for i, j in found if i is not None)
 
     def _alike(self, left: list[Row], right: list[Row], apart: dict[Row, list[str]]) -> Iterable[tuple[int, int]]:
-        """Rows that differ only in columns where different values can be equal."""
+        """Candidates: rows that differ only in columns where different values can count as equal."""
         layout = left[0].layout
         loose = {
-            name for row in left + right for name, value in self.values[row].items() if isinstance(value, Loose | tuple)
+            name
+            for row in left + right
+            for name, value in self.values[row].items()
+            if isinstance(value, DynamicValue | tuple)
         }
         columns = [name for name in layout.compared if name not in {*loose, *layout.modes, *layout.comparators}]
         place = {row: index for rows in (left, right) for index, row in enumerate(rows)}
@@ -143,7 +160,7 @@ class _NewRows:
             yield from ((place[one], place[other]) for one, other in pairs)
 
     def _sorted_near(self, left: list[Row], right: list[Row], apart: dict[Row, list[str]]) -> Iterable[tuple[int, int]]:
-        """Texts that are nearly equal mostly sort side by side."""
+        """Candidates: neighbours when sorted by a distinguishing text, since similar texts mostly sort together."""
         table = left[0].layout.table
         common = Counter(name for row in left for name in apart[row] if table.column(name).kind == "text")
         for name, _ in common.most_common(1):
@@ -157,17 +174,17 @@ class _NewRows:
                 yield from ((i, j) for _, other, j in window if other > side)
 
     def _assign(self, left: list[Row], right: list[Row], weights: dict[tuple[int, int], float]) -> None:
-        """What the rows around them have in common breaks ties."""
+        """Make the pairs with the greatest total weight. Values that their related rows share break ties."""
         uses = Counter(row for i, j in weights for row in (left[i], right[j]))
         rivals = [(i, j) for i, j in weights if uses[left[i]] > 1 or uses[right[j]] > 1]
-        around = {row: self._around(row) for row in {row for i, j in rivals for row in (left[i], right[j])}}
+        around = {row: self._neighbour_values(row) for row in {row for i, j in rivals for row in (left[i], right[j])}}
         for i, j in rivals:
             if shared := around[left[i]] & around[right[j]]:
                 weights[i, j] += 0.001 * len(shared) / len(around[left[i]] | around[right[j]])
         for i, j in assign(weights):
-            self.sides.join(left[i], right[j])
+            self.comparer.join(left[i], right[j])
 
-    def _around(self, row: Row) -> set[Hashable]:
+    def _neighbour_values(self, row: Row) -> set[Hashable]:
         return {
             (edge, other.layout.name, item)
             for edge, other in self.neighbours.get(row, ())
@@ -175,8 +192,9 @@ class _NewRows:
         }
 
     def _surroundings(self, row: Row, reach: int, seen: dict[tuple[Row, int], int]) -> int:
-        if row in self.sides.partners:
-            return hash(self.sides.token(row))
+        """A hash of the row and of the new rows within `reach` foreign keys of it. `seen` is a cache."""
+        if row in self.comparer.partners:
+            return hash(self.comparer.pair_id(row))
         if (row, reach) not in seen:
             edges = self.neighbours.get(row, ()) if reach else ()
             others = sorted(hash((edge, self._surroundings(other, reach - 1, seen))) for edge, other in edges)
@@ -184,18 +202,19 @@ class _NewRows:
         return seen[row, reach]
 
     def _digest(self, row: Row, columns: Iterable[str]) -> tuple[Hashable, ...]:
-        digest = self.sides.digest
+        digest = self.comparer.digest
         return tuple([value if type(value) is str else digest(value) for value in map(self.values[row].get, columns)])
 
-    def _in_order(self, left: list[Row], right: list[Row]) -> None:
+    def _pair_in_order(self, left: list[Row], right: list[Row]) -> None:
         for expected, actual in zip(left, right, strict=False):
-            self.sides.join(expected, actual)
+            self.comparer.join(expected, actual)
 
-    def _single(self, rows: list[Row]) -> list[Row]:
-        return [row for row in rows if row not in self.sides.partners]
+    def _unpaired(self, rows: list[Row]) -> list[Row]:
+        return [row for row in rows if row not in self.comparer.partners]
 
 
 def _groups(left: list[Row], right: list[Row], key: Callable[[Row], Hashable]) -> Groups:
+    """Group both lists by `key`, and keep the groups that have rows from both."""
     groups: dict[Hashable, tuple[list[Row], list[Row]]] = {}
     for side, rows in enumerate((left, right)):
         for row in rows:
@@ -207,9 +226,9 @@ def _table(row: Row) -> str:
     return row.layout.name
 
 
-def _commonplace(meaning: Meaning) -> bool:
-    """Any row at all may have been made now, by this user, or with a blank."""
-    return not meaning or (isinstance(meaning, Loose) and bool(meaning.tags))
+def _commonplace(value: Normalised) -> bool:
+    """Whether the value is blank, "now", "the acting user" or the like, which does not identify a row."""
+    return not value or (isinstance(value, DynamicValue) and bool(value.tags))
 
 
 def _near(left: str, right: str) -> bool:

@@ -8,7 +8,10 @@ _R = TypeVar("_R", bound=Hashable)
 
 
 def share(fits: Mapping[_R, tuple[int, ...]], limits: Sequence[tuple[int, int]]) -> dict[_R, int]:
-    """Which expectation each row counts for. Every minimum is served before any row goes beyond one."""
+    """
+    Map each row to the index of the expectation that it counts for. `fits` has the expectations that each row meets,
+    and `limits` each one's minimum and maximum. All minimums are filled before any expectation gets more.
+    """
     # Rows that fit the same expectations are interchangeable, which keeps the search short however many there are.
     members: list[dict[tuple[int, ...], list[_R]]] = [{} for _ in limits]
     waiting = list(fits)
@@ -19,7 +22,10 @@ def share(fits: Mapping[_R, tuple[int, ...]], limits: Sequence[tuple[int, int]])
 
 
 def _place(row: _R, fit: tuple[int, ...], members: list[dict[tuple[int, ...], list[_R]]], room: list[int]) -> bool:
-    """Find room for one row, moving others along if need be."""
+    """
+    Place one row, by a breadth-first search for an augmenting path. If the row fits only A, which is full, and a row
+    in A also fits B, which has room, then that row moves to B.
+    """
     came_from: dict[int, tuple[int, tuple[int, ...]] | None] = dict.fromkeys(fit)
     queue = deque(fit)
     while queue:

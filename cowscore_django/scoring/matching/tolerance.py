@@ -11,9 +11,11 @@ from cowscore_django.scoring.values.origins import acting_user
 
 
 class Tolerance:
+    """The changes that are neither required nor extra: `allow`, `may_change`, and what a permitted delete causes."""
+
     def __init__(self, outcome: Outcome, allow: Sequence[Allowance]) -> None:
         self.outcome = outcome
-        self.free: set[Row] = set()
+        self.free: set[Row] = set()  # rows that may change in any way
         self._allow = [
             (rule, None if rule.rows is None else {identity(row.table, row.key) for row in rule.rows}) for rule in allow
         ]
@@ -26,7 +28,9 @@ class Tolerance:
         if row in self.free or name in self.loose.get(row, ()):
             return True
         rules = self._rules(row, "update")
-        return any(rule.columns is None or name in rule.columns or signed(row, row.image, name) for rule in rules)
+        return any(
+            rule.columns is None or name in rule.columns or only_records_actor(row, row.image, name) for rule in rules
+        )
 
     def covers(self, row: Row, version: Version) -> bool:
         if version.action == "update":
@@ -34,7 +38,7 @@ class Tolerance:
         return row in self.free or any(self._rules(row, version.action))
 
     def follow(self, deleted: Iterable[Row]) -> None:
-        """Tolerate what these deletes took along in the same operation, and whatever could not have outlived them."""
+        """Tolerate what follows from these deletes: cascades, removed links, and foreign keys that were cleared."""
         queue = list(deleted)
         seen = set(queue)
         while queue:
@@ -52,6 +56,7 @@ class Tolerance:
 
     @cached_property
     def _pointing(self) -> dict[tuple[str, str, str | None], list[tuple[Row, str]]]:
+        """By the table, column and value that they pointed at: the deleted rows, and the changed foreign keys."""
         index: dict[tuple[str, str, str | None], list[tuple[Row, str]]] = {}
         for row in self.outcome.rows:
             last, traits = row.versions[-1], row.layout.traits
@@ -68,13 +73,14 @@ class Tolerance:
                 yield rule
 
 
-def signed(row: Row, version: Version, name: str) -> bool:
+def only_records_actor(row: Row, version: Version, name: str) -> bool:
     """Whether a changed column only records who made the change."""
     step = version.writers.get(name)
     return step is not None and version.values.get(name) == step.actor and acting_user(row, name, step)
 
 
 def _goes_with(row: Row, column: str, parent: Row) -> bool:
+    """Whether the row had to go with its parent: by CASCADE, in the same operation, or as a mere link to it."""
     gone = parent.versions[-1]
     cascades = column in row.layout.traits.cascades and not parent.layout.soft_deleted(gone.values)
     return cascades or row.versions[-1].step is gone.step or _is_bare_link(row)
@@ -99,8 +105,8 @@ def unasked_items(outcome: Outcome, claimed: dict[Row, set[str]], tolerance: Tol
         item.history = [(v.step.number, 0.0 if flag else None) for v, flag in zip(row.versions, extra, strict=True)]
         last = row.versions[-1]
         if extra[-1] and last.action == "update":
-            item.marks = {name: 0.0 for name in last.changed if not tolerance.column(row, name)}
-            item.blamed = {last.writers[name].number for name in item.marks}
+            item.column_scores = {name: 0.0 for name in last.changed if not tolerance.column(row, name)}
+            item.blamed = {last.writers[name].number for name in item.column_scores}
         elif extra[-1]:
             steps = [last.step] if row.existed else [row.versions[0].step, *last.writers.values()]
             item.blamed = {step.number for step in steps}

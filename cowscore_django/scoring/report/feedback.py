@@ -7,8 +7,8 @@ from typing import Any
 
 from cowscore_django.scoring.diagnosis.verdicts import PAST, Judgement
 from cowscore_django.scoring.inputs.attempt import MASK
-from cowscore_django.scoring.matching.by_expectation import Reckoning
-from cowscore_django.scoring.matching.comparison import Comparison
+from cowscore_django.scoring.matching.by_expectation import ExpectationResult
+from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.matching.items import Item
 from cowscore_django.scoring.report.wording import Wording, cut
 
@@ -16,12 +16,12 @@ _MOST_ROWS = 8
 _MOST_OPERATIONS = 6
 _MOST_FIELDS = 5
 _LONGEST = 80
-_OF_ROWS = ("wrong_value", "extra_row", "repeated_read")  # findings that the rows say better, or that need no action
+_UNSAID = ("wrong_value", "extra_row", "repeated_read")  # left out: the lines about rows say it, or it is harmless
 _LOOKUP = re.compile(r"(.+)__(i?(?:contains|startswith|endswith|regex)|[gl]te?|in|range|isnull|overlap|has_key)")
 _VERB = {"insert": "Create", "update": "Change", "delete": "Delete"}
 
 
-def feedback(comparison: Comparison, judgements: dict[int, Judgement], wording: Wording) -> str:
+def feedback(comparison: OutcomeComparison, judgements: dict[int, Judgement], wording: Wording) -> str:
     steps = {step.number: f"Operation {step.number} ({cut(str(step), 120)})" for step in comparison.agent.attempt.steps}
     lines = [_summary(comparison)]
     mistakes = [item for item in comparison.items if item.state in ("wrong", "extra")]
@@ -31,7 +31,7 @@ def feedback(comparison: Comparison, judgements: dict[int, Judgement], wording: 
         lines += [_row(item, steps, wording) for item in items[:_MOST_ROWS]]
         if len(items) > _MOST_ROWS:
             lines.append(f"And {_count(len(items) - _MOST_ROWS, f'more {more} row')}.")
-    lines += [f'"{r.expectation.name}": {standing(r)}' for r in comparison.reckonings if r.surplus]
+    lines += [f'"{r.expectation.name}": {describe_expectation(r)}' for r in comparison.expectations if r.surplus]
     if (answer := comparison.goal.answer) and not answer.ok:
         lines.append(f"The answer should {answer.expected}.")
     notes = list(_operations(judgements, steps, comparison.passed))
@@ -41,17 +41,17 @@ def feedback(comparison: Comparison, judgements: dict[int, Judgement], wording: 
     return "\n".join(" ".join(line.splitlines()) for line in lines)
 
 
-def standing(reckoning: Reckoning) -> str:
-    """How one expectation fared."""
-    states = [item.state for item in reckoning.items]
-    if reckoning.surplus:
-        fitting = states.count("matched") + len(reckoning.surplus)
-        return f"{_count(fitting, 'row')} fit, and at most {reckoning.expectation.maximum} may."
+def describe_expectation(result: ExpectationResult) -> str:
+    """Such as `2 rows right, 1 missing.`"""
+    states = [item.state for item in result.items]
+    if result.surplus:
+        fitting = states.count("matched") + len(result.surplus)
+        return f"{_count(fitting, 'row')} fit, and at most {result.expectation.maximum} may."
     counts = [f"{states.count(state)} {state}" for state in ("wrong", "missing") if state in states]
     return ", ".join([f"{_count(states.count('matched'), 'row')} right", *counts]) + "."
 
 
-def _summary(comparison: Comparison) -> str:
+def _summary(comparison: OutcomeComparison) -> str:
     figures = comparison.figures
     if comparison.passed:
         if not figures.matched:
@@ -59,7 +59,7 @@ def _summary(comparison: Comparison) -> str:
         rows = "the expected row is" if figures.matched == 1 else f"all {figures.matched} expected rows are"
         return f"Passed: {rows} right, and nothing is extra."
     faults = [f"{count} {name}" for name in ("wrong", "missing", "extra") if (count := getattr(figures, name))]
-    if comparison.disorders:
+    if comparison.order_violations:
         faults.append("the order is wrong")
     if comparison.goal.answer and not comparison.goal.answer.ok:
         faults.append("the answer is wrong")
@@ -105,7 +105,7 @@ def _fault(entry: dict[str, Any]) -> str:
 def _operations(judgements: dict[int, Judgement], steps: dict[int, str], passed: bool) -> Iterator[str]:
     last_help = max((number for number, judgement in judgements.items() if judgement.verdict == "helpful"), default=0)
     for number, judgement in judgements.items():
-        quiet = (*_OF_ROWS, "empty_search") if passed or number < last_help else _OF_ROWS
+        quiet = (*_UNSAID, "empty_search") if passed or number < last_help else _UNSAID
         if texts := [found["text"] for found in judgement.findings if found["kind"] not in quiet]:
             after = " It was not tried again." if judgement.recovery == "gave_up" else ""
             yield f"{steps[number]}: {' '.join(texts)}{after}"

@@ -60,9 +60,9 @@ class Wording:
     def fields(self, item: Item) -> list[dict[str, Any]]:
         fields = self._lookups(item)
         if item.state == "missing":
-            return fields + (self._plain(item.layout, item.wanted, "expected") if item.wanted else [])
-        if item.state == "extra" and not item.marks:
-            return self._plain(item.layout, item.rows[0].image, "actual") if item.rows else []
+            return fields + (self._one_sided(item.layout, item.wanted, "expected") if item.wanted else [])
+        if item.state == "extra" and not item.column_scores:
+            return self._one_sided(item.layout, item.rows[0].image, "actual") if item.rows else []
         for row in item.rows:
             fields += self._compared(item, row)
         return sorted(fields, key=lambda entry: entry["ok"])
@@ -83,36 +83,38 @@ class Wording:
         ]
 
     def _compared(self, item: Item, row: Row) -> list[dict[str, Any]]:
+        """An entry for each scored column, with its value before, its expected and actual value, and its writer."""
         layout, last, wanted = row.layout, row.versions[-1], item.wanted
-        marks = {name: mark for name, mark in item.marks.items() if wanted or name in last.changed}
-        if wanted and WHOLE_ROW in marks:
+        scores = {name: score for name, score in item.column_scores.items() if wanted or name in last.changed}
+        if wanted and WHOLE_ROW in scores:
             differing = [name for name in layout.compared if wanted.values.get(name) != last.values.get(name)]
-            marks = dict.fromkeys(differing, marks[WHOLE_ROW])
+            scores = dict.fromkeys(differing, scores[WHOLE_ROW])
         old = last.values | last.changed
         expected, actual = (old | wanted.values, wanted.changed | last.values) if wanted else (old, last.values)
-        sides = {"before": self._values(layout, old, list(marks)) if row.existed else {}}
-        sides["actual"] = self._values(layout, actual, list(marks))
-        differing = [name for name in marks if expected.get(name) != actual.get(name)]
-        sides["expected"] = {name: text for name, text in sides["actual"].items() if name not in differing}
-        sides["expected"] |= self._values(layout, expected, differing)
+        texts = {"before": self._values(layout, old, list(scores)) if row.existed else {}}
+        texts["actual"] = self._values(layout, actual, list(scores))
+        differing = [name for name in scores if expected.get(name) != actual.get(name)]
+        texts["expected"] = {name: text for name, text in texts["actual"].items() if name not in differing}
+        texts["expected"] |= self._values(layout, expected, differing)
         places = {}
-        for name, path in item.partings.items():
+        for name, path in item.difference_paths.items():
             assert wanted
             documents = [self._shown(layout, {name: side.values.get(name)})[name] for side in (wanted, last)]
             if place := _dig(documents, path):
-                sides["expected"][name], sides["actual"][name] = map(_text, documents)
-                sides["before"].pop(name, None)
+                texts["expected"][name], texts["actual"][name] = map(_text, documents)
+                texts["before"].pop(name, None)
                 places[name] = place
-        sides["expected"] |= self._times(layout, wanted, list(marks))
-        entries: dict[str, dict[str, Any]] = {n: {"field": layout.field(n), "ok": m == 1} for n, m in marks.items()}
-        writers = {name: step.number for name in marks if (step := row.writer(last, name))}
-        parts: dict[str, Mapping[str, object]] = {**sides, "at": places, "operation": writers}
+        texts["expected"] |= self._times(layout, wanted, list(scores))
+        entries: dict[str, dict[str, Any]] = {n: {"field": layout.field(n), "ok": m == 1} for n, m in scores.items()}
+        writers = {name: step.number for name in scores if (step := row.writer(last, name))}
+        parts: dict[str, Mapping[str, object]] = {**texts, "at": places, "operation": writers}
         for part, values in parts.items():
             for name, value in values.items():
                 entries[name][part] = value
         return list(entries.values())
 
-    def _plain(self, layout: Layout, version: Version, side: str) -> list[dict[str, Any]]:
+    def _one_sided(self, layout: Layout, version: Version, side: str) -> list[dict[str, Any]]:
+        """The fields of a missing or an extra row, which has no partner. `side` is "expected" or "actual"."""
         names = list(version.changed)
         if version.action == "insert":
             telling = [name for name in layout.compared if not layout.at_default(name, version.values.get(name))]
@@ -126,7 +128,7 @@ class Wording:
         ]
 
     def _times(self, layout: Layout, wanted: Version | None, names: list[str]) -> dict[str, str]:
-        """The moment at which a reference happened to run is no use to anyone."""
+        """Show "now" for a time that only says when the reference was recorded."""
         if not wanted or not self.clock:
             return {}
         written = [name for name in names if wanted.action == "insert" or name in wanted.changed]
@@ -152,7 +154,7 @@ def cut(text: str, length: int) -> str:
 
 
 def _dig(documents: list[Any], path: list[str | int]) -> str:
-    """Replace both masked documents by their parts along a path, as far as both go. Returns how far that was."""
+    """Follow a path into both documents as far as both go, replacing them in the list. Returns the path taken."""
     taken = []
     for key in path:
         if all(isinstance(document, dict) for document in documents):

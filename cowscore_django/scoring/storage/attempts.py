@@ -5,16 +5,15 @@ from itertools import islice
 from typing import Any
 
 from cowscore_django import journal
-from cowscore_django.models import Effect, Session, Snapshot
+from cowscore_django.models import Effect, Operation, Session, Snapshot
 from cowscore_django.redaction import Masker, secret_columns, shown
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.inputs.attempt import Attempt
+from cowscore_django.scoring.inputs.attempt import Attempt, Step
 from cowscore_django.scoring.inputs.names import Names
 from cowscore_django.scoring.inputs.traits import Traits
 from cowscore_django.scoring.report.wording import Show
 from cowscore_django.scoring.storage.snapshots import observe
-from cowscore_django.suites.references.steps import step_of
 
 _MOST_SECRETS = 200  # every value shown is searched for each of them
 
@@ -28,10 +27,28 @@ def attempt_of(session: Session, snapshot: Snapshot) -> Attempt:
     for number, kind in Effect.objects.filter(session=session).values_list("operation__number", "kind"):
         effects.setdefault(number, []).append(kind)
     return Attempt(
-        steps=[step_of(entry, effects.get(entry.operation.number, ())) for entry in journal.read(session)],
+        steps=[_step_of(entry, effects.get(entry.operation.number, ())) for entry in journal.read(session)],
         tables=session.tables,
         traits={name: Traits(**traits) for name, traits in snapshot.traits.items()},
         names=Names(snapshot.names),
+    )
+
+
+def _step_of(entry: journal.Entry, effects: Sequence[str]) -> Step:
+    operation, response = entry.operation, entry.operation.as_exchange().response
+    rules = [ruling["rule"] for ruling in operation.rulings if ruling["decision"] == Operation.Decision.REJECT]
+    same = ("number", "started_at", "finished_at", "label", "method", "path", "query", "route", "actor", "actor_name")
+    return Step(
+        **{name: getattr(operation, name) for name in same},
+        changes=entry.changes,
+        body=operation.request_body,
+        status=response.status,
+        response=response.body,
+        html=response.html,
+        location=response.location,
+        statements=operation.statements,
+        effects=effects,
+        rejected_by=rules if operation.decision == Operation.Decision.REJECT else None,
     )
 
 

@@ -4,7 +4,7 @@ from typing import Any
 
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Session
-from cowscore_django.scoring.inputs.goal import Allowance, Check, Expectation, Goal, Reference, RowKey, Subject
+from cowscore_django.scoring.inputs.goal import Allowance, Check, Expectation, Goal, PinnedReference, RowKey, Subject
 from cowscore_django.scoring.values import answers
 
 
@@ -20,14 +20,14 @@ def goal(session: Session) -> Goal:
             f"is nothing to check it against. `cowscore run` replays them, as does `cowscore check --keep`."
         )
     wanted = frozen.get("answer")
-    unasked = wanted is None or (is_reference and session.answer is None)  # requests cannot give an answer
+    unasked = wanted is None or (is_reference and session.answer is None)  # a replayed reference has none
     return Goal(
         expectations=tuple(_expectation(found) for found in findings.get("expectations", ())),
         allow=tuple(_allowance(found) for found in findings.get("allow", ())),
         ignore=tuple(frozen.get("ignore", ())),
         compare=frozen.get("compare", {}),
         answer=None if unasked else answers.check(frozen["answer"], session.answer),
-        references=tuple(Reference(**found) for found in frozen.get("references", ())),
+        references=tuple(PinnedReference(**found) for found in frozen.get("references", ())),
     )
 
 

@@ -3,7 +3,7 @@
 import json
 import logging
 import math
-from dataclasses import asdict, replace
+from dataclasses import replace
 from functools import partial
 from typing import Any
 from uuid import UUID
@@ -18,8 +18,8 @@ from cowscore_django.database import queries
 from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError, UnknownSession
 from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Snapshot
 from cowscore_django.models.ids import SessionRef, session_id_of
-from cowscore_django.scoring.diagnosis.findings import failures
-from cowscore_django.scoring.inputs.goal import Goal, Reference
+from cowscore_django.protocols.failures import failures
+from cowscore_django.scoring.inputs.goal import Goal, PinnedReference
 from cowscore_django.scoring.storage.assessment import Assessment, assess
 from cowscore_django.scoring.storage.goals import goal as goal_of
 from cowscore_django.scoring.storage.snapshots import observe, todays_settings
@@ -68,7 +68,7 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
     try:
         assessment = assess(session, _goal(session, snapshot), snapshot)
         rows = list(assessment.result.rows())
-    except DatabaseError:  # it says nothing of this session, which can be scored later
+    except DatabaseError:  # not this session's fault, so it stays unscored and can be tried again
         raise
     except Exception as error:
         reason = str(error)
@@ -136,17 +136,17 @@ def _scorable(session: Session) -> Snapshot:
 def _goal(session: Session, snapshot: Snapshot) -> Goal:
     goal = goal_of(session)
     if session.role == Session.Role.REFERENCE:
-        return replace(goal, references=(Reference(str(session.pk)),))
+        return replace(goal, references=(PinnedReference(str(session.pk)),))
     if goal.references or goal.expectations or goal.answer:
         return goal
     assert session.task
-    snapshot.references = snapshot.references or [asdict(found) for found in suites.alternatives(session.task)]
+    snapshot.references = snapshot.references or suites.alternatives(session.task)
     if not snapshot.references:
         raise TaskError(
             f'The task "{session.task.slug}" has nothing to check: no reference, no `expect` and no `answer`. '
             f"Record a reference, then run `cowscore score {session.pk}`."
         )
-    return replace(goal, references=tuple(Reference(**pinned) for pinned in snapshot.references))
+    return replace(goal, references=tuple(PinnedReference(**pinned) for pinned in snapshot.references))
 
 
 def _score(session: Session, assessment: Assessment) -> Score:
@@ -154,7 +154,7 @@ def _score(session: Session, assessment: Assessment) -> Score:
     answer, passed, lines = result.comparison.goal.answer, result.passed, [result.feedback, *assessment.warnings]
     if session.role == Session.Role.REFERENCE:
         reference = None
-        if passed and failures(result.comparison.agent.attempt.steps)[1]:
+        if passed and any(failure.lost_write for failure in failures(result.comparison.agent.attempt.exchanges)):
             passed, lines[0] = False, "Failed: a write of this reference failed, so no session is scored against it."
     return Score(
         session=session,
@@ -173,7 +173,7 @@ def _score(session: Session, assessment: Assessment) -> Score:
 
 
 def _custom(name: str, path: str, session: Session, score: Score) -> float | None:
-    """A host's own figure never costs the session its score."""
+    """Run one of the host's SCORERS. If it fails, the score gets a warning and is stored all the same."""
     try:
         with transaction.atomic():
             figure = float(import_string(path)(session, score))

@@ -1,1 +1,1 @@
-"""When two different values mean the same: new keys, the current time, the acting user."""
+"""Is this value right? Start at `comparer`. The rules that expectations share are in `cowscore_django.equality`."""

@@ -1,4 +1,4 @@
-"""Check what the agent said."""
+"""Check the agent's final answer against the task's `answer`."""
 
 import re
 from collections.abc import Callable, Mapping

@@ -1,18 +1,13 @@
-"""Say which rows meet the lookups of `set` or `values`, and what they hold instead. A query for each lookup."""
+"""Say which rows meet the lookups of `set` or `values`, and what they hold instead. Runs a query for each lookup."""
 
-import json
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from typing import Any
 
-from django.core.serializers.json import DjangoJSONEncoder
-from django.utils.module_loading import import_string
-
-from cowscore_django.conf import config
-from cowscore_django.errors import TaskError
+from cowscore_django.equality import FieldRule
 from cowscore_django.redaction import MASK, Masker
-from cowscore_django.rows.selectors import Selectors
+from cowscore_django.suites.expectations.field_rules import as_json, comparable, rule_for
 from cowscore_django.suites.expectations.links import owned
-from cowscore_django.suites.fields import Key, Model, alive, as_text, key_fields, keys_in, selects, with_keys
+from cowscore_django.suites.fields import Key, Model, alive, as_text, key_fields, keys_in, with_keys
 from cowscore_django.suites.queries.conditions import Clause, Group, clauses
 from cowscore_django.suites.queries.lookups import Lookup
 
@@ -26,55 +21,45 @@ class Checker:
         self.clauses = clauses(model, wanted)
 
     def before(self, keys: list[Key]) -> list[dict[str, Any]]:
-        """For each clause, at opening: the rows that meet it, and the links that each of its groups speaks of."""
+        """For each clause, when the session opens: the rows that meet it, and the links that match its lookups."""
         return [
             {
                 "ok": sorted(map(list, self.meeting(clause, keys, opening=True))),
-                "links": [sorted(map(list, self.spoken_of(group, keys))) for group in clause.groups],
+                "links": [sorted(map(list, self._matching_links(group, keys))) for group in clause.groups],
             }
             for clause in self.clauses
         ]
 
-    def spoken_of(self, group: Group, keys: list[Key]) -> list[Key]:
+    def _matching_links(self, group: Group, keys: list[Key]) -> list[Key]:
         if group.relation is None or group.first.hop or not keys:
             return []
         links = owned(group.links(), group.relation, self.model, keys)
         return [] if group.items[0][1] == [] else keys_in(links.filter(group.link_condition()))
 
     def meeting(self, clause: Clause, keys: list[Key], opening: bool = False) -> set[Key]:
-        lookup, expected = clause.groups[0].items[0]
-        same = self._leeway(lookup, opening) if lookup.own and not clause.negated and expected is not None else None
+        """The rows that meet a clause: in SQL, or else by COMPARATORS or the task's `compare`."""
         rows = with_keys(self.model, keys)
         found = set(keys_in(rows.filter(clause.condition())))
-        if same:
-            values = rows.values_list(lookup.fields[0].attname, *as_text(key_fields(self.model)))
-            found.update(tuple(key) for value, *key in values if value is not None and same(expected, _plain(value)))
+        rule = self._rule(clause)
+        # "Any wording" does not apply at opening, or the text that the agent is asked to replace would meet it.
+        if rule is None or rule.is_exact or (opening and rule.any_wording):
+            return found
+        lookup, expected = clause.groups[0].items[0]
+        field = lookup.fields[0]
+        for value, *key in rows.values_list(field.attname, *as_text(key_fields(self.model))):
+            if tuple(key) not in found and rule.similarity(comparable(field, expected), comparable(field, value)) == 1:
+                found.add(tuple(key))
         return found
 
-    def _leeway(self, lookup: Lookup, opening: bool) -> Callable[[Any, Any], bool] | None:
-        field = lookup.fields[0]
-        for selector, path in config().comparators.items():
-            if selector.lower().endswith(f".{field.name.lower()}") and selects(
-                Selectors([selector]), self.model, field
-            ):
-                return _hosts(path)
-        ordered = sorted(self.compare, key=lambda text: (text.startswith("*"), -text.count(".")))
-        mode = next((self.compare[text] for text in ordered if selects(Selectors([text]), self.model, field)), None)
-        if mode == "unordered":
-            return lambda expected, actual: _unordered(expected) == _unordered(actual)
-        free = field.get_internal_type() in ("CharField", "TextField") and not field.choices
-        if mode == "text" and free and not opening:  # at opening, the old words are not yet the ones asked for
-            from cowscore_django.scoring.values.comparer import same_text
-
-            return lambda expected, actual: same_text(expected, str(actual))
-        return None
-
     def is_reworded(self, clause: Clause) -> bool:
-        """Any wording meets it, so it holds only where the text was written."""
+        """Whether any wording meets the clause. The caller must then check that the session wrote the text."""
+        rule = self._rule(clause)
+        return rule is not None and rule.any_wording
+
+    def _rule(self, clause: Clause) -> FieldRule | None:
+        """Rules apply to `title: x`, and not to `title__contains: x`, `state__name: x` or anything under `not`."""
         lookup = clause.groups[0].first
-        if not lookup.own or clause.negated:
-            return False
-        return self._leeway(lookup, opening=True) is None and self._leeway(lookup, opening=False) is not None
+        return rule_for(self.model, lookup.fields[0], self.compare) if lookup.own and not clause.negated else None
 
     def expected(self, clause: Clause) -> Any:
         items = {"__".join(each.names): _shown(each, value) for group in clause.groups for each, value in group.items}
@@ -95,7 +80,7 @@ class Checker:
             rows = with_keys(self.model, keys).values_list(lookup.path, *own_key)
             found: dict[Key, list[Any]] = {}
             for value, *key in rows:
-                found.setdefault(tuple(key), []).append(_plain(value))
+                found.setdefault(tuple(key), []).append(as_json(value))
             return found
         owners = with_keys(self.model, keys).values_list(*as_text([relation.owner]), *own_key)
         by_owner = {owner: tuple(key) for owner, *key in owners}
@@ -103,36 +88,14 @@ class Checker:
         path = "__".join([*([relation.onward.name] if relation.onward else []), *lookup.names[1 : len(lookup.fields)]])
         links = owned(group.links(), relation, self.model, keys).order_by("pk")
         for owner, value in links.values_list(*as_text([relation.back]), path or "pk"):
-            found[by_owner[owner]].append(_plain(value))
+            found[by_owner[owner]].append(as_json(value))
         return found
 
     def living(self, keys: list[Key]) -> list[Key]:
-        """Those that are there, and not soft-deleted."""
+        """The keys whose rows exist and are not soft-deleted."""
         named = [group.first.fields[0] for clause in self.clauses for group in clause.groups]
         found = set(keys_in(with_keys(self.model, keys).filter(alive(self.model, unless=named))))
         return [key for key in keys if key in found]
-
-
-def _hosts(path: str) -> Callable[[Any, Any], bool]:
-    def same(expected: Any, actual: Any) -> bool:
-        try:
-            return bool(import_string(path)(expected, actual) == 1)
-        except Exception as error:  # its message could quote a secret
-            raise TaskError(f"The comparator {path} failed with {type(error).__name__}.") from error
-
-    return same
-
-
-class _Encoder(DjangoJSONEncoder):
-    def default(self, value: Any) -> Any:
-        try:
-            return super().default(value)
-        except (TypeError, ValueError):
-            return f"\\x{bytes(value).hex()}" if isinstance(value, bytes | memoryview) else str(value)
-
-
-def _plain(value: Any) -> Any:
-    return json.loads(json.dumps(value, cls=_Encoder))
 
 
 def _shown(lookup: Lookup, value: Any) -> Any:
@@ -140,11 +103,3 @@ def _shown(lookup: Lookup, value: Any) -> Any:
         return MASK
     value = Masker().data(value)
     return f"{value[:_LONGEST_TEXT]}…" if isinstance(value, str) and len(value) > _LONGEST_TEXT else value
-
-
-def _unordered(value: Any, top: bool = True) -> Any:
-    if isinstance(value, str) and top:
-        return sorted(item.strip() for item in value.strip("[]").replace("\n", ",").split(","))
-    if isinstance(value, dict):
-        return {name: _unordered(item, False) for name, item in sorted(value.items())}
-    return sorted((_unordered(item, False) for item in value), key=repr) if isinstance(value, list) else value

@@ -1,6 +1,5 @@
 """Fix what a task means at the moment when a session opens."""
 
-from dataclasses import asdict
 from typing import Any
 
 from cowscore_django.conf import config
@@ -37,7 +36,7 @@ def freeze(task: Task, role: str) -> dict[str, Any]:
         "compare": compare,
         "answer": definition.get("answer"),
         "scripted": bool(entries.scripts_of(definition)),
-        "references": [] if role == Session.Role.REFERENCE else [asdict(found) for found in alternatives(task)],
+        "references": [] if role == Session.Role.REFERENCE else alternatives(task),
     }
 
 

@@ -1,20 +1,18 @@
 """Which sessions are a task's references."""
 
 from dataclasses import dataclass
+from itertools import groupby
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
-from cowscore_django import journal
 from cowscore_django.models import Operation, Reference, Session, Task
-from cowscore_django.scoring.diagnosis.findings import failures
-from cowscore_django.scoring.inputs import goal
+from cowscore_django.protocols.failures import Failure, failures
 from cowscore_django.suites.references.staleness import staleness
-from cowscore_django.suites.references.steps import step_of
 
 Status = Session.Status
 
-# A session that is errored may have a sound journal: its task had nothing to check yet, say.
+# An errored session can still be a reference: it may have errored only because its task had nothing to check yet.
 FINISHED = Q(status__in=(Status.FINISHED, Status.SCORED, Status.PROMOTED)) | Q(
     status=Status.ERRORED, operation_count__gt=0
 )
@@ -22,11 +20,13 @@ FINISHED = Q(status__in=(Status.FINISHED, Status.SCORED, Status.PROMOTED)) | Q(
 
 @dataclass(frozen=True)
 class Standing:
+    """One reference of a task, and whether sessions are scored against it."""
+
     session: Session
     kind: str
     retired: bool
-    flags: tuple[str, ...]  # its failed requests
-    unfit: str  # why nothing is scored against it, if that is for a failed request
+    flags: tuple[str, ...]  # a sentence for each of its failed requests
+    unfit: str  # a sentence, if a failed request makes it unusable
 
     @property
     def used(self) -> bool:
@@ -40,31 +40,35 @@ def references_of(task: Task, *, retired: bool = False) -> list[Standing]:
     unmarked = Session.objects.filter(task=task, role=Session.Role.REFERENCE).exclude(pk__in=every.values("session"))
     ids = [*rows, *unmarked.values_list("pk", flat=True)]
     sessions = list(Session.objects.filter(FINISHED, pk__in=ids).defer("findings"))
-    flags: dict[UUID, list[str]] = {}
-    failed = Operation.objects.filter(session__in=sessions, status_code__gte=400).exclude(path__endswith="/favicon.ico")
-    for operation in failed.only("session", "number", "method", "path", "label", "status_code"):
-        flag = f"Operation {operation.number} ({operation}) answered {operation.status_code}."
-        flags.setdefault(operation.session_id, []).append(flag)
+    failed = _failures_by_session(sessions)
 
     found = []
     for session in sessions:
         row = rows.get(session.pk) or Reference(kind=Reference.Kind.RECORDED)
-        own = tuple([row.failure] if row.failure else flags.get(session.pk, ()))
-        unfit = row.failure or (_lost_write(session) if own and not row.retired_at else "")
-        found.append(Standing(session, row.kind, row.retired_at is not None, own, unfit))
+        own = failed.get(session.pk, [])
+        flags = (row.failure,) if row.failure else tuple(f"Operation {failure}." for failure in own)
+        unfit = row.failure or ("" if row.retired_at else _lost_write(own))
+        found.append(Standing(session, row.kind, row.retired_at is not None, flags, unfit))
     return found
 
 
-def alternatives(task: Task) -> tuple[goal.Reference, ...]:
-    """The alternatives for a session that opens now. Unfit ones are named, so that its score can say so."""
+def alternatives(task: Task) -> list[dict[str, str]]:
+    """
+    The references to pin to a session that opens now, as they are stored: the fields of the scorer's
+    `PinnedReference`. Unfit ones are included, so that the score can say why they were not used.
+    """
     standings = references_of(task)
     if task.definition.get("expect") and not any(standing.used for standing in standings):
-        # A replay that failed is reported by whoever asked for it, and the expectations stand without it.
+        # The expectations are enough to score by, and the command that ran a failed replay has reported it already.
         standings = [standing for standing in standings if standing.kind != Reference.Kind.REPLAYED]
-    return tuple(
-        goal.Reference(str(each.session.pk), " ".join(staleness(each.session, task)) if each.used else "", each.unfit)
-        for each in standings
-    )
+    return [
+        {
+            "session_id": str(standing.session.pk),
+            "stale": " ".join(staleness(standing.session, task)) if standing.used else "",
+            "flag": standing.unfit,
+        }
+        for standing in standings
+    ]
 
 
 def needed_sessions() -> set[UUID]:
@@ -79,9 +83,13 @@ def needed_sessions() -> set[UUID]:
     return needed
 
 
-def _lost_write(session: Session) -> str:
-    """By the scorer's own rule, so that a task's page and its scores agree."""
-    lost = failures([step_of(entry) for entry in journal.read(session)])[1]
-    if not lost:
-        return ""
-    return f"Operation {lost[0].number} ({lost[0]}) answered {lost[0].status}, and was never made good."
+def _failures_by_session(sessions: list[Session]) -> dict[UUID, list[Failure]]:
+    operations = Operation.objects.filter(session__in=sessions).defer("statements").order_by("session_id", "number")
+    return {
+        session_id: failures({operation.number: operation.as_exchange() for operation in own})
+        for session_id, own in groupby(operations, lambda operation: operation.session_id)
+    }
+
+
+def _lost_write(failed: list[Failure]) -> str:
+    return next((f"Operation {failure}, and was never made good." for failure in failed if failure.lost_write), "")

@@ -10,6 +10,7 @@ NOW = datetime(2025, 3, 1, tzinfo=timezone.utc)
 SECRETS = ("first-hidden-token-value", "second-hidden-token-value")
 
 BOOK = "update: library.Book, where: {pk: 1}"
+EDITION = "update: library.Edition, where: {pk: 1}"
 REFILE = "Filing.objects.filter(item=1).update(deleted_at=NOW); "
 FILE = "Filing.objects.create(item_id=1, topic_id={})"
 
@@ -77,6 +78,23 @@ CASES = {
     "other words": (f"expect: [{{{BOOK}, set: {{title: A new name}}}}], compare: {{library.Book.title: text}}", "edit(1, title='Another name')", True),
     "the old words": (f"expect: [{{{BOOK}, set: {{title: A new name}}}}], compare: {{library.Book.title: text}}", "", False),
     "a secret": ("expect: [{update: library.Card, where: {}, set: {token__endswith: x}}]", "Card.objects.update(token=SECRETS[1])", False),
+    # Comparators and `compare`, as in tests/equality/test_references.py
+    "the most specific comparator accepts": (f"expect: [{{{EDITION}, set: {{copies_left: 3}}}}]", "Edition.objects.update(copies_left=4)", True),
+    "the most specific comparator refuses": (f"expect: [{{{EDITION}, set: {{copies_left: 3}}}}]", "Edition.objects.update(copies_left=7)", False),
+    "a comparator is given null": (f"expect: [{{{EDITION}, set: {{copies_left: 1}}}}]", "Edition.objects.update(copies_left=None)", True),
+    "an unnamed field that its comparator accepts": (f"expect: [{{{EDITION}, set: {{number: 2}}}}]", "Edition.objects.update(number=2, copies_left=11)", True),
+    "an unnamed field that its comparator refuses": (f"expect: [{{{EDITION}, set: {{number: 2}}}}]", "Edition.objects.update(number=2, copies_left=15)", False),
+    "a comparator selected by column": (f"expect: [{{{EDITION}, set: {{topic: 2}}}}]", "Edition.objects.update(topic=3)", True),
+    "a comparator is given times in UTC": (f"expect: [{{{EDITION}, set: {{printed: 2025-03-14 10:00}}}}]", "Edition.objects.update(printed='2025-03-14 09:30Z')", True),
+    "a local time is not taken for UTC": (f"expect: [{{{EDITION}, set: {{printed: 2025-03-14 10:00}}}}]", "Edition.objects.update(printed='2025-03-14 10:30Z')", False),
+    "a comparator that gives no answer": (f"expect: [{{{EDITION}, set: {{weight: 5}}}}]", "", "no_answer failed with ValueError"),
+    "a comparator is not asked about equal values": ("expect: [{create: library.Edition, values: {weight: 0}}]", "Edition.objects.create()", True),
+    "a model's comparator is not a field's": ("expect: [{create: library.Poster, values: {poster: Sale}}]", "Poster.objects.create(poster='Closed')", False),
+    "the default is no wording": ("expect: [{create: library.Edition, values: {blurb: A classic}}], compare: {library.Edition.blurb: text}", "Edition.objects.create()", False),
+    "a choice is no wording": ("expect: [{create: library.Edition, values: {binding: soft}}], compare: {library.Edition: text}", "Edition.objects.create(binding='hard')", False),
+    "JSON is wording when it is named": (f"expect: [{{{EDITION}, set: {{extras: {{p: Hello}}}}}}], compare: {{library.Edition.extras: text}}", "Edition.objects.update(extras={'p': 'Hi'})", True),
+    "JSON is no wording by its model": (f"expect: [{{{EDITION}, set: {{extras: {{p: Hello}}}}}}], compare: {{library.Edition: text}}", "Edition.objects.update(extras={'p': 'Hi'})", False),
+    "true is not 1 in any order": (f"expect: [{{{EDITION}, set: {{extras: [1, 2]}}}}], compare: {{library.Edition.extras: unordered}}", "Edition.objects.update(extras=[True, 2])", False),
     # count, allow
     "right already": ("expect: [{update: library.Book, where: {pk__in: [1, 2]}, set: {shelf: A}}]", "edit(2, shelf_id='A')", True),
     "right already, and then spoilt": ("expect: [{update: library.Book, where: {pk__in: [1, 2]}, set: {shelf: A}}]", "edit(2, shelf_id='A'); edit(1, shelf_id='B')", False),
@@ -116,6 +134,7 @@ def seed(m, user_model):
     )
     if hasattr(m, "Loan"):
         m.Loan.objects.create(shelf_id=2, day="2025-03-01")
+    m.Edition.objects.create(copies_left=10)
     m.Card.objects.create(holder="reader", token=SECRETS[0])
 
 

@@ -84,6 +84,25 @@ if hasattr(models, "CompositePrimaryKey"):  # Django 5.2
         copies = models.IntegerField(default=1)
 
 
+class Edition(models.Model):
+    """The settings have comparators for it."""
+
+    number = models.IntegerField(default=1)
+    copies_left = models.IntegerField(null=True)
+    topic = models.ForeignKey(Topic, models.DO_NOTHING, null=True, related_name="+")
+    printed = models.DateTimeField(null=True)
+    weight = models.IntegerField(default=0)
+    blurb = models.TextField(default="To be written")
+    binding = models.CharField(max_length=10, choices=[("hard", "hard"), ("soft", "soft")], default="soft")
+    extras = models.JSONField(default=dict)
+
+
+class Poster(models.Model):
+    """The settings have a comparator for the whole model, whose name is also a field's."""
+
+    poster = models.TextField()
+
+
 class Card(models.Model):
     holder = models.CharField(max_length=40)
     token = models.CharField(max_length=60)

@@ -11,4 +11,15 @@ ROOT_URLCONF = "tests.suites.library.urls"
 ALLOWED_HOSTS = [".library.example"]
 SECURE_SSL_REDIRECT = True
 MIGRATION_MODULES = {"auth": None, "contenttypes": None}
-COWSCORE = {"SOFT_DELETE": ["*.deleted_at", "library.Review.removed"]}
+COMPARE = "tests.suites.library.comparators."
+COWSCORE = {
+    "SOFT_DELETE": ["*.deleted_at", "library.Review.removed"],
+    "COMPARATORS": {
+        "*.copies_left": COMPARE + "always",
+        "library.Edition.copies_left": COMPARE + "within_one",
+        "library.Edition.topic_id": COMPARE + "within_one",
+        "library.Edition.printed": COMPARE + "same_hour",
+        "library.Edition.weight": COMPARE + "no_answer",
+        "library.Poster": COMPARE + "always",
+    },
+}

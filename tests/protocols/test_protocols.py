@@ -1,0 +1,73 @@
+"""Whether a request read, wrote or failed."""
+
+import pytest
+
+from cowscore_django import protocols
+from cowscore_django.protocols import Errors, Exchange, RecordedRequest, RecordedResponse, interpret
+from cowscore_django.protocols.failures import failures
+from cowscore_django.scoring.result import score
+from tests.scoring.build import Op, World, verdicts
+
+
+def exchange(method, path, status=200, route="", answer=None):
+    return interpret(RecordedRequest(method, path, route=route), RecordedResponse(status, answer))
+
+
+@pytest.mark.parametrize(
+    ("method", "path", "is_safe", "is_read"),
+    [("GET", "/issues/", True, True), ("POST", "/issues/search/", False, True), ("POST", "/issues/", False, False)],
+)
+def test_reads(method, path, is_safe, is_read):
+    found = exchange(method, path)
+    assert (found.is_safe, found.is_read) == (is_safe, is_read)
+
+
+def test_the_name_has_no_keys():
+    assert exchange("GET", "/issues/7/", route="/issues/{pk}/").name == "/issues/{pk}/"
+    assert exchange("GET", "/v2/issue/7").name == "/v2/issue/{id}"
+
+
+def test_errors():
+    answer = {"title": ["Required."], "detail": "No."}
+    assert exchange("POST", "/", 400, answer=answer).errors == Errors(("title",), ("title: Required.", "No."))
+    assert exchange("POST", "/", 201, answer=answer).errors == Errors()
+
+
+@pytest.mark.parametrize(
+    ("status", "then", "lost"),
+    [
+        (400, ("PATCH", "/issues/7"), False),
+        (400, ("PATCH", "/issues/8/"), True),
+        (400, ("GET", "/issues/7/"), True),
+        (404, ("PATCH", "/issues/8/"), False),
+    ],
+)
+def test_a_failed_write_is_lost_unless_it_is_made_good(status, then, lost):
+    route = "/issues/{pk}/"
+    (failure,) = failures({1: exchange("PATCH", "/issues/7/", status, route), 2: exchange(*then, route=route)})
+    assert (str(failure), failure.lost_write) == (f"1 (PATCH /issues/7/) answered {status}", lost)
+
+
+class Rpc(Exchange):
+    """Every request is a POST that is answered with 200."""
+
+    recognises = classmethod(lambda cls, request: request.path == "/rpc")
+    name = property(lambda self: self.request.body["method"])
+    is_read = property(lambda self: self.name.startswith("get"))
+    failed = property(lambda self: "error" in self.response.body)
+    arguments = property(lambda self: self.request.body.get("params"))
+    errors = property(lambda self: Errors(messages=(self.response.body["error"],)))
+
+
+def test_one_class_adds_a_protocol(monkeypatch):
+    monkeypatch.setattr(protocols, "PROTOCOLS", (Rpc, *protocols.PROTOCOLS))
+    attempt = World([]).play(
+        Op(body={"method": "getIssue"}, response={"result": 1}),
+        Op(body={"method": "closeIssue"}, response={"error": "Locked"}),
+        method="POST",
+        path="/rpc",
+    )
+    result = score(attempt)
+    assert verdicts(result) == ["read", "failed"]
+    assert "Locked" in result.feedback
+    assert [failure.number for failure in failures(attempt.exchanges) if failure.lost_write] == [2]
