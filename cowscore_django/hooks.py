@@ -23,7 +23,7 @@ patched: set[str] = set()  # the dotted name of each class or module that has be
 
 
 def patch(owner: Any, name: str, wrap: Callable[[Function], Function]) -> None:
-    """Replace a class's method or property, or a module's function, with `wrap(original)`. Once is enough."""
+    """Replace a class's method or property, or a module's function, with `wrap(original)`."""
     if _replace(owner, name, wrap):
         patched.add(_name_of(owner))
 
@@ -44,8 +44,7 @@ def _replace(owner: Any, name: str, wrap: Callable[[Function], Function]) -> boo
     original = found.fget if isinstance(found, property) else getattr(owner, name, None)
     if isinstance(found, classmethod):
         original = found.__func__
-    # `wraps` copies our mark to another library's wrapper too, so the mark points at the function that is ours.
-    if not callable(original) or id(getattr(original, _MARK, None)) == id(original):
+    if not callable(original):
         return False
     hook: Any = wraps(original)(wrap(original))
     setattr(hook, _MARK, hook)
@@ -57,6 +56,12 @@ def _replace(owner: Any, name: str, wrap: Callable[[Function], Function]) -> boo
         hook = staticmethod(hook)
     setattr(owner, name, hook)
     return True
+
+
+def _is_ours(member: Any) -> bool:
+    # `wraps` copies our mark to another library's wrapper too, so the mark points at the function that is ours.
+    function = member.fget if isinstance(member, property) else getattr(member, "__func__", member)
+    return id(getattr(function, _MARK, None)) == id(function)
 
 
 def _diversion(inside: Inside, only: type) -> Callable[[Function], Function]:
@@ -88,7 +93,8 @@ def divert_family(base: type[Any], methods: Mapping[str, Inside]) -> None:
     def cover(cls: type[Any]) -> None:
         for owner in cls.__mro__[:-1]:
             for name in methods.keys() & vars(owner).keys():
-                _replace(owner, name, _diversion(methods[name], only=base))
+                if not _is_ours(vars(owner)[name]):
+                    _replace(owner, name, _diversion(methods[name], only=base))
         for subclass in cls.__subclasses__():
             cover(subclass)
 

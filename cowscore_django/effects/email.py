@@ -108,6 +108,8 @@ def release(payload: bytes) -> None:
     recipe = kept["backend"]
     if "alias" in recipe:
         backend = import_string("django.core.mail.mailers")[recipe["alias"]]
+    elif getattr(settings, "MAILERS", None) and not (recipe["args"] or recipe["kwargs"]):
+        backend = import_string("django.core.mail.mailers")["default"]  # held before the host moved to MAILERS
     else:
         backend = import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
     backend.send_messages([pickle.loads(kept["message"])])

@@ -2,11 +2,13 @@
 
 import json
 from collections.abc import Callable, Mapping
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 from urllib.parse import quote, urlencode
 
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Task
+from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
 from cowscore_django.redaction import Masker
 from cowscore_django.suites import entries, get_task, placeholders
 from cowscore_django.suites.problems import Mistake
@@ -72,13 +74,27 @@ def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Cli
     return request
 
 
+def exchange_of(response: "httpx.Response") -> Exchange:
+    request, url = response.request, response.request.url
+    return interpret(
+        RecordedRequest(request.method, url.path, url.query.decode(), body=_json(request.read())),
+        RecordedResponse(response.status_code, _json(response.content)),
+    )
+
+
+def _json(content: bytes) -> Any:
+    with suppress(ValueError, RecursionError):
+        return json.loads(content)
+    return None
+
+
 def _failure(response: "httpx.Response", masker: Masker) -> str:
     """Why the response means that the request failed, with secrets masked. Empty if it succeeded."""
-    status = response.status_code
-    if status in (301, 307, 308):  # not 302 or 303, with which a form reports success
+    status, exchange = response.status_code, exchange_of(response)
+    if exchange.redirected_unhandled:
         location = masker.prose(response.headers.get("Location", ""))
         return f"it was redirected ({status}) to {location}, so nothing was done."
-    if status < 400:
+    if not exchange.failed:
         return ""
     try:
         said = json.dumps(masker.data(response.json()), ensure_ascii=False)

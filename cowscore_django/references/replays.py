@@ -9,7 +9,7 @@ from django.utils import timezone
 from cowscore_django import sessions, suites
 from cowscore_django.errors import Disabled, TaskError, UnknownSession
 from cowscore_django.models import Operation, Reference, Session, Task
-from cowscore_django.references.playback import Script, perform, scripts
+from cowscore_django.references.playback import Script, exchange_of, perform, scripts
 from cowscore_django.suites import entries
 from cowscore_django.suites.problems import Mistake
 from cowscore_django.transport.headers import SESSION_HEADER
@@ -117,7 +117,7 @@ def _check_isolation(client: "HostClient", script: Script) -> None:
 
 
 def _send_in_session(client: "HostClient", request: "httpx.Request", session: Session) -> "httpx.Response":
-    from cowscore_django.transport.http import SAFE_METHODS, error_code, is_from_session
+    from cowscore_django.transport.http import error_code, is_from_session
     from cowscore_django.transport.probe import explain_unisolated
 
     request.headers[SESSION_HEADER] = str(session.pk)
@@ -126,7 +126,8 @@ def _send_in_session(client: "HostClient", request: "httpx.Request", session: Se
     if code in (UnknownSession.code, Disabled.code) or not (code or is_from_session(response, str(session.pk))):
         raise NotInSession(f"Nothing more was sent: {explain_unisolated(client.target, response)}")
     # A form redirects when it succeeds, but so does a view that wants a login. Success changes a row or a cookie.
-    if response.status_code in (302, 303) and request.method not in SAFE_METHODS and not response.cookies:
+    exchange = exchange_of(response)
+    if exchange.redirected_onward and not exchange.is_safe and not response.cookies:
         last = Operation.objects.filter(session=session).last()
         if last and not last.changes.exists():
             raise Mistake("it was redirected and changed nothing. If that is a login page, use --header.")

@@ -11,8 +11,8 @@ from cowscore_django.references import replays
 from cowscore_django.references.adoption import retire
 from cowscore_django.references.playback import Script, scripts
 from cowscore_django.scoring import storage
-from cowscore_django.scoring.inputs.goal import Goal, Reference
-from cowscore_django.scoring.result import Result
+from cowscore_django.scoring.inputs.goal import Goal, PinnedReference
+from cowscore_django.scoring.result import ScoreResult
 
 
 @dataclass(frozen=True)
@@ -135,7 +135,7 @@ def _check_expectations(report: TaskReport, name: str, session: Session | None) 
 
 def _check_replays_agree(report: TaskReport, name: str, first: Session, second: Session) -> None:
     """Score one replay against the other. If that fails, no agent could match the reference either."""
-    goal = replace(storage.goal(second), expectations=(), references=(Reference(str(first.pk)),))
+    goal = replace(storage.goal(second), expectations=(), references=(PinnedReference(str(first.pk)),))
     result = _score(second, goal)
     if result.passed:
         return
@@ -145,7 +145,7 @@ def _check_replays_agree(report: TaskReport, name: str, first: Session, second: 
     report.problem("unstable", f"{name}Two replays of the same requests differ, so no agent could match one. {advice}")
 
 
-def _differing_selectors(result: Result) -> list[str]:
+def _differing_selectors(result: ScoreResult) -> list[str]:
     """
     Selectors for what differs between two replays, to suggest for `ignore`.
 
@@ -174,7 +174,7 @@ def _check_doing_nothing_fails(report: TaskReport, idle: Session, sound: list[Se
     """Report a task that an agent would pass by doing nothing, which means no changes and no answer."""
     agent = copy(idle)
     agent.role, agent.frozen_task = Session.Role.AGENT, {**idle.frozen_task, "scripted": False}
-    goal = replace(storage.goal(agent), references=tuple(Reference(str(session.pk)) for session in sound))
+    goal = replace(storage.goal(agent), references=tuple(PinnedReference(str(session.pk)) for session in sound))
     if not (goal.references or goal.expectations or goal.answer):
         if not report.problems:
             report.problem(
@@ -189,7 +189,7 @@ def _check_doing_nothing_fails(report: TaskReport, idle: Session, sound: list[Se
         report.warnings.append(TaskFinding("nothing_passes", "Doing nothing would pass, given the right answer."))
 
 
-def _score(session: Session, goal: Goal) -> Result:
+def _score(session: Session, goal: Goal) -> ScoreResult:
     try:
         return storage.assess(session, goal).result
     except (ValueError, ImportError) as error:
