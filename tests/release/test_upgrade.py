@@ -3,6 +3,8 @@
 import html
 import json
 import re
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack
 from types import SimpleNamespace
 
 import pytest
@@ -27,25 +29,22 @@ def host_rows(database):
 def old(request, services):
     """The upgraded site. `read` and `rows_after` are taken before any test has changed it."""
     expected = stage.load(request.param, "expected.yaml")
-    with stage.empty_host(services) as (site, mailbox):
+    with stage.empty_host(services) as (site, mailbox), ThreadPoolExecutor() as background, ExitStack() as cleanup:
         stage.restore(site, request.param)
         old = SimpleNamespace(site=site, mailbox=mailbox, expected=expected, ids=expected["ids"])
         old.feedback = dict(site.database.query("SELECT session_id::text, feedback FROM cowscore_score"))
         old.rows_before = host_rows(site.database)
         site.manage("migrate")
         old.rows_after = host_rows(site.database)
+        worker = background.submit(site.worker)
+        cleanup.callback(lambda: worker.result().stop())
         old.server = site.serve(workers=1)
-        try:
-            old.admin = stage.admin_client(old.server)
-            old.read = readings.read(site, old.admin, old.ids)
-            old.documents = {id: old.server.control.get(id) for id in old.ids.values()}
-            worker = site.worker()
-            try:
-                yield old
-            finally:
-                worker.stop()
-        finally:
-            old.server.stop()
+        cleanup.callback(old.server.stop)
+        old.admin = stage.admin_client(old.server)
+        old.read = readings.read(site, old.admin, old.ids)
+        old.documents = {id: old.server.control.get(id) for id in old.ids.values()}
+        worker.result()
+        yield old
 
 
 def test_migrating_leaves_the_hosts_rows_alone(old):
