@@ -121,11 +121,16 @@ def test_a_scoring_job_that_waited_in_the_broker_is_done(old):
 
 
 def test_old_tasks_and_references_judge_a_new_session(old):
-    session = old.server.control.open(task="release-by-recording")
-    old.server.client(session=session).patch("/api/issues/6/", json={"priority": "urgent"}).raise_for_status()
-    score = old.server.control.score(session)["score"]
-    assert score["passed"], score["feedback"]
-    assert score["reference"] in (old.ids["recorded"], old.ids["adopted"])
+    def judge():
+        session = old.server.control.open(task="release-by-recording")
+        old.server.client(session=session).patch("/api/issues/6/", json={"priority": "urgent"}).raise_for_status()
+        score = old.server.control.score(session)["score"]
+        assert score["passed"], score["feedback"]
+        return score["reference"]
+
+    first = judge()
+    stage.cowscore(old.site, ["adopt", first, "--retire"])
+    assert {first, judge()} == {old.ids["recorded"], old.ids["adopted"]}
     assert old.server.client().get("/api/issues/6/").json()["priority"] == "low"
 
 

@@ -4,9 +4,13 @@ import socket
 socket.gethostname = lambda: "localhost"
 
 from evalsite.settings import *  # noqa: E402, F403
-from evalsite.settings import COWSCORE  # noqa: E402
+from evalsite.settings import COWSCORE, mail  # noqa: E402
 
 ROOT_URLCONF = "tests.release.host.urls"
+
+# The host keeps the mail settings that it had when a dump was written. From Django 6.1, evalsite would use MAILERS.
+globals().pop("MAILERS", None)
+EMAIL_BACKEND, EMAIL_HOST, EMAIL_PORT = mail["EMAIL_BACKEND"], mail["EMAIL_HOST"], mail["EMAIL_PORT"]
 
 # A session files what it holds under the location of its cache or storage, which an upgrade does not change.
 # These locations therefore hold no port, database name or absolute path.
