@@ -31,7 +31,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def handle(options: Namespace, out: Output) -> int:
     from cowscore_django import references
-    from cowscore_django.runs.target import Target
+    from cowscore_django.transport.target import Target
 
     try:
         target = Target.parse(options.base_url or "http://localhost", options.header)
@@ -39,7 +39,7 @@ def handle(options: Namespace, out: Output) -> int:
         raise UsageError(str(error)) from error
     reports = []
     for task in _tasks([*options.slugs, *options.task]):
-        report = references.check(task, options.base_url and target.url, target.sent_headers, keep=options.keep)
+        report = references.check(task, options.base_url and target.url, target.headers, keep=options.keep)
         reports.append(report)
         out.line(f"{'FAIL' if report.problems else 'ok':<4}  {task.slug}", "bold red" if report.problems else "")
         for finding in report.problems:
@@ -58,7 +58,7 @@ def handle(options: Namespace, out: Output) -> int:
 
 
 def _tasks(slugs: list[str]) -> list[Task]:
-    from cowscore_django.runs.planning import choose_tasks
+    from cowscore_django.runs.runner.plans import choose_tasks
 
     for slug in slugs:
         if Path(slug).suffix in (".yaml", ".yml", ".json"):
