@@ -2,17 +2,16 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import fields
-from difflib import get_close_matches
 from typing import Any
 
-from django.apps import apps
 from django.conf import settings
 from django.core.checks import CheckMessage, Error, Warning, register
 from django.db import DEFAULT_DB_ALIAS, connections
-from django.db.models import Model
 from django.utils.module_loading import import_string
 
 from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, Limits
+from cowscore_django.host.selectors import UnknownName, resolve
+from cowscore_django.spelling import nearest
 
 MIDDLEWARE = "cowscore_django.middleware.AgentSessionMiddleware"
 _LIMITS = [limit.name for limit in fields(Limits)]
@@ -121,38 +120,17 @@ def _contents(key: str, value: Any) -> Iterator[CheckMessage]:
 def _unknown(where: str, names: Iterable[Any], known: Iterable[str]) -> Iterator[CheckMessage]:
     for name in names:
         if name not in known:
-            yield Error(f"{where} has the unknown key {name!r}.", hint=_nearest(str(name), known), id="cowscore.E002")
-
-
-def _nearest(name: str, known: Iterable[str]) -> str:
-    by_folded = {option.lower(): option for option in known}
-    close = get_close_matches(name.lower(), by_folded, n=1)
-    return (
-        f"Did you mean {by_folded[close[0]]!r}?"
-        if close
-        else f"Use one of: {', '.join(list(by_folded.values())[:30])}."
-    )
+            hint = nearest(name, known, quote="'")
+            yield Error(f"{where} has the unknown key {name!r}.", hint=hint, id="cowscore.E002")
 
 
 def _selector(where: str, selector: str, needs_field: bool) -> Iterator[CheckMessage]:
-    """A name that could be that of a table without a model passes; `cowscore doctor` looks for those."""
-    models = {model._meta.label.lower(): model for model in apps.get_models(include_auto_created=True)}
-    labels = [model._meta.label for model in models.values()]
-    parts = selector.split(".")
-    model, hint = models.get(".".join(parts[:2]).lower()), ""
-    of_an_app = parts[0].lower() in {label.partition(".")[0] for label in models}
-    if not all(parts) or len(parts) > 3 or (parts[0] == "*" and len(parts) != 2):
-        hint = 'A selector is "app.Model", "app.Model.field", "*.field" or the name of a table.'
-    elif model and len(parts) == 3 and parts[2].lower() not in (name.lower() for name in _field_names(model)):
-        hint = _nearest(parts[2], _field_names(model))
-    elif needs_field and (len(parts) == 1 or (model and len(parts) == 2)):
-        hint = f'Name a field, such as "{selector}.deleted_at".'
-    elif not model and len(parts) > 1 and parts[0] != "*" and (of_an_app or parts[1][0].isupper()):
-        hint = _nearest(".".join(parts[:2]), labels)
+    try:
+        model, field = resolve(selector)
+    except UnknownName as error:
+        hint = error.hint(quote="'")
+    else:
+        whole_table = "." not in selector or (model and not field)
+        hint = f'Name a field, such as "{selector}.deleted_at".' if needs_field and whole_table else ""
     if hint:
         yield Error(f"{where} has {selector!r}, which selects nothing.", hint=hint, id="cowscore.E004")
-
-
-def _field_names(model: type[Model]) -> list[str]:
-    names = [field.name for field in (*model._meta.fields, *model._meta.many_to_many)]
-    return list(dict.fromkeys(names + [field.column for field in model._meta.fields if field.column]))

@@ -1,4 +1,4 @@
-"""Find secrets by name and by value, and mask them. Whatever shows or exports a row's values goes through `shown`."""
+"""Find secrets in text and JSON, by name and by value, and mask them. For rows, see `host.secrets`."""
 
 import re
 from collections.abc import Iterable, Mapping
@@ -6,10 +6,7 @@ from functools import lru_cache
 from typing import Any
 
 from cowscore_django.conf import config
-from cowscore_django.rows.changes import Values
 from cowscore_django.rows.selectors import Selectors
-from cowscore_django.rows.tables import Table
-from cowscore_django.rows.values import decode
 
 MASK = "********"
 
@@ -25,7 +22,7 @@ _DEEPEST = 40
 _PLAIN = frozenset({str, int, float, bool, type(None)})
 
 
-def _sounds_secret(name: str) -> bool:
+def sounds_secret(name: str) -> bool:
     return bool(_SECRET_NAME.search(_HUMP.sub("_", name).lower()))
 
 
@@ -36,35 +33,11 @@ def is_secret_name(name: str) -> bool:
 
 @lru_cache(maxsize=4096)
 def _is_secret_name(name: str, selectors: Selectors) -> bool:
-    return _sounds_secret(name) or any(text.rpartition(".")[2].lower() == name.lower() for text in selectors.texts)
-
-
-def secret_columns(table: Table) -> frozenset[str]:
-    return _secret_columns(table, config().redact)
-
-
-@lru_cache(maxsize=1024)
-def _secret_columns(table: Table, selectors: Selectors) -> frozenset[str]:
-    return selectors.columns(table) | {
-        column.name
-        for column in table.columns
-        if column.kind not in ("bool", "int", "float", "date", "time", "datetime")
-        and _sounds_secret(column.references[1] if column.references else column.name)
-    }
-
-
-def shown(table: Table, values: Values) -> dict[str, Any]:
-    """Journalled values as JSON that is safe to show: secret columns, and secrets inside JSON columns, are masked."""
-    secret = secret_columns(table)
-    result = {}
-    for name, text in values.items():
-        value = MASK if name in secret and text is not None else decode(table.column(name), text)
-        result[name] = Masker().data(value) if isinstance(value, dict | list) else value
-    return result
+    return sounds_secret(name) or any(text.rpartition(".")[2].lower() == name.lower() for text in selectors.texts)
 
 
 class Masker:
-    """Masks by name, and remembers each value that it masked, to catch it again where it has no name."""
+    """Masks values that have a secret's name. It remembers them, and masks them again wherever they appear."""
 
     def __init__(self) -> None:
         self._known: set[str] = set()
@@ -78,7 +51,7 @@ class Masker:
                 self._known.update([value], _LONG_WORD.findall(value))
 
     def learn_named(self, value: Any, depth: int = 0) -> None:
-        """Learn what `data` would, without making the copy."""
+        """Remember the secrets in nested dicts and lists, as `data` does, but without building a masked copy."""
         if depth > _DEEPEST:
             return
         if isinstance(value, Mapping):
@@ -103,7 +76,7 @@ class Masker:
         return self.text(_ASSIGNMENT.sub(lambda m: m[1] + m[2] + MASK if is_secret_name(m[1]) else m[0], text))
 
     def data(self, value: Any, depth: int = 0) -> Any:
-        """Any nest of dicts and lists as masked, storable JSON."""
+        """A masked copy of nested dicts and lists, which a JSON column can store."""
         if depth > _DEEPEST:
             return "…"
         if type(value) is str:
@@ -121,7 +94,7 @@ class Masker:
         return self.text(str(value))
 
     def _secret_names(self, values: Mapping[Any, Any]) -> set[Any]:
-        """Also learns their values."""
+        """The keys whose values must be masked. It also remembers those values."""
         selectors = config().redact
         secret = {name for name in values if _is_secret_name(str(name), selectors) and _may_be_secret(values[name])}
         if secret:

@@ -17,9 +17,9 @@ from django.views.decorators.http import require_safe
 from cowscore_django import context
 from cowscore_django.admin.audit_export import FORMATS
 from cowscore_django.admin.pages import ReadOnlyAdmin
+from cowscore_django.host.names import key_text
 from cowscore_django.models import AuditEntry, Session
 from cowscore_django.promotion import audit
-from cowscore_django.promotion.results import key_text
 from cowscore_django.templatetags.cowscore_admin import badge
 
 _TONES = {"attempted": "bad", "promoted": "good", "refused": "warn", "did": "info"}

@@ -6,18 +6,19 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpRequest
 
-from cowscore_django import redaction
 from cowscore_django.admin import timeline
 from cowscore_django.admin.pages import page_of
+from cowscore_django.host.names import title_in
+from cowscore_django.host.secrets import shown
+from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
-from cowscore_django.policies.meaning import action_of
+from cowscore_django.redaction import MASK
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring import storage
 from cowscore_django.scoring.inputs.names import Names
 
 _PER_PAGE = 25
-_NAME_COLUMNS = ("name", "title", "slug", "username")
 
 
 @dataclass(frozen=True)
@@ -49,12 +50,13 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
 
 def _describe(change: Change, table: Table, names: Names) -> dict[str, Any]:
     before, after = _cells(table, change.before, names), _cells(table, change.after, names)
-    key = redaction.shown(table, change.key) if table.key else {}
+    key = shown(table, change.key) if table.key else {}
     return {
         "change": change,
         "soft": action_of(table, change.as_row_change()) != change.action,
         "noun": timeline.noun(table),
-        "name": names.row(table.name, change.key) or _own_name(table, change),
+        # The host's names are gathered when the session finishes. Until then, a row goes by its title.
+        "name": names.row(table.name, change.key) or title_in(table, change.context | change.before | change.after),
         "key": ", ".join(f"{column} {value}" for column, value in key.items()),
         "unscored": timeline.unscored().covers(table, change.as_row_change()),
         # JSON columns forget the order of their keys; the table remembers it.
@@ -68,13 +70,6 @@ def _describe(change: Change, table: Table, names: Names) -> dict[str, Any]:
 
 def _cells(table: Table, values: Values, names: Names) -> dict[str, Cell]:
     return {
-        column: Cell(value, None if value == redaction.MASK else names.target(table, column, values[column]))
-        for column, value in redaction.shown(table, values).items()
+        column: Cell(value, None if value == MASK else names.target(table, column, values[column]))
+        for column, value in shown(table, values).items()
     }
-
-
-def _own_name(table: Table, change: Change) -> str:
-    """Names are gathered at finishing. Until then, a row goes by a column of its own."""
-    row = change.context | change.before | change.after
-    values = redaction.shown(table, {column: row[column] for column in _NAME_COLUMNS if row.get(column)})
-    return str(next(iter(values.values()), ""))

@@ -5,15 +5,17 @@ from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
 
+from cowscore_django.host.links import net_without_readded
+from cowscore_django.host.names import row_name
+from cowscore_django.host.secrets import secret_columns, shown
+from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.models import AuditEntry, Effect, Operation, OperationScore, Release, Session
-from cowscore_django.policies.meaning import action_of
 from cowscore_django.promotion.dependencies import dependencies
 from cowscore_django.promotion.promote import UNDECIDED, experiment
-from cowscore_django.promotion.results import Need, row_name
+from cowscore_django.promotion.results import Need
 from cowscore_django.promotion.work import Step, Work
-from cowscore_django.redaction import secret_columns, shown
 from cowscore_django.rows.changes import Values
-from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring import storage
 
@@ -80,7 +82,7 @@ class Sheet:
 
     def _rows(self, step: Step) -> list[NetRow]:
         """Bookkeeping comes last, but is shown: it is promoted too."""
-        return sorted(Net(step.changes), key=lambda row: not self.work.counts(row))
+        return sorted(net_without_readded(step.changes, self.work.tables), key=lambda row: not self.work.counts(row))
 
     def _line(self, step: Step, rows: list[NetRow], most: int, verdict: str, needs: list[Need]) -> Line:
         offered = step.number in self.offered

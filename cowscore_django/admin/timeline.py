@@ -6,7 +6,6 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.apps import apps
 from django.db.models import Count, F, Q, QuerySet, TextField, Window
 from django.db.models.functions import Cast, Left, RowNumber
 from django.http import HttpRequest
@@ -14,11 +13,12 @@ from django.template.defaultfilters import pluralize
 
 from cowscore_django.admin.pages import page_of
 from cowscore_django.conf import config
+from cowscore_django.host.conventions import BOOKKEEPING, NOT_DELETED
+from cowscore_django.host.models import model_for_label
+from cowscore_django.host.soft_deletes import soft_columns
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
-from cowscore_django.policies.meaning import UNSET, soft_columns
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.inputs.rules import BOOKKEEPING
 from cowscore_django.templatetags.cowscore_admin import past
 
 _PER_PAGE = 50
@@ -74,10 +74,9 @@ def unscored() -> Selectors:
 
 
 def noun(table: Table, count: int = 1) -> str:
-    try:
-        opts = apps.get_model(table.model or "")._meta
-    except (LookupError, ValueError):
+    if (model := model_for_label(table.model)) is None:
         return f"{table.label} row{pluralize(count)}"
+    opts = model._meta
     name = str(opts.verbose_name if count == 1 else opts.verbose_name_plural)
     return name.replace("relationship", "link") if opts.auto_created else name
 
@@ -104,7 +103,7 @@ def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, 
 
 
 def _unset(side: str, column: str) -> Q:
-    return reduce(or_, (Q(**{f"{side}__contains": {column: text}}) for text in UNSET))
+    return reduce(or_, (Q(**{f"{side}__contains": {column: text}}) for text in NOT_DELETED))
 
 
 def _mistakes(session: Session, numbers: list[int]) -> Any:

@@ -2,8 +2,8 @@
 
 from typing import Any
 
+from cowscore_django.host.secrets import shown
 from cowscore_django.models import Change, Effect, Operation, OperationScore, Score, Session
-from cowscore_django.redaction import shown
 
 
 def summary(session: Session) -> dict[str, Any]:

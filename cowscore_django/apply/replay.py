@@ -14,7 +14,8 @@ from cowscore_django.capture import catalog
 from cowscore_django.capture.log import Log
 from cowscore_django.database import Driver, execute
 from cowscore_django.errors import Conflict
-from cowscore_django.redaction import MASK, is_secret_name, shown
+from cowscore_django.host.names import row_name
+from cowscore_django.redaction import MASK, is_secret_name
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.selectors import Selectors
@@ -75,10 +76,6 @@ def without(rows: Iterable[_Row], tables: Mapping[str, Table], selectors: Select
         else:
             kept.append(row)
     return kept
-
-
-def name_row(table: Table, row: NetRow) -> str:
-    return f"{table.label} ({', '.join(f'{name}={value}' for name, value in shown(table, row.key).items())[:200]})"
 
 
 def _check_schema(row: NetRow, relations: Mapping[str, catalog.Relation]) -> None:
@@ -179,7 +176,7 @@ class _Job:
     def _pay(self, owed: list[NetRow]) -> None:
         for row, why in self._write_what_fits(owed):
             if not self._is_optional(row):
-                raise Conflict(f"{name_row(self.tables[row.table], row)} clashes with the real data: {why}.")
+                raise Conflict(f"{row_name(self.tables[row.table], row.key)} clashes with the real data: {why}.")
 
     def _is_optional(self, row: NetRow) -> bool:
         return self.optional.covers(self.tables[row.table], RowChange(row.table, row.action, row.key, {}, row.after))

@@ -1,15 +1,15 @@
 """Describe tables as they are today, from PostgreSQL's catalog and the host's models."""
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import cache
 from typing import Any
 
-from django.apps import apps
-from django.db.models import Field, ForeignKey, Model
+from django.db.models import Field, ForeignKey
 
 from cowscore_django.database import Driver, execute, execute_often, queries
+from cowscore_django.host.models import fields_by_column, key_fields, model_for_table, table_name
+from cowscore_django.host.selectors import aliases_of
 from cowscore_django.rows.tables import Column, Kind, Table
 
 _SQL = queries(__file__)
@@ -38,7 +38,7 @@ class Relation:
     order: tuple[str, ...]  # a partition's columns need not be in its root's order
     shape: str
     triggered: bool = False  # the host has triggers on it
-    rewritten: bool = False  # one of them runs before each update, and can overrule what is written
+    rewritten: bool = False  # one of them runs before each update, and can change the values that are written
 
 
 _relations: dict[int, Relation] = {}
@@ -80,33 +80,14 @@ def tables(driver: Driver, names: Iterable[str]) -> dict[str, Table]:
     return {name: relation.table for name, relation in relations(driver, names).items()}
 
 
-def model_of(table: Table) -> type[Model] | None:
-    return model_named(table.name) or model_named(table.relname)
-
-
-def model_named(table_name: str) -> type[Model] | None:
-    return _models().get(table_name)
-
-
-@cache
-def _models() -> Mapping[str, type[Model]]:
-    concrete = (model for model in apps.get_models(include_auto_created=True) if not model._meta.proxy)
-    # Managed models come last, to win over an unmanaged model of the same table.
-    return {_table_name(model): model for model in sorted(concrete, key=lambda model: model._meta.managed)}
-
-
-def _table_name(model: type[Model]) -> str:
-    return model._meta.db_table.replace('"', "")  # '"audit"."entry"' is the usual way to name another schema
-
-
 def _describe(driver: Driver, oid: int, shape: str) -> Relation:
     [(text,)] = execute(driver, _SQL["describe"], [oid])
     found = json.loads(text)
-    model = model_named(found["name"]) or model_named(found["relname"])
-    fields = {field.column: field for field in model._meta.local_fields if field.column} if model else {}
+    model = model_for_table(found["name"]) or model_for_table(found["relname"])
+    fields = fields_by_column(model)
     key = found["key"]
     if model and not key:
-        key = [field.column for field in getattr(model._meta, "pk_fields", [model._meta.pk])]
+        key = [field.column for field in key_fields(model)]
     table = Table(
         name=found["name"],
         schema=found["schema"],
@@ -114,7 +95,7 @@ def _describe(driver: Driver, oid: int, shape: str) -> Relation:
         columns=tuple(_column(column, fields.get(column["name"])) for column in found["columns"]),
         key=tuple(key) if set(key) <= set(found["order"]) else (),
         model=model._meta.label if model else None,
-        aliases=(*(_aliases(model) if model else ()), *({found["relname"]} - {found["name"]})),
+        aliases=(*(aliases_of(model) if model else ()), *({found["relname"]} - {found["name"]})),
     )
     return Relation(table, tuple(found["order"]), shape)
 
@@ -122,7 +103,7 @@ def _describe(driver: Driver, oid: int, shape: str) -> Relation:
 def _column(found: dict[str, Any], field: "Field[Any, Any] | None") -> Column:
     references = found["references"] and tuple(found["references"])
     if not references and isinstance(field, ForeignKey):  # db_constraint=False
-        references = (_table_name(field.target_field.model), field.target_field.column)
+        references = (table_name(field.target_field.model), field.target_field.column)
     kind = _kind(found["base"], found["category"])
     return Column(
         name=found["name"],
@@ -138,14 +119,3 @@ def _column(found: dict[str, Any], field: "Field[Any, Any] | None") -> Column:
 
 def _kind(type_name: str, category: str) -> Kind:
     return _KINDS.get(type_name) or _CATEGORIES.get(category, "other")
-
-
-def _aliases(model: type[Model]) -> list[str]:
-    names = []
-    for other in apps.get_models():
-        if other._meta.proxy and other._meta.concrete_model is model:
-            names.append(other._meta.label)
-        for field in other._meta.local_many_to_many:
-            if field.remote_field.through is model:
-                names += [f"{other._meta.label}.{field.name}", f"*.{field.name}"]
-    return names

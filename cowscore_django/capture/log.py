@@ -8,7 +8,8 @@ from cowscore_django.capture import catalog
 from cowscore_django.conf import config
 from cowscore_django.database import Driver, execute, queries
 from cowscore_django.errors import Unsupported
-from cowscore_django.redaction import Masker, secret_columns
+from cowscore_django.host.secrets import secret_columns
+from cowscore_django.redaction import Masker
 from cowscore_django.rows.changes import RowChange, Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.rows.values import split_row

@@ -12,8 +12,8 @@ from typing import Any
 
 from django.db.models import Model
 
-from cowscore_django.capture.catalog import model_named
 from cowscore_django.context import current
+from cowscore_django.host.models import model_for_table
 from cowscore_django.redaction import MASK, Masker, is_secret_name
 
 _MOST, _MOST_WITH_ERRORS = 300, 400
@@ -143,7 +143,7 @@ def _param(value: Any, masker: Masker) -> Any:
 def _study(sql: str) -> tuple[str, str, tuple[bool, ...]]:
     """The SQL with secret literals masked, its model, and for each placeholder whether it is a secret's."""
     table = _TABLE.search(sql)
-    model = table and model_named(table[1])
+    model = table and model_for_table(table[1])
     insert = _INSERT.match(sql)
     columns = [is_secret_name(name.strip(' "\n')) for name in insert[1].split(",")] if insert else []
     secret: list[bool] = []

@@ -55,7 +55,7 @@ class Operation(models.Model):
 
 
 class Change(models.Model):
-    """The fields are those of `rows.changes.RowChange`. Values are not masked: show them with `redaction.shown`."""
+    """The fields are those of `rows.changes.RowChange`. Values are not masked: see `host.secrets.shown`."""
 
     id = models.BigAutoField(primary_key=True)
     operation = models.ForeignKey(Operation, models.CASCADE, related_name="changes", db_index=False)

@@ -1,14 +1,14 @@
 """Which of an operation's changes a rule matches."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-from django.apps import apps
-from django.core.exceptions import FieldDoesNotExist, ValidationError
+from django.core.exceptions import ValidationError
 from django.db.models import Field, ManyToManyField
 
 from cowscore_django.conf import config
-from cowscore_django.policies.meaning import action_of
+from cowscore_django.host.models import fields_by_column, model_for_label, model_of, table_name
+from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.policies.rules import RowRule
 from cowscore_django.rows.changes import Action, RowChange
 from cowscore_django.rows.net import Identity, identity
@@ -25,8 +25,10 @@ class Match:
     label: str
 
 
-def matches(rule: RowRule, changes: Sequence[RowChange], tables: Mapping[str, Table]) -> Iterator[Match]:
-    """`rows_over` is left to the caller."""
+def matches(
+    rule: RowRule, changes: Sequence[RowChange], tables: Mapping[str, Table], readded: Collection[int]
+) -> Iterator[Match]:
+    """`readded` has the positions of links that were removed and added again. The caller applies `rows_over`."""
     model = Selectors([rule.model])
     fields = Selectors(f"*.{name}" for name in rule.fields)
     watched = {
@@ -35,32 +37,33 @@ def matches(rule: RowRule, changes: Sequence[RowChange], tables: Mapping[str, Ta
         if (not config().unscored.table(table) if rule.model == "*" else model.table(table))
     }
     for position, change in enumerate(changes):
+        # A rule that names a link's own fields still sees it: `created_by` (say) may differ in the new row.
+        if change.table not in watched or (position in readded and not rule.fields):
+            continue
         table = tables[change.table]
-        if change.table in watched and _applies(rule, table, change, *watched[change.table]):
+        if _applies(rule, table, change, *watched[change.table]):
             yield Match(position, identity(change.table, change.key), action_of(table, change), table.label)
-    yield from _links(rule, changes)
+    yield from (match for match in _link_owners(rule, changes) if match.position not in readded)
 
 
-def _applies(rule: RowRule, table: Table, change: RowChange, named: frozenset[str], hidden: frozenset[str]) -> bool:
+def _applies(rule: RowRule, table: Table, change: RowChange, named: frozenset[str], ignored: frozenset[str]) -> bool:
+    """`named` are the columns of the rule's `fields`. An update to only `ignored` columns is no change."""
     action = action_of(table, change)
     if not rule.fields:
-        changed = change.action != "update" or action == "delete" or not hidden.issuperset(change.after)
+        changed = change.action != "update" or action == "delete" or not ignored.issuperset(change.after)
         return changed and (not rule.actions or action in rule.actions)
     if action == "delete" and "delete" in rule.actions:
         return bool(named)
     if change.action == "delete" or (rule.actions and change.action not in rule.actions):
         return False
     if change.action == "insert":
-        return any(_set(table, table.column(name), change.after.get(name)) for name in named)
+        return any(_is_set(table, table.column(name), change.after.get(name)) for name in named)
     return not named.isdisjoint(change.after)
 
 
-def _set(table: Table, column: Column, text: str | None) -> bool:
-    """Whether a new row's value is off the field's default."""
-    try:
-        field = apps.get_model(table.model or "")._meta.get_field(column.field or "")
-    except (ValueError, LookupError, FieldDoesNotExist):
-        return text is not None
+def _is_set(table: Table, column: Column, text: str | None) -> bool:
+    """Whether a new row's value differs from the field's default."""
+    field = fields_by_column(model_of(table)).get(column.name)
     if not isinstance(field, Field) or (callable(field.default) and field.default not in (list, dict)):
         return text is not None
     try:
@@ -69,31 +72,32 @@ def _set(table: Table, column: Column, text: str | None) -> bool:
         return text is not None
 
 
-def _links(rule: RowRule, changes: Sequence[RowChange]) -> Iterator[Match]:
+def _link_owners(rule: RowRule, changes: Sequence[RowChange]) -> Iterator[Match]:
     """A many-to-many link added or removed is an update of the row that owns it: joining a group changes the user."""
-    if rule.actions and "update" not in rule.actions:
+    model = model_for_label(rule.model)
+    if model is None or (rule.actions and "update" not in rule.actions):
         return
-    try:
-        meta = apps.get_model(rule.model)._meta
-    except (ValueError, LookupError):
-        return
+    meta, own_table, named = model._meta, table_name(model), {name.lower() for name in rule.fields}
     owners = {
         field.m2m_db_table(): field.m2m_column_name()
         for field in meta.many_to_many
-        if isinstance(field, ManyToManyField) and (not rule.fields or field.name in rule.fields)
+        if isinstance(field, ManyToManyField) and (not rule.fields or field.name.lower() in named)
     }
     if not owners:
         return
-    whole = {
+    created_or_deleted = {
         (change.action, *change.key.values())
         for change in changes
-        if change.table == meta.db_table and change.action != "update"
+        if change.table == own_table and change.action != "update"
     }
     for position, change in enumerate(changes):
         if change.table not in owners or not (change.before or change.after):
             continue
         owner = (change.context | change.before | change.after).get(owners[change.table])
-        # The links of a row that is created or deleted go with it, unless the rule is about those very links.
-        if ("delete", owner) in whole or (("insert", owner) in whole and not (rule.fields and not rule.actions)):
+        # Links that come or go with their owner are part of its insert or delete, not an update. The exception is a
+        # rule that names the field and no action, which also matches the links of a new row.
+        if ("delete", owner) in created_or_deleted or (
+            ("insert", owner) in created_or_deleted and not (rule.fields and not rule.actions)
+        ):
             continue
-        yield Match(position, identity(meta.db_table, {meta.pk.column or "": owner}), "update", meta.label)
+        yield Match(position, identity(own_table, {meta.pk.column or "": owner}), "update", meta.label)

@@ -2,13 +2,13 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from django.core.exceptions import ImproperlyConfigured
 from django.utils.module_loading import import_string
 
 from cowscore_django.policies.views import OperationView
+from cowscore_django.spelling import did_you_mean
 
 DECISIONS = ("allow", "flag", "confirm", "reject")  # from the mildest
 ACTIONS = ("insert", "update", "delete")
@@ -46,14 +46,14 @@ def parse(entry: object, place: int) -> RowRule | CodeRule:
 
 
 def suggest(word: object, choices: Any) -> str:
-    close = get_close_matches(str(word), list(choices), n=1)
-    return f" Did you mean {close[0]!r}?" if close else ""
+    return (" " + did_you_mean(word, choices, quote="'")).rstrip()
 
 
 def _row_rule(entry: Mapping[str, Any], place: int) -> RowRule:
     for key in entry:
         if key not in _KEYS:
-            raise ImproperlyConfigured(f"{key!r} is not one of its keys: {', '.join(_KEYS)}.{suggest(key, _KEYS)}")
+            hint = did_you_mean(key, _KEYS, quote="'")
+            raise ImproperlyConfigured(f"{key!r} is not one of its keys: {', '.join(_KEYS)}. {hint}".strip())
     for key in ("name", "model", "reason"):
         if not isinstance(entry.get(key, ""), str):
             raise ImproperlyConfigured(f"{key!r} must be a string.")

@@ -8,8 +8,8 @@ from typing import Any
 from uuid import UUID
 
 from cowscore_django.context import outside
+from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.models import Session
-from cowscore_django.policies.meaning import action_of
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table

@@ -4,11 +4,12 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
-from cowscore_django.policies.meaning import action_of, marked_deleted
-from cowscore_django.promotion import live
+from cowscore_django.host.secrets import shown
+from cowscore_django.host.soft_deletes import action_of, is_soft_delete, soft_columns
+from cowscore_django.live import rows as live
+from cowscore_django.live.drift import current_rows, drift
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash
-from cowscore_django.redaction import shown
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
@@ -28,48 +29,59 @@ def schema_conflicts(plan: Plan, today: Mapping[str, Table]) -> Iterator[Clash]:
 
 
 def row_conflicts(plan: Plan, today: Mapping[str, Table]) -> Iterator[Clash]:
-    """Bookkeeping that no longer fits is taken out of the plan instead. Rows without a key are left to `apply`."""
+    """An ignored row that no longer fits is left out of the plan instead. Rows without a key are left to `apply`."""
     for name, rows in plan.by_table().items():
         table = today[name]
         if not table.key or table.key != plan.tables[name].key:
             continue
+        # The stronger lock also keeps production from adding a child to a row that is being deleted.
         groups: dict[live.Lock, list[NetRow]] = {"FOR UPDATE OF t": [], "FOR NO KEY UPDATE OF t": []}
         for row in rows:
-            groups["FOR UPDATE OF t" if row.action == "delete" else "FOR NO KEY UPDATE OF t"].append(row)
+            groups["FOR UPDATE OF t" if action_of(table, row) == "delete" else "FOR NO KEY UPDATE OF t"].append(row)
         for lock, group in groups.items():
-            keys = [[row.key[column] for column in table.key] for row in group]
-            for row, found in zip(group, live.find(table, table.key, keys, lock), strict=True):
-                yield from _compare(plan, table, row, found[0] if found else None)
+            for row, now in zip(group, current_rows(table, group, lock), strict=True):
+                yield from _compare(plan, table, row, now)
 
 
 def _compare(plan: Plan, table: Table, row: NetRow, now: Values | None) -> Iterator[Clash]:
     counts = plan.work.counts(row)
-    if row.action == "insert":
-        if now is None or row.derived or _vacated(plan, row):
+    compared = [name for name in _at_stake(table, row) if name not in plan.work.incidental(table)] if counts else []
+    moved = drift(table, row, now, compared)
+    kind = moved.kind if moved else ""
+    if kind == "exists":
+        if row.derived or _vacated(plan, row):
             return
         if counts:
             yield plan.clash("exists", row, "is new in the session, and production has a row with that key too.")
         else:
             plan.leave_out(row)
-        return
-    own = row.direct if row.action == "update" else [] if row.derived else row.before
-    compared = [name for name in own if name not in plan.work.incidental(table)] if counts else []
-    if now is None:
-        if counts and (compared or (row.action == "delete" and not row.derived) or action_of(table, row) != row.action):
+    elif kind == "gone":
+        if counts and (compared or (action_of(table, row) == "delete" and not row.derived)):
             yield plan.clash("gone", row, "no longer exists in production.")
         elif not row.derived:
             plan.leave_out(row)
-        return
-    if compared and marked_deleted(table, now) and not marked_deleted(table, row.context | row.before):
+    elif kind == "soft_deleted" and compared:
         yield plan.clash("gone", row, "has been deleted in production.")
-        return
-    for name in compared:
-        if name in row.before and name in now and row.before[name] != now[name]:
+    elif now is not None:
+        for name in moved.columns if moved else ():
             yield _changed(plan, table, row, name, now)
-    for name in plan.work.stamps[row.table] & row.after.keys():
-        # Whoever follows "updated at" must not see it run backwards. These text forms sort as their times do.
-        if now[name] != row.before.get(name) and (now[name] or "") > (row.after[name] or ""):
-            plan.keep_productions(row, name)
+        for name in plan.work.auto_now[row.table] & row.after.keys():
+            # An `auto_now` time must not run backwards, so the later one stays. The texts sort as their times do.
+            if now[name] != row.before.get(name) and (now[name] or "") > (row.after[name] or ""):
+                plan.leave_out_column(row, name)
+
+
+def _at_stake(table: Table, row: NetRow) -> list[str]:
+    """
+    The columns in which an edit by production would be lost: those that an update writes, or all of a deleted row's.
+
+    What the host's triggers wrote is not at stake, because they fire again on the real data.
+    """
+    if row.action != "update":
+        return [] if row.derived else list(row.before)
+    if is_soft_delete(table, row) and not soft_columns(table).isdisjoint(row.direct):
+        return list(dict.fromkeys([*row.direct, *row.context]))
+    return row.direct
 
 
 def _vacated(plan: Plan, row: NetRow) -> bool:
@@ -78,8 +90,9 @@ def _vacated(plan: Plan, row: NetRow) -> bool:
 
 
 def _changed(plan: Plan, table: Table, row: NetRow, name: str, now: Values) -> Clash:
-    before, agent, production = (shown(table, {name: part.get(name)})[name] for part in (row.before, row.after, now))
-    if row.action == "delete":
+    sides = (row.context | row.before, row.after, now)
+    before, agent, production = (shown(table, {name: side.get(name)})[name] for side in sides)
+    if action_of(table, row) == "delete":
         agent, ours = "(deleted)", "the agent deleted the row"
     else:
         ours = f"the agent made it {quoted(agent)}"

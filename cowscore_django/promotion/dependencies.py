@@ -3,16 +3,17 @@
 from collections import defaultdict
 from collections.abc import Collection, Iterator
 
-from cowscore_django.policies.meaning import action_of, marked_deleted
+from cowscore_django.host.foreign_keys import ForeignKeys, Target, as_uuid
+from cowscore_django.host.names import row_name
+from cowscore_django.host.soft_deletes import action_of, is_soft_delete, marked_deleted
 from cowscore_django.promotion.keys import Key, declared_keys, indexed_keys
-from cowscore_django.promotion.references import References, Target, as_uuid
-from cowscore_django.promotion.results import Need, row_name
+from cowscore_django.promotion.results import Need
 from cowscore_django.promotion.work import Step, Work
 from cowscore_django.rows.changes import RowChange, Values
 from cowscore_django.rows.net import Identity, identity
 from cowscore_django.rows.tables import Table
 
-Cause = tuple[int, str]  # an operation, and what it did
+Cause = tuple[int, str]  # an operation's number, and what it did: (1, "created tracker.Label (id=9)")
 
 
 def dependencies(work: Work) -> dict[int, list[Need]]:
@@ -42,11 +43,11 @@ def lacking(needs: dict[int, list[Need]], chosen: Collection[int]) -> list[Need]
 
 
 class _History:
-    """What the operations so far have written, made, freed and let go of."""
+    """Takes the operations in order, and remembers which one wrote each row, or freed each unique value."""
 
     def __init__(self, work: Work) -> None:
         self.work = work
-        self.references = References()
+        self.foreign_keys = ForeignKeys()
         self.keys = {name: indexed_keys(table) + declared_keys(table) for name, table in work.tables.items()}
         self.referenced = {column.references for table in work.tables.values() for column in table.columns}
         self.writers: dict[Identity, Cause] = {}
@@ -55,10 +56,11 @@ class _History:
         self.made: dict[Target, Cause] = {}
         self.uuids: dict[str, Cause] = {}
         self.freed: dict[tuple[Key, tuple[str, ...]], Cause] = {}
-        self.let_go: dict[Target, list[Cause]] = defaultdict(list)
+        self.unlinked_by: dict[Target, list[Cause]] = defaultdict(list)
         self.files: dict[str, Cause] = {}
 
     def add(self, step: Step) -> Iterator[Cause]:
+        """Record an operation, and yield the operations that it depends on."""
         for change in step.changes:
             table = self.work.tables[change.table]
             name = row_name(table, change.key)
@@ -85,7 +87,9 @@ class _History:
         self.written |= columns
         if row in self.writers:
             yield self.writers[row]
-        for column in change.before:
+        # A delete is compared in every column, so it needs the operations whose triggers changed any of them.
+        soft = is_soft_delete(self.work.tables[change.table], change)
+        for column in change.context | change.before if soft else change.before:
             yield from ((other, f"changed {name} through a trigger") for other in self.triggered.pop((row, column), ()))
         verb = {"insert": "created", "update": "also changed", "delete": "deleted"}[change.action]
         moved = identity(change.table, {column: change.after.get(column, text) for column, text in change.key.items()})
@@ -94,18 +98,18 @@ class _History:
     def _references(
         self, number: int, table: Table, change: RowChange, name: str, old: Values, new: Values
     ) -> Iterator[Cause]:
-        for link in self.references.links(table, new, change.after):
-            if link.target in self.made:
-                yield self.made[link.target]
-        # A UUID names its row wherever it stands, with or without a foreign key.
+        for pointer in self.foreign_keys.pointers(table, new, change.after):
+            if pointer.target in self.made:
+                yield self.made[pointer.target]
+        # A new row's UUID in any column counts as a reference to it, even without a foreign key.
         for text in change.after.values():
             if text and (uuid := as_uuid(text)) in self.uuids:
                 yield self.uuids[uuid]
         given_up = old if action_of(table, change) == "delete" else change.before
-        for link in self.references.links(table, old, given_up):
-            self.let_go[link.target].append((number, f"removed the reference to it from {name}"))
+        for pointer in self.foreign_keys.pointers(table, old, given_up):
+            self.unlinked_by[pointer.target].append((number, f"removed the reference to it from {name}"))
         for target in self._targets(table, given_up):
-            yield from self.let_go.get(target, ())
+            yield from self.unlinked_by.get(target, ())
 
     def _unique_values(self, number: int, table: Table, change: RowChange, old: Values, new: Values) -> Iterator[Cause]:
         for key in self.keys[table.name]:

@@ -7,6 +7,7 @@ from django.db import connection
 
 from cowscore_django.conf import config
 from cowscore_django.errors import Conflict
+from cowscore_django.host.soft_deletes import soft_columns
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
@@ -25,7 +26,7 @@ class Key:
     table: str
     columns: tuple[str, ...]
     conditions: frozenset[str] = frozenset()  # columns that decide whether a row holds its value at all
-    folded: bool = False
+    folded: bool = False  # case-insensitive
 
     def value(self, row: Values) -> tuple[str, ...] | None:
         """None when a part is NULL, which clashes with nothing."""
@@ -39,18 +40,18 @@ class Key:
 
 
 def declared_keys(table: Table) -> list[Key]:
-    """A soft-deleted row holds none of these."""
+    """The keys in the UNIQUE setting. They do not apply to soft-deleted rows."""
     columns = {name: column.name for column in table.columns for name in (column.field, column.name)}
     keys = [names for owner, keys in config().unique.items() if Selectors([owner]).table(table) for names in keys]
     if unknown := [name for names in keys for name in names if name not in columns]:
         raise Conflict(f"UNIQUE names {unknown[0]!r}, which is not stored in the table of {table.label}.")
-    soft = config().soft_delete.columns(table)
+    soft = soft_columns(table)
     parts = (tuple(columns[name] for name in names if columns[name] not in soft) for names in keys)
     return [Key(table.name, part, soft) for part in parts if part]
 
 
 def indexed_keys(table: Table) -> list[Key]:
-    """An expression, nearly always lower() or upper(), is taken as its columns in any case."""
+    """The unique indexes. One on an expression is taken as case-insensitive: it is nearly always lower() or upper()."""
     with connection.cursor() as cursor:
         cursor.execute(_INDEXES, [table.schema, table.relname])
         indexes = cursor.fetchall()

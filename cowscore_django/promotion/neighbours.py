@@ -1,21 +1,23 @@
 """Conflicts with rows that a promotion does not write: those that it refers to, and those that refer to it."""
 
-from collections import defaultdict
 from collections.abc import Iterator, Mapping
-from datetime import datetime
+from dataclasses import dataclass, field
+from functools import cached_property
 
 from django.db import connection
-from django.utils import timezone
-from django.utils.dateparse import parse_datetime
 
 from cowscore_django.conf import config
-from cowscore_django.policies.meaning import soft_columns
-from cowscore_django.promotion import live
+from cowscore_django.host.foreign_keys import ForeignKeys, Pointer, Target
+from cowscore_django.host.generic_keys import generic_children
+from cowscore_django.host.models import creation_time_columns, model_of, table_name, table_owners
+from cowscore_django.host.names import row_name
+from cowscore_django.host.soft_deletes import action_of, marked_deleted, soft_columns
+from cowscore_django.live import rows as live
+from cowscore_django.live.drift import is_after, lost_targets
 from cowscore_django.promotion.plan import Plan
-from cowscore_django.promotion.references import Link, References, Target
-from cowscore_django.promotion.results import Clash, row_name
+from cowscore_django.promotion.results import Clash
 from cowscore_django.rows.changes import Values
-from cowscore_django.rows.net import NetRow, identity
+from cowscore_django.rows.net import Identity, NetRow, identity
 from cowscore_django.rows.tables import Table
 
 _FOREIGN_KEYS_TO = """
@@ -28,117 +30,140 @@ _FOREIGN_KEYS_TO = """
 """
 
 
+@dataclass(frozen=True)
+class _IncomingKey:
+    """A foreign key that points at the table of a deleted row."""
+
+    table: str
+    column: str
+    target_column: str
+    content_type: Values = field(default_factory=dict)  # of a generic key: the type's column, and its value
+
+
 def lost_parents(plan: Plan) -> Iterator[Clash]:
-    """New references to rows that are gone. Bookkeeping with such a reference is taken out of the plan instead."""
-    references = References()
-    links = [
-        (row, link)
+    """New references to rows that are gone. An ignored row or column with such a reference is left out instead."""
+    keys = ForeignKeys()
+    pointers = [
+        (row, pointer)
         for row in plan.rows
-        for link in references.links(plan.tables[row.table], row.context | row.after, list(row.after))
+        for pointer in keys.pointers(plan.tables[row.table], row.context | row.after, list(row.after))
     ]
-    wanted = {link.target for _, link in links}
+    wanted = {pointer.target for _, pointer in pointers}
     makers = {target: row for row in plan.rows for target in _targets(row.table, row.after) if target in wanted}
-    gone, soft_deleted = _look_up(plan, wanted - makers.keys())
-    while orphans := [
-        (row, link) for row, link in links if link.target in gone and _dispensable(plan, row, link) and not link.generic
-    ]:
-        links = list(set(links).difference(orphans))
-        for row, link in orphans:
+    losses = lost_targets(wanted - makers.keys(), plan.work.session.created_at, _own_delete_marks(plan))
+    gone = {target for target, loss in losses.items() if loss == "gone"}
+    # Leaving out an ignored row can orphan the ignored rows that refer to it, so repeat until none is left.
+    while orphans := [(r, p) for r, p in pointers if p.target in gone and _is_ignored(plan, r, p) and not p.generic]:
+        pointers = list(set(pointers).difference(orphans))
+        for row, pointer in orphans:
             if row.action == "update":
-                plan.keep_productions(row, link.column)
+                plan.leave_out_column(row, pointer.column)
             else:
                 plan.leave_out(row)
                 gone |= {target for target in _targets(row.table, row.after) if makers.get(target) is row}
-    lost = gone | soft_deleted
-    for row, link in links:
-        if link.target in lost and plan.work.counts(row) and not _dispensable(plan, row, link):
-            if link.generic and _deleted_by_session(plan, link.target):
-                continue  # a log of the delete itself
-            what = f"refers by {link.column} to a row of {link.target[0]} that has been deleted in production."
+    lost = gone | {target for target, loss in losses.items() if loss == "soft_deleted"}
+    for row, pointer in pointers:
+        if pointer.target in lost and plan.work.counts(row) and not _is_ignored(plan, row, pointer):
+            if pointer.generic and _deleted_by_session(plan, pointer.target):
+                continue  # a log entry about the delete itself
+            what = f"refers by {pointer.column} to a row of {pointer.target[0]} that has been deleted in production."
             yield plan.clash("gone", row, what)
 
 
 def new_children(plan: Plan, today: Mapping[str, Table]) -> Iterator[Clash]:
-    """Rows that have come to refer to a deleted row. A cascade in the database would take them along, unreviewed."""
-    written = {identity(row.table, row.key): row for row in plan.rows}
+    """Rows that production has attached to a row that the session deletes. Nobody has reviewed their loss."""
+    children = _Children(plan)
     for name, rows in plan.by_table().items():
-        if not (deleted := [row for row in rows if row.action == "delete" and plan.work.counts(row)]):
+        table = plan.tables[name]
+        deleted = [row for row in rows if action_of(table, row) == "delete"]
+        if not deleted or config().unscored.table(table):
             continue
-        with connection.cursor() as cursor:
-            cursor.execute(_FOREIGN_KEYS_TO, [today[name].schema, today[name].relname])
-            keys = [(child.replace('"', ""), column, target) for child, column, target in cursor.fetchall()]
-        children = live.describe([child for child, _, _ in keys])
-        for child_name, column, target in keys:
-            child = children.get(child_name)
+        keys = _incoming_keys(today[name])
+        tables = live.describe([key.table for key in keys])
+        for key in keys:
+            child = tables.get(key.table)
             if child is None or not child.key or config().unscored.table(child):
                 continue
-            found = live.find(child, [column], [[row.before.get(target)] for row in deleted])
-            for row, referring in zip(deleted, found, strict=True):
-                for values in referring:
-                    key = {part: values[part] for part in child.key}
-                    ours = written.get(identity(child.name, key))
-                    if ours is None or not (ours.action == "delete" or column in ours.after):
-                        what = f"cannot be deleted: in production, {row_name(child, key)} now refers to it."
-                        yield plan.clash("referenced", row, what)
-                        break
+            for row, child_key in children.first_new(child, key, deleted):
+                what = f"cannot be deleted: in production, {row_name(child, child_key)} now refers to it."
+                yield plan.clash("referenced", row, what)
+
+
+class _Children:
+    """Tells the children that production has added from those that the session saw."""
+
+    def __init__(self, plan: Plan) -> None:
+        self.plan = plan
+        self.written = {identity(row.table, row.key): row for row in plan.rows}
+
+    def first_new(self, child: Table, key: _IncomingKey, parents: list[NetRow]) -> Iterator[tuple[NetRow, Values]]:
+        """Each parent that has a new row in `child`, with the primary key of one such row."""
+        if key.content_type:
+            parents = [row for row in parents if (row.table, *row.key.values()) not in self._deleted_as_subclass]
+        if not (times := creation_time_columns(child)):
+            parents = [row for row in parents if row.action == "delete"]
+        wanted = [[(row.context | row.before).get(key.target_column), *key.content_type.values()] for row in parents]
+        for parent, found in zip(parents, live.find(child, [key.column, *key.content_type], wanted), strict=True):
+            for values in found:
+                child_key = {part: values[part] for part in child.key}
+                ours = self.written.get(identity(child.name, child_key))
+                if ours and (ours.action == "delete" or key.column in ours.after):
+                    continue
+                # A hard delete dealt with every child that it saw, so any other is new. A soft delete may leave its
+                # children in place, and then only their creation time tells.
+                if parent.action == "delete" or (
+                    any(is_after(values[name], self.plan.deleted_at(parent)) for name in times)
+                    and not marked_deleted(child, values)
+                    and identity(child.name, child_key) not in self._created_by_session
+                ):
+                    yield parent, child_key
+                    break
+
+    @cached_property
+    def _created_by_session(self) -> set[Identity]:
+        """Those of operations that were promoted earlier are in the real data by now."""
+        return {identity(change.table, change.key) for change in self.plan.work.changes if change.action == "insert"}
+
+    @cached_property
+    def _deleted_as_subclass(self) -> set[tuple[str | None, ...]]:
+        """The parent models' rows of deleted objects. Django leaves the generic children of those rows in place."""
+        return {
+            (table_name(parent), *row.key.values())
+            for row in self.plan.rows
+            if row.action == "delete" and (model := model_of(self.plan.tables[row.table]))
+            for parent in table_owners(model)[1:]
+        }
+
+
+def _incoming_keys(table: Table) -> list[_IncomingKey]:
+    with connection.cursor() as cursor:
+        cursor.execute(_FOREIGN_KEYS_TO, [table.schema, table.relname])
+        keys = [_IncomingKey(child.replace('"', ""), column, target) for child, column, target in cursor.fetchall()]
+    return keys + [
+        _IncomingKey(generic.table, generic.object_column, table.key[0], {generic.type_column: generic.content_type})
+        for generic in (generic_children(table) if len(table.key) == 1 else ())
+    ]
 
 
 def _targets(table: str, values: Values) -> Iterator[Target]:
     return ((table, column, text) for column, text in values.items() if text is not None)
 
 
-def _dispensable(plan: Plan, row: NetRow, link: Link) -> bool:
+def _is_ignored(plan: Plan, row: NetRow, pointer: Pointer) -> bool:
     table = plan.tables[row.table]
     if row.action == "update":
-        return link.column in config().unscored.columns(table)
+        return pointer.column in config().unscored.columns(table)
     return config().unscored.table(table)
 
 
 def _deleted_by_session(plan: Plan, target: Target) -> bool:
     table, column, text = target
-    changes = (change for step in plan.work.steps.values() if not step.rejected for change in step.changes)
-    return any(c.action == "delete" and c.table == table and c.before.get(column) == text for c in changes)
+    return any(c.action == "delete" and c.table == table and c.before.get(column) == text for c in plan.work.changes)
 
 
-def _look_up(plan: Plan, targets: set[Target]) -> tuple[set[Target], set[Target]]:
-    """Those that do not exist, and those that production has soft-deleted since the session began."""
-    grouped: dict[tuple[str, str], list[str]] = defaultdict(list)
-    for name, column, text in targets:
-        grouped[name, column].append(text)
-    tables = live.describe(list({name for name, _ in grouped}))
-    ours = {
-        (change.table, text)
-        for step in plan.work.steps.values()
-        for change in step.changes
-        for text in map(change.after.get, soft_columns(plan.tables[change.table]))
+def _own_delete_marks(plan: Plan) -> set[tuple[str, str | None]]:
+    return {
+        (change.table, change.after.get(column))
+        for change in plan.work.changes
+        for column in soft_columns(plan.tables[change.table])
     }
-    gone, soft_deleted = set(), set()
-    for (name, column), texts in grouped.items():
-        if (table := tables.get(name)) is None or column not in table.by_name:
-            continue
-        texts = [text for text in texts if _fits(table, column, text)]
-        # Only a time tells production's delete from one that the agent had in front of it.
-        moments = [part for part in soft_columns(table) if table.column(part).kind == "datetime"]
-        for text, found in zip(texts, live.find(table, [column], [[text] for text in texts]), strict=True):
-            if not found:
-                gone.add((name, column, text))
-            elif any(
-                (name, found[0][part]) not in ours and _later(found[0][part], plan.work.session.created_at)
-                for part in moments
-            ):
-                soft_deleted.add((name, column, text))
-    return gone, soft_deleted
-
-
-def _fits(table: Table, column: str, text: str) -> bool:
-    """A generic key is often text, and may hold what its target's type cannot."""
-    kind = table.column(column).kind
-    return text.lstrip("-").isdecimal() if kind == "int" else len(text) == 36 if kind == "uuid" else True
-
-
-def _later(text: str | None, start: datetime) -> bool:
-    moment = parse_datetime(text or "")
-    if moment is None:
-        return False
-    moment, start = (timezone.make_aware(time) if timezone.is_naive(time) else time for time in (moment, start))
-    return moment > start

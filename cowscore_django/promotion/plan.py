@@ -3,11 +3,15 @@
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
+from datetime import datetime
 from typing import Any
 
-from cowscore_django.promotion.results import Clash, row_name
+from cowscore_django.host.names import row_name
+from cowscore_django.host.secrets import secret_columns
+from cowscore_django.host.soft_deletes import action_of
+from cowscore_django.promotion.results import Clash
 from cowscore_django.promotion.work import Step, Work
-from cowscore_django.redaction import Masker, secret_columns
+from cowscore_django.redaction import Masker
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import Net, NetRow
 
@@ -23,7 +27,9 @@ class Plan:
         self._unwritable: set[NetRow] = set()
         self._left_out: set[NetRow] = set()
         self._kept: dict[NetRow, set[str]] = defaultdict(set)
+        # Columns that a trigger also changed in an operation that is not chosen.
         self._skipping: dict[NetRow, set[str]] = defaultdict(set)
+        self._deleted_at: dict[NetRow, datetime] = {}
         self._net = Net()
         latest: dict[tuple[NetRow, str], str | None] = {}
         secrets = {name: secret_columns(table) for name, table in self.tables.items()}
@@ -36,6 +42,8 @@ class Plan:
                         self._skipping[row].add(name)
                     latest[row, name] = text
                 self._writers[row][step.number] = None
+                if action_of(self.tables[change.table], change) == "delete":
+                    self._deleted_at[row] = step.operation.started_at
                 secret = secrets[change.table]
                 self.masker.learn(values.get(name) for values in (change.before, change.after) for name in secret)
 
@@ -51,10 +59,11 @@ class Plan:
 
     def net(self) -> list[NetRow]:
         """
-        The rows, for `apply`. It trusts the journal's value for a trigger's column that starts where the real one is.
+        The rows to pass to `apply`.
 
-        Where the choice skips an operation, that value includes the skipped one's part. So it is given a start that no
-        real value has, and the triggers' own count stands.
+        If a trigger's counter still has its "before" value, `apply` sets it to the journal's "after" value. That is
+        wrong when an operation that also moved the counter is not chosen. So such a column gets a "before" value that
+        matches nothing, and keeps whatever the triggers count on the real data.
         """
         return [
             replace(row, before=row.before | dict.fromkeys(self._skipping[row] - set(row.direct), _NO_VALUE))
@@ -71,6 +80,10 @@ class Plan:
             if row not in self._left_out
         ]
 
+    def deleted_at(self, row: NetRow) -> datetime:
+        """When the operation that deleted the row began."""
+        return self._deleted_at.get(row, self.work.session.created_at)
+
     def leave_out(self, row: NetRow) -> None:
         self._left_out.add(row)
 
@@ -79,8 +92,8 @@ class Plan:
         self._left_out |= self._unwritable
         return bool(self._unwritable)
 
-    def keep_productions(self, row: NetRow, column: str) -> None:
-        """Do not write this column of an updated row."""
+    def leave_out_column(self, row: NetRow, column: str) -> None:
+        """Do not write this column of an updated row, so that production's value stays."""
         self._kept[row].add(column)
         del row.after[column]
         row.before.pop(column, None)

@@ -11,8 +11,9 @@ from cowscore_django import context, effects
 from cowscore_django.apply.replay import apply
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, Conflict, NotOpen, OffLimits
+from cowscore_django.live import rows as live
 from cowscore_django.models import AuditEntry, Operation, Release, Session
-from cowscore_django.promotion import audit, live
+from cowscore_django.promotion import audit
 from cowscore_django.promotion.conflicts import row_conflicts, schema_conflicts
 from cowscore_django.promotion.dependencies import dependencies, lacking
 from cowscore_django.promotion.host_checks import objections

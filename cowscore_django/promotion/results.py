@@ -1,6 +1,6 @@
 """What a promotion did, would do, or was stopped by. Every value here is masked."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass, field
 from typing import Any
 from uuid import UUID
@@ -8,8 +8,8 @@ from uuid import UUID
 from django.template.defaultfilters import pluralize
 
 from cowscore_django.errors import Conflict
-from cowscore_django.redaction import shown
-from cowscore_django.rows.changes import RowChange, Values
+from cowscore_django.host.secrets import shown
+from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 
@@ -66,17 +66,6 @@ class Refused(Conflict):
         reasons = [str(need) for need in promotion.missing] + [clash.detail for clash in promotion.conflicts]
         more = f" And {len(reasons) - _MOST_NAMED} more." if len(reasons) > _MOST_NAMED else ""
         super().__init__(f"Nothing was promoted. {' '.join(reasons[:_MOST_NAMED])}{more}")
-
-
-def row_name(table: Table, key: Values) -> str:
-    if not table.key:
-        return f"a row of {table.label}"
-    return f"{table.label} ({key_text(shown(table, key))})"
-
-
-def key_text(key: Mapping[str, Any]) -> str:
-    """Of a key that is masked already."""
-    return ", ".join(f"{name}={value}" for name, value in key.items())
 
 
 def as_document(table: Table, change: RowChange | NetRow) -> dict[str, Any]:

@@ -8,7 +8,7 @@ PostgreSQL looks for a deadlock only after the whole of that time, so production
 import random
 import threading
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
 from typing import TypeVar
 
@@ -16,6 +16,7 @@ import psycopg
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
 
 from cowscore_django.errors import Busy
+from cowscore_django.live.rows import local_settings
 
 T = TypeVar("T")
 
@@ -60,19 +61,6 @@ def gave_way(error: BaseException | None) -> bool:
             return True
         error = error.__cause__
     return False
-
-
-@contextmanager
-def local_settings(settings: Mapping[str, str]) -> Iterator[None]:
-    """SET LOCAL for the block alone. After an error, the rollback puts them back."""
-    change = "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS given(name, value)"
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT current_setting(name) FROM unnest(%s::text[]) AS name", [list(settings)])
-        previous = [value for (value,) in cursor.fetchall()]
-        cursor.execute(change, [list(settings), list(settings.values())])
-        yield
-        if not connection.needs_rollback:
-            cursor.execute(change, [list(settings), previous])
 
 
 @contextmanager

@@ -5,14 +5,15 @@ from collections.abc import Iterator, Mapping
 from django.db import connection
 from psycopg import sql
 
-from cowscore_django.policies.meaning import marked_deleted
-from cowscore_django.promotion import live
+from cowscore_django.host.names import row_name
+from cowscore_django.host.secrets import shown
+from cowscore_django.host.soft_deletes import marked_deleted
+from cowscore_django.live import rows as live
 from cowscore_django.promotion.conflicts import quoted
 from cowscore_django.promotion.keys import Key, declared_keys
 from cowscore_django.promotion.plan import Plan
-from cowscore_django.promotion.results import Clash, row_name
+from cowscore_django.promotion.results import Clash
 from cowscore_django.promotion.right_of_way import GiveWay
-from cowscore_django.redaction import shown
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 

@@ -8,11 +8,15 @@ from cowscore_django import effects, journal
 from cowscore_django.apply.replay import without
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, NotOpen
+from cowscore_django.host.links import net_without_readded
+from cowscore_django.host.models import auto_now_columns
+from cowscore_django.host.soft_deletes import action_of
+from cowscore_django.live.drift import incidental_columns
 from cowscore_django.models import Effect, Operation, Session
-from cowscore_django.policies.meaning import action_of, in_words, stamp_columns
+from cowscore_django.policies.summary import in_words
 from cowscore_django.promotion.results import numbered
 from cowscore_django.rows.changes import RowChange
-from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 
 
@@ -20,7 +24,7 @@ from cowscore_django.rows.tables import Table
 class Step:
     operation: Operation
     changes: list[RowChange]  # less what is TRANSIENT
-    substantial: bool  # it did more than read and keep books
+    substantial: bool  # it changed more than ignored rows and columns, or holds an effect, or needs confirming
     effects: list[Effect] = field(default_factory=list)
 
     @property
@@ -44,7 +48,7 @@ class Step:
 class Work:
     def __init__(self, session: Session) -> None:
         self.session = session
-        self.stamps = {name: stamp_columns(table) for name, table in session.tables.items()}
+        self.auto_now = {name: auto_now_columns(table) for name, table in session.tables.items()}
         self._ignored = {name for name, table in session.tables.items() if config().unscored.table(table)}
         self._incidental: dict[str, frozenset[str]] = {}
         self.steps: dict[int, Step] = {}
@@ -68,8 +72,13 @@ class Work:
     def waiting(self) -> list[Step]:
         return [step for step in self.steps.values() if step.waiting]
 
+    @property
+    def changes(self) -> list[RowChange]:
+        """Those of every operation that was not rejected, whether or not it has been promoted."""
+        return [change for step in self.steps.values() if not step.rejected for change in step.changes]
+
     def refresh(self) -> bool:
-        """A closed session's journal is fixed, but for which operations were promoted. Says whether that changed."""
+        """Reload which operations are promoted, and say whether that changed. The rest of the journal is fixed."""
         moments = dict(self.session.operations.values_list("number", "promoted_at"))
         stale = [step for step in self.steps.values() if step.operation.promoted_at != moments.get(step.number)]
         for step in stale:
@@ -79,11 +88,11 @@ class Work:
     def incidental(self, table: Table) -> frozenset[str]:
         """Columns that are never a conflict or a dependency: ignored ones, and those that follow from any write."""
         if table.name not in self._incidental:
-            generated = {column.name for column in table.columns if column.generated}
-            self._incidental[table.name] = config().unscored.columns(table) | generated | self.stamps[table.name]
+            self._incidental[table.name] = incidental_columns(table, config().unscored)
         return self._incidental[table.name]
 
     def counts(self, change: RowChange | NetRow) -> bool:
+        """False for bookkeeping: a change to an ignored table, or to incidental columns only."""
         table = self.tables[change.table]
         if change.action == "update":
             return not self.incidental(table).issuperset(change.after) or action_of(table, change) == "delete"
@@ -104,6 +113,6 @@ class Work:
         return steps
 
     def in_words(self, steps: Iterable[Step]) -> str:
-        net = list(Net(change for step in steps for change in step.changes))
+        net = net_without_readded((change for step in steps for change in step.changes), self.tables)
         rows = [row for row in net if self.counts(row)] or net
         return in_words((action_of(self.tables[row.table], row), self.tables[row.table].label) for row in rows)

@@ -6,21 +6,23 @@ from typing import Any
 
 from django.db import models
 
-from cowscore_django.capture.catalog import model_of
 from cowscore_django.errors import NotOpen
+from cowscore_django.host.conventions import TITLES
+from cowscore_django.host.models import Model, fields_by_column, model_of, table_name, table_owners
+from cowscore_django.host.secrets import is_secret
 from cowscore_django.models import Session
 from cowscore_django.models.ids import SessionRef
 from cowscore_django.redaction import MASK
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.scoring.equivalences.origins import acting_user
 from cowscore_django.scoring.inputs.outcome import Outcome, Row
-from cowscore_django.scoring.inputs.rules import TITLES, Layouts
+from cowscore_django.scoring.inputs.rules import Layouts
 from cowscore_django.scoring.matching.tolerance import Tolerance
 from cowscore_django.scoring.storage.attempts import attempt_of, masking, snapshot_of
 from cowscore_django.scoring.storage.snapshots import rules_from, todays_settings
 from cowscore_django.sessions.lifecycle import get_session
 from cowscore_django.suites.entries import ACTIONS
-from cowscore_django.suites.fields import Model, every_row, find_field, is_secret, tables_of
+from cowscore_django.suites.fields import every_row, find_field
 from cowscore_django.suites.store import dump
 
 _VERBS = {action: verb for verb, action in ACTIONS.items()}
@@ -97,10 +99,6 @@ def _entry(group: list[_Object]) -> dict[str, Any]:
     return entry
 
 
-def _columns(model: Model) -> list[Any]:
-    return [each for each in model._meta.local_fields if each.column]
-
-
 class _Drafter:
     def __init__(self, session: Session) -> None:
         attempt = attempt_of(session, snapshot_of(session))
@@ -137,12 +135,12 @@ class _Drafter:
         assert row.action
         shown = self.show(row.layout.table, row.image.values | row.key)
         key = [shown[name] for name in row.layout.table.key]
-        where, columns = {"pk": key[0]}, _columns(model)
+        where, columns = {"pk": key[0]}, list(fields_by_column(model).values())
         if len(key) > 1 or MASK in key:
             known = [each for each in columns if shown.get(each.column) not in (None, MASK)]
             where = {each.name: shown[each.column] for each in known if each.is_relation or each.column in row.key}
         own = _Object(model, row.action, where, self.names.row(row.layout.name, row.key) or "")
-        own = self.objects.setdefault((tables_of(model)[-1], ", ".join(map(str, row.key.values()))), own)
+        own = self.objects.setdefault((table_owners(model)[-1], ", ".join(map(str, row.key.values()))), own)
         if issubclass(model, own.model):
             own.model = model
         if row.action == "delete":
@@ -182,7 +180,7 @@ class _Drafter:
         words: list[Any] = [
             f for f in model._meta.concrete_fields if isinstance(f, models.CharField) and not is_secret(f)
         ]
-        new = self.outcome.find(model._meta.db_table, {target.column: text})
+        new = self.outcome.find(table_name(model), {target.column: text})
         if new and not new.existed:
             shown = self.show(new.layout.table, new.versions[-1].values)
             for each in sorted(words, key=lambda f: (f.name not in TITLES, not f.unique)):
@@ -204,7 +202,7 @@ class _Drafter:
         here, there = (str(values[each.column]) for each in (back, onward))
         name = self.names.target(row.layout.table, back.column, here) or ""
         own = self.objects.setdefault(
-            (tables_of(owner)[-1], here), _Object(owner, "update", {"pk": shown[back.column]}, name)
+            (table_owners(owner)[-1], here), _Object(owner, "update", {"pk": shown[back.column]}, name)
         )
         if issubclass(owner, own.model):
             own.model = owner

@@ -4,7 +4,8 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from cowscore_django.suites.problems import Mistake, nearest
+from cowscore_django.spelling import nearest
+from cowscore_django.suites.problems import Mistake
 
 _PLACEHOLDER = re.compile(r"\$\$\{|\$\{([^{}]*)\}")
 

@@ -7,13 +7,16 @@ from django.db import models
 from django.db.models import OuterRef, Q
 from django.db.models.functions import Cast
 
-from cowscore_django.suites.fields import Model, fields_of
+from cowscore_django.host.generic_keys import content_types_of, generic_key_fields
+from cowscore_django.host.models import Model
 from cowscore_django.suites.problems import Mistake
 
 
 @dataclass(frozen=True)
 class Relation:
-    link: Model  # each of its rows ties one thing to an owner
+    """For `Issue.labels`, an issue is the owner, and each row of the through model is a link."""
+
+    link: Model
     back: Any  # the link's field that points at the owner
     owner: Any  # the owner's field that it points at
     onward: Any = None  # many-to-many: the link's field that points at the other side
@@ -21,7 +24,7 @@ class Relation:
     symmetrical: bool = False
 
     def of_outer(self, model: Model, prefix: str = "") -> Q:
-        """The links of the outer query's row, or of the `model` that `prefix` leads to from it."""
+        """In a subquery, match the links of the outer query's row. `prefix` leads from that row to the owner."""
         owner = OuterRef(prefix + self.owner.name)
         if not self.type_field:
             return Q(**{self.back.attname: owner})
@@ -30,16 +33,7 @@ class Relation:
     def of_type(self, model: Model) -> Q:
         if not self.type_field:
             return Q()
-        return Q(**{f"{self.type_field.name}__in": self.types(model)})
-
-    def types(self, model: Model) -> Any:
-        """Content types that can stand for a row of the model: a parent's and a child's as well as its own."""
-        own = model._meta.concrete_model or model
-        family = Q()
-        for other in model._meta.apps.get_models():
-            if issubclass(other, own) or issubclass(own, other):
-                family |= Q(app_label=other._meta.app_label, model=other._meta.model_name)
-        return models.QuerySet(self.type_field.related_model).filter(family).values("pk")
+        return Q(**{f"{self.type_field.name}__in": content_types_of(model).values("pk")})
 
 
 def relation_of(field: Any) -> Relation | None:
@@ -59,13 +53,9 @@ def relation_of(field: Any) -> Relation | None:
     back = getattr(steps[0].join_field, "field", None)
     if isinstance(back, models.ForeignKey):
         return Relation(link, back, back.target_field, onward, None, getattr(field.remote_field, "symmetrical", False))
-    known = fields_of(link)
-    for generic in known.values():
-        if (
-            hasattr(generic, "ct_field")
-            and getattr(field, "object_id_field_name", generic.fk_field) == generic.fk_field
-        ):
-            return Relation(link, known[generic.fk_field], field.model._meta.pk, onward, known[generic.ct_field])
+    for type_field, id_field in filter(None, map(generic_key_fields, link._meta.private_fields)):
+        if getattr(field, "object_id_field_name", id_field.name) == id_field.name:
+            return Relation(link, id_field, field.model._meta.pk, onward, type_field)
     raise unknown
 
 

@@ -8,11 +8,13 @@ from django.db import DEFAULT_DB_ALIAS, transaction
 from django.utils import timezone
 
 from cowscore_django.errors import BadRequest, UnknownTask
+from cowscore_django.host.models import Model
 from cowscore_django.models import Reference, Task
 from cowscore_django.redaction import MASK, Masker
+from cowscore_django.spelling import nearest
 from cowscore_django.suites import entries
-from cowscore_django.suites.fields import Model, find_model
-from cowscore_django.suites.problems import Mistake, brief, nearest
+from cowscore_django.suites.fields import find_model
+from cowscore_django.suites.problems import Mistake, brief
 from cowscore_django.suites.queries.conditions import NOT
 from cowscore_django.suites.queries.lookups import parse
 

@@ -5,10 +5,13 @@ from typing import Any
 
 from cowscore_django.conf import config
 from cowscore_django.context import outside
+from cowscore_django.host.conventions import has_delete_mark
+from cowscore_django.host.links import readded_links
+from cowscore_django.host.models import Model, key_fields, table_name, table_owners
+from cowscore_django.host.soft_deletes import soft_delete_fields
 from cowscore_django.models import Change, Operation, Session
-from cowscore_django.policies.meaning import UNSET
 from cowscore_django.rows.net import Net, NetRow
-from cowscore_django.suites.fields import Key, Model, key_fields, soft_delete_fields, table_of, tables_of
+from cowscore_django.suites.fields import Key
 
 
 class Written:
@@ -21,13 +24,14 @@ class Written:
             self.rows = list(Net(change.as_row_change() for change in changes))
             if self.rows:
                 self.actors = set(operations.values_list("actor", flat=True))
+        self.readded = readded_links(self.rows, self.tables)
         self._by_table: dict[str, list[NetRow]] = {}
         for row in self.rows:
             self._by_table.setdefault(row.table, []).append(row)
 
     def table(self, model: Model) -> str:
-        """The journal's name for the model's own table, which leaves out a schema on the search path."""
-        name = table_of(model)
+        """The journal's name for the model's own table. The journal omits a schema that is on the search path."""
+        name = table_name(model)
         if name in self.tables:
             return name
         return next((table.name for table in self.tables.values() if f"{table.schema}.{table.relname}" == name), name)
@@ -38,9 +42,9 @@ class Written:
             yield tuple(str(values_of(row).get(column)) for column in columns), row
 
     def of(self, model: Model) -> dict[Key, list[NetRow]]:
-        """Each changed object, with its rows: it has one in each parent's table too."""
+        """The changed rows of each object. With multi-table inheritance, it has a row in each parent's table too."""
         found: dict[Key, list[NetRow]] = {}
-        for owner in tables_of(model):
+        for owner in table_owners(model):
             if shares_key(model, owner._meta.pk):
                 for key, row in self.in_table(owner):
                     found.setdefault(key, []).append(row)
@@ -58,7 +62,7 @@ def values_of(row: NetRow) -> dict[str, str | None]:
 
 def is_removed(model: Model, rows: list[NetRow]) -> bool:
     flags = [field.column for field in soft_delete_fields(model)]
-    return any(row.action == "delete" or any(row.after.get(flag) not in UNSET for flag in flags) for row in rows)
+    return any(row.action == "delete" or has_delete_mark(flags, row.after) for row in rows)
 
 
 def shares_key(model: Model, field: Any) -> bool:

@@ -9,11 +9,12 @@ import re
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
+from cowscore_django.host.names import key_text
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.promotion import Promotion, Refused, promote_session
 from cowscore_django.promotion.conflicts import quoted
-from cowscore_django.promotion.results import key_text, numbered
+from cowscore_django.promotion.results import numbered
 
 _NUMBER_OR_RANGE = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")
 _MOST_ROWS = 50

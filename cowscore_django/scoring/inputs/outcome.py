@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
+from cowscore_django.host.conventions import gains_delete_mark
 from cowscore_django.rows.changes import Action, Values
 from cowscore_django.rows.net import Identity, Net, NetRow, identity
 from cowscore_django.scoring.inputs.attempt import Attempt, Step
@@ -184,7 +185,7 @@ def row_identity(row: Row) -> Identity:
 def _is_removed(layout: Layout, source: NetRow) -> bool:
     if source.gone or source.action == "delete":
         return True
-    return bool(layout.soft) and layout.soft_deleted(source.after) and not layout.soft_deleted(source.before)
+    return bool(layout.soft) and gains_delete_mark(layout.soft, source.before, source.after)
 
 
 def _ends(layout: Layout, source: NetRow) -> Hashable:

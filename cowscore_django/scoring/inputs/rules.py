@@ -6,6 +6,13 @@ from dataclasses import dataclass, field
 from datetime import timezone, tzinfo
 from typing import Any, TypeVar
 
+from cowscore_django.host.conventions import (
+    BOOKKEEPING,
+    UPDATE_STAMP,
+    has_delete_mark,
+    link_columns,
+    soft_delete_columns,
+)
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
@@ -15,14 +22,6 @@ from cowscore_django.scoring.inputs.traits import Traits
 Comparator = Callable[[Any, Any], bool | float]
 _T = TypeVar("_T")
 
-# Django's own records of who signed in and who used the admin. They say how a thing was done, not what was done.
-BOOKKEEPING = Selectors(["sessions.Session", "django_session", "admin.LogEntry", "*.last_login"])
-
-TITLES = ("title", "name", "label", "subject", "summary", "username", "slug", "body", "text")  # they name a row
-
-_MOST_LINK_COLUMNS = 3  # beside its ends; a row with more is a thing of its own
-_STAMP = re.compile(r"(date_|last_)?(updated|modified|changed|edited)(_at|_on|_date|_time|_by|_by_id)?")
-_CREATION = re.compile(r"(date_)?(created|added|joined)(_at|_on|_date|_time)?|\w+_by(_id)?")
 _CATEGORY = re.compile(r"(\w+_)?(status|state|priority|type|kind|locale)(_id)?")
 _RANDOM_SQL = re.compile(r"random|uuid", re.IGNORECASE)
 _LITERAL_SQL = re.compile(r"'(.*)'::[\w \[\]\"]+|(-?[\d.]+|true|false)", re.DOTALL)
@@ -65,20 +64,17 @@ class Layout:
             | {*traits.automatic, *serial.difference(table.key)}
         )
         self.compared = tuple(name for name in table.by_name if name not in self.skipped | self.generated_key)
-        self.stamps = tuple(name for name in self.compared if _STAMP.fullmatch(name))  # renewed by any save
-        self.soft = () if rules.soft_delete.table(table) else tuple(rules.soft_delete.columns(table))
+        self.stamps = tuple(name for name in self.compared if UPDATE_STAMP.fullmatch(name))  # renewed by any save
+        self.soft = soft_delete_columns(table, rules.soft_delete)
         self.categories = frozenset(traits.choices) | {
             column.name for column in table.columns if column.kind == "bool" or _CATEGORY.fullmatch(column.name)
         }
 
-        # A row that joins two others is the same link under any key, whoever made it and whenever.
-        incidental = {*self.stamps, *self.soft, *self.random, *traits.clocks, *traits.secret}
-        lasting = [name for name in self.compared if name not in incidental and not _CREATION.fullmatch(name)]
-        ends = [name for name in lasting if name in self.pointers or name in traits.generic]
-        slight = len(lasting) - len(ends) <= _MOST_LINK_COLUMNS and set(TITLES).isdisjoint(table.by_name)
-        self.link = tuple(lasting) if len(ends) > 1 and slight else ()
+        # The columns that identify a many-to-many link. Empty if the rows are not links.
+        incidental = {*self.soft, *self.random, *traits.clocks, *traits.secret}
+        self.link = link_columns(table, (name for name in self.compared if name not in incidental), traits.generic)
 
-        # A link, and a child model's part of a row, are nothing without the rows that they point at.
+        # The foreign keys of a link, or of a child model to its parent. Soft-deleting their target hides this row too.
         self.owners = {name: to[0] for name, to in self.pointers.items() if name in self.link or name in table.key}
 
         self.modes = _by_column(table, rules.compare)
@@ -95,11 +91,11 @@ class Layout:
         return not text if default is None else text == default
 
     def soft_deleted(self, values: Values) -> bool:
-        return any(values.get(name) not in (None, "", "f", "0") for name in self.soft)
+        return has_delete_mark(self.soft, values)
 
 
 class Layouts(dict[str, Layout]):
-    """By table name. The first attempt that knows a table describes it for all, so both sides are read alike."""
+    """By table name. An attempt and its reference share one layout: that of the first to describe the table."""
 
     def __init__(self, rules: Rules, *attempts: Attempt) -> None:
         super().__init__()

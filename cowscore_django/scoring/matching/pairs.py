@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import product
 
+from cowscore_django.host.conventions import TITLES
 from cowscore_django.scoring.equivalences.assignment import assign
 from cowscore_django.scoring.equivalences.meanings import Loose, Meaning
 from cowscore_django.scoring.equivalences.sides import WHOLE_ROW, Sides, likeness, targets
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, row_identity
-from cowscore_django.scoring.inputs.rules import TITLES, Layout
+from cowscore_django.scoring.inputs.rules import Layout
 
 _ALL_PAIRS = 2500  # with more than this, only likely pairs are weighed
 _NEAR = 0.75

@@ -5,6 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
+from cowscore_django.host.conventions import TITLES
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.equivalences.sides import WHOLE_ROW
@@ -12,7 +13,7 @@ from cowscore_django.scoring.inputs.attempt import MASK
 from cowscore_django.scoring.inputs.clock import Clock
 from cowscore_django.scoring.inputs.names import Names, key_text
 from cowscore_django.scoring.inputs.outcome import Row, Version
-from cowscore_django.scoring.inputs.rules import TITLES, Layout
+from cowscore_django.scoring.inputs.rules import Layout
 from cowscore_django.scoring.matching.items import Item
 
 Show = Callable[[Table, Values], dict[str, Any]]

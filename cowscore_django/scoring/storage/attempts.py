@@ -5,8 +5,9 @@ from itertools import islice
 from typing import Any
 
 from cowscore_django import journal
+from cowscore_django.host.secrets import secret_columns, shown
 from cowscore_django.models import Effect, Session, Snapshot
-from cowscore_django.redaction import Masker, secret_columns, shown
+from cowscore_django.redaction import Masker
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.attempt import Attempt
@@ -36,7 +37,7 @@ def attempt_of(session: Session, snapshot: Snapshot) -> Attempt:
 
 
 def masking(attempts: Sequence[Attempt]) -> Show:
-    """As `redaction.shown`, and a secret that was copied into another column is masked there too."""
+    """As `host.secrets.shown`, and a secret that was copied into another column is masked there too."""
     masker = Masker()
     for attempt in attempts:
         secret = {name: secret_columns(table) for name, table in attempt.tables.items()}

@@ -11,12 +11,12 @@ from django.utils.module_loading import import_string
 from cowscore_django import journal
 from cowscore_django.conf import config
 from cowscore_django.context import outside
-from cowscore_django.host.names import names_of
 from cowscore_django.models import Session, Snapshot
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.scoring.inputs.names import Names
 from cowscore_django.scoring.inputs.rules import Rules
+from cowscore_django.scoring.storage.names import names_of
 from cowscore_django.scoring.storage.traits import traits_of
 
 

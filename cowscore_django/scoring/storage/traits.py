@@ -13,9 +13,10 @@ from django.db import transaction
 from django.db.models import CASCADE, Field, FileField, Model
 from django.utils import timezone
 
-from cowscore_django.capture.catalog import model_of
 from cowscore_django.context import current
-from cowscore_django.redaction import secret_columns
+from cowscore_django.host.generic_keys import content_type_target, generic_keys
+from cowscore_django.host.models import fields_by_column, is_automatic, model_of, table_name
+from cowscore_django.host.secrets import secret_columns
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.traits import Traits
@@ -28,17 +29,19 @@ _SAMPLES = 4
 
 def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
     model = model_of(table)
-    fields = {field.column: field for field in model._meta.local_fields if field.column} if model else {}
+    fields = fields_by_column(model)
     samples = {name: _samples(field) for name, field in fields.items() if field.has_default()}
-    clocks = {name: _ahead(values[0]) for name, values in samples.items() if values and isinstance(values[0], date)}
+    clocks = {
+        name: _seconds_from_now(values[0]) for name, values in samples.items() if values and isinstance(values[0], date)
+    }
     texts = {name: {_text(value) for value in values} for name, values in samples.items() if name not in clocks}
-    generic = _generic(table, model)
+    generic = generic_keys(table)
     steplen = getattr(model, "steplen", None)  # django-treebeard's materialised path
     return Traits(
         noun=str(model._meta.verbose_name) if model else "",
-        automatic=[n for n, f in fields.items() if getattr(f, "auto_now", False) or getattr(f, "auto_now_add", False)],
+        automatic=[name for name, field in fields.items() if is_automatic(field)],
         computed=[name for name in samples if callable(fields[name].default)],
-        random={name: _length(values) for name, values in texts.items() if len(values) > 1},
+        random={name: _fixed_length(values) for name, values in texts.items() if len(values) > 1},
         clocks={name: ahead for name, ahead in clocks.items() if callable(fields[name].default)},
         defaults={name: text for name, values in texts.items() if len(values) == 1 for text in values if text},
         choices=[name for name, field in fields.items() if field.choices is not None],
@@ -54,7 +57,7 @@ def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
 
 
 def _samples(field: "Field[Any, Any]") -> list[Any]:
-    """Only calling a default shows whether it is random. The host's own are called only where they can do no harm."""
+    """Call a default a few times, to see whether it is random. The host's own are called only inside a session."""
     if not callable(field.default):
         return [field.default]
     if field.default in _HARMLESS:
@@ -71,14 +74,14 @@ def _samples(field: "Field[Any, Any]") -> list[Any]:
     return values
 
 
-def _ahead(value: date) -> float:
+def _seconds_from_now(value: date) -> float:
     if isinstance(value, datetime):
         return round(value.timestamp() - timezone.now().timestamp())
     return (value - date.today()) / timedelta(seconds=1)
 
 
 def _text(value: Any) -> str:
-    """Near enough to PostgreSQL's text to know a constant default again, and to tell two samples apart."""
+    """Approximate PostgreSQL's text form, well enough to recognise a constant default and to tell samples apart."""
     if isinstance(value, bool):
         return "t" if value else "f"
     if isinstance(value, float):
@@ -92,7 +95,7 @@ def _text(value: Any) -> str:
     )
 
 
-def _length(texts: set[str]) -> int:
+def _fixed_length(texts: set[str]) -> int:
     lengths = {len(text) for text in texts}
     alike = len(lengths) == 1 and all(text[:1].isalnum() and not text.replace(".", "").isdigit() for text in texts)
     return lengths.pop() if alike else 0
@@ -100,37 +103,14 @@ def _length(texts: set[str]) -> int:
 
 def _users(table: Table) -> list[str]:
     try:
-        users = apps.get_model(settings.AUTH_USER_MODEL)._meta.db_table
+        users = table_name(apps.get_model(settings.AUTH_USER_MODEL))
     except LookupError:
         return []
     own = list(table.key) if table.name == users else []
     return own + [column.name for column in table.columns if column.references and column.references[0] == users]
 
 
-def _generic(table: Table, model: type[Model] | None) -> dict[str, str]:
-    """By declaration, or else by the usual names: many models have the two columns and no GenericForeignKey."""
-    found = {
-        column.name: kind
-        for column in table.columns
-        for suffix in ("object_id", "object_pk")
-        if column.name.endswith(suffix)
-        and (kind := f"{column.name.removesuffix(suffix)}content_type_id") in table.by_name
-    }
-    by_field = {column.field: column.name for column in table.columns}
-    for field in model._meta.private_fields if model else ():
-        object_id, kind = (by_field.get(getattr(field, name, ""), "") for name in ("fk_field", "ct_field"))
-        if object_id and kind:
-            found[object_id] = kind
-    return found
-
-
 def _content_types(columns: set[str], changes: Sequence[RowChange]) -> dict[str, list[str]]:
-    if not columns or not apps.is_installed("django.contrib.contenttypes"):
-        return {}
     sides = (values for change in changes for values in (change.before, change.after, change.context))
-    ids = {text for values in sides for name in columns if (text := values.get(name)) and text.isdigit()}
-    found = {}
-    for content_type in apps.get_model("contenttypes", "ContentType")._base_manager.filter(pk__in=ids):
-        if model := content_type.model_class():
-            found[str(content_type.pk)] = [model._meta.db_table, str(model._meta.pk.column)]
-    return found
+    ids = {text for values in sides for name in columns if (text := values.get(name))}
+    return {text: list(target) for text in ids if (target := content_type_target(text))}

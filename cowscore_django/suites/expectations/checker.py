@@ -9,10 +9,13 @@ from django.utils.module_loading import import_string
 
 from cowscore_django.conf import config
 from cowscore_django.errors import TaskError
+from cowscore_django.host.models import Model, key_fields
+from cowscore_django.host.selectors import selects
+from cowscore_django.host.soft_deletes import alive
 from cowscore_django.redaction import MASK, Masker
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.suites.expectations.links import owned
-from cowscore_django.suites.fields import Key, Model, alive, as_text, key_fields, keys_in, selects, with_keys
+from cowscore_django.suites.fields import Key, as_text, keys_in, with_keys
 from cowscore_django.suites.queries.conditions import Clause, Group, clauses
 from cowscore_django.suites.queries.lookups import Lookup
 

@@ -5,12 +5,14 @@ from typing import Any
 
 from cowscore_django.context import outside
 from cowscore_django.errors import Conflict
+from cowscore_django.host.generic_keys import generic_key_fields
+from cowscore_django.host.models import key_fields, table_owners
 from cowscore_django.models import Session
 from cowscore_django.rows.net import NetRow
 from cowscore_django.suites.expectations import subjects
 from cowscore_django.suites.expectations.checker import Checker
 from cowscore_django.suites.expectations.links import asked_for, changed_links, with_mirrors
-from cowscore_django.suites.fields import Key, find_field, find_model, key_fields, tables_of
+from cowscore_django.suites.fields import Key, find_field, find_model
 from cowscore_django.suites.queries.conditions import Clause
 from cowscore_django.suites.relations import relation_of
 from cowscore_django.suites.written import Written
@@ -88,7 +90,7 @@ class _Reading:
         any_column = self.action != "update" or not (self.named or self.loose)
         own = {
             "action": self.action,
-            "tables": [self.written.table(owner) for owner in tables_of(self.model)],
+            "tables": [self.written.table(owner) for owner in table_owners(self.model)],
             "rows": [row for subject in fitting for row in subject["rows"]],
             "columns": None if any_column else _columns(self.named + self.loose),
         }
@@ -121,11 +123,12 @@ class _Reading:
     def candidates(self, free: dict[Key, list[NetRow]]) -> list[Key]:
         """Without a `where`: every row that the session made, or else changed or changed the links of."""
         if self.action == "insert":
-            own = tables_of(self.model)[0]
+            own = table_owners(self.model)[0]
             return self.checker.living([key for key, row in self.written.in_table(own) if row.action == "insert"])
         keys = dict.fromkeys([*self.changed, *free])
         for relation in filter(None, map(relation_of, self.named)):
-            keys.update(dict.fromkeys(changed_links(self.written, relation, self.model)))
+            changed = changed_links(self.written, relation, self.model)
+            keys.update({key: None for key, links in changed.items() if not all(link.readded for link in links)})
         created = {key for key, rows in self.changed.items() if all(row.action == "insert" for row in rows)}
         return [key for key in keys if key not in created]
 
@@ -162,13 +165,13 @@ class _Reading:
                 found.setdefault(key, []).extend(with_mirrors(relation, changed, links))
         if self.action == "insert":  # a page that is also a blog post is one object
             for child in meta.apps.get_models():
-                if issubclass(child, tables_of(self.model)[0]) and child._meta.db_table != meta.db_table:
+                if issubclass(child, table_owners(self.model)[0]) and child._meta.db_table != meta.db_table:
                     for key, row in self.written.in_table(child):
                         found.setdefault(key, []).append(row)
         return found
 
     def row_keys(self, row: Json) -> list[Json]:
-        own, *parents = tables_of(self.model)
+        own, *parents = table_owners(self.model)
         keys = [row["key"], *([key] for key in row.get("parents") or row["key"] * len(parents))]
         return [
             {"table": self.written.table(owner), "key": {f.column: text for f, text in zip(key_fields(owner), key)}}  # noqa: B905
@@ -179,8 +182,8 @@ class _Reading:
 def _columns(fields: Iterable[Any]) -> list[str]:
     found = []
     for field in fields:
-        if hasattr(field, "ct_field"):  # a generic foreign key
-            found += [find_field(field.model, name).column for name in (field.ct_field, field.fk_field)]
+        if generic := generic_key_fields(field):
+            found += [part.column for part in generic]
         elif getattr(field, "column", None) and not field.many_to_many:
             found.append(field.column)
     return list(dict.fromkeys(found))

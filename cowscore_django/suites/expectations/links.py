@@ -8,8 +8,10 @@ from django.contrib.auth import get_user_model
 from django.db.models import Exists, OuterRef, QuerySet
 from django.db.models.functions import Cast
 
+from cowscore_django.host.generic_keys import content_types_of
+from cowscore_django.host.models import Model, key_fields
 from cowscore_django.rows.net import NetRow
-from cowscore_django.suites.fields import Key, Model, as_text, every_row, key_fields, keys_in, with_keys
+from cowscore_django.suites.fields import Key, as_text, every_row, keys_in, with_keys
 from cowscore_django.suites.queries.conditions import Group
 from cowscore_django.suites.relations import Relation
 from cowscore_django.suites.written import Written, is_removed, shares_key, values_of
@@ -20,9 +22,11 @@ class Link:
     key: Key
     rows: list[NetRow]
     gone: bool  # from this owner: deleted, or given to another
+    readded: bool = False  # one of a pair that cancels out: a link that was removed, and the equal one that was added
 
 
 def owned(links: QuerySet[Any], relation: Relation, model: Model, keys: list[Key]) -> QuerySet[Any]:
+    """Narrow `links` to those whose owner has one of these keys."""
     owners = with_keys(model, keys)
     if not relation.type_field:
         return links.filter(**{f"{relation.back.attname}__in": owners.values(relation.owner.name)})
@@ -31,10 +35,10 @@ def owned(links: QuerySet[Any], relation: Relation, model: Model, keys: list[Key
 
 
 def changed_links(written: Written, relation: Relation, model: Model) -> dict[Key, list[Link]]:
-    """By the key of their owner."""
+    """The links that the session added, changed or removed, by the primary key of their owner."""
     by_value: dict[str, list[Link]] = {}
     changed = written.of(relation.link)
-    types = {str(row["pk"]) for row in relation.types(model)} if changed and relation.type_field else None
+    types = {str(each.pk) for each in content_types_of(model)} if changed and relation.type_field else None
     for key, rows in changed.items():
         values = {name: value for row in rows for name, value in values_of(row).items()}
         if types is not None and values.get(relation.type_field.column) not in types:
@@ -42,7 +46,8 @@ def changed_links(written: Written, relation: Relation, model: Model) -> dict[Ke
         owner = values.get(relation.back.column)
         former = next((row.before[relation.back.column] for row in rows if relation.back.column in row.before), owner)
         if owner is not None:
-            by_value.setdefault(owner, []).append(Link(key, rows, is_removed(relation.link, rows)))
+            link = Link(key, rows, is_removed(relation.link, rows), written.readded.issuperset(rows))
+            by_value.setdefault(owner, []).append(link)
         if former is not None and former != owner:
             by_value.setdefault(former, []).append(Link(key, rows, True))
     if not by_value or shares_key(model, relation.owner):
@@ -53,9 +58,13 @@ def changed_links(written: Written, relation: Relation, model: Model) -> dict[Ke
 
 
 def asked_for(written: Written, group: Group, negated: bool, before: Collection[Key] | None) -> dict[Key, list[NetRow]]:
-    """For each owner, the changed links that the group asks for. `before`: those that it spoke of at opening."""
+    """
+    Map each issue (say) to the many-to-many links that this group of lookups requires it to gain or lose.
+
+    `before` holds the links that matched when the session opened.
+    """
     relation = group.relation
-    if relation is None or group.first.hop:  # past a foreign key, the links are another row's
+    if relation is None or group.first.hop:  # in `parent__labels`, the links belong to another row
         return {}
     changed = changed_links(written, relation, group.model)
     present = [link.key for links in changed.values() for link in links if not link.gone]
@@ -76,7 +85,9 @@ def asked_for(written: Written, group: Group, negated: bool, before: Collection[
     for owner, links in changed.items():
         chosen = [link for link in links if wanted(link)]
         if not (relation.onward or group.complete or negated):
-            chosen = chosen[:1]  # "has a comment that says so" asks for one comment
+            # `comments__body: Done` asks for one new comment. A link that was only added again is not that one.
+            new = [link for link in chosen if not link.readded]
+            chosen = [link for link in chosen if link.readded] + new[:1]
         found[owner] = with_mirrors(relation, changed, chosen)
     return found
 
@@ -92,7 +103,7 @@ def with_mirrors(relation: Relation, changed: dict[Key, list[Link]], links: list
 
 
 def _is_tidy(written: Written, group: Group, link: Link) -> bool:
-    """A related row that was there already may change only where the lookups point."""
+    """Whether an existing related row changed only in the fields that the lookups name, or that any save changes."""
     relation = group.relation
     assert relation
     if is_removed(relation.link, link.rows):

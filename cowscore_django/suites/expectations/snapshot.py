@@ -1,16 +1,18 @@
-"""Fix what a task means at the moment when a session opens."""
+"""Freeze a task when a session opens: store its definition and the rows that it is about."""
 
 from dataclasses import asdict
 from typing import Any
 
 from cowscore_django.conf import config
 from cowscore_django.errors import TaskError
+from cowscore_django.host.models import Model
+from cowscore_django.host.selectors import as_stored, selects_model
+from cowscore_django.host.soft_deletes import soft_delete_fields
 from cowscore_django.models import Session, Task
-from cowscore_django.rows.tables import Table
 from cowscore_django.suites import entries
 from cowscore_django.suites.expectations import subjects
 from cowscore_django.suites.expectations.checker import Checker
-from cowscore_django.suites.fields import Model, find_field, find_model, soft_delete_fields
+from cowscore_django.suites.fields import find_model
 from cowscore_django.suites.problems import Mistake
 from cowscore_django.suites.queries.conditions import clauses
 from cowscore_django.suites.references.standing import alternatives
@@ -20,7 +22,7 @@ from cowscore_django.suites.store import dump, masked_lookups
 def freeze(task: Task, role: str) -> dict[str, Any]:
     """The task as a session opened now must see it. Runs on the real data; raises TaskError for the task's faults."""
     definition = task.definition
-    compare = {_as_stored(text): mode for text, mode in definition.get("compare", {}).items()}
+    compare = {as_stored(text): mode for text, mode in definition.get("compare", {}).items()}
     expect = definition.get("expect", [])
     return {
         "slug": task.slug,
@@ -33,7 +35,7 @@ def freeze(task: Task, role: str) -> dict[str, Any]:
             _entry(entry, f"Entry {number} of allow", compare, required=False)
             for number, entry in enumerate(definition.get("allow", []), 1)
         ],
-        "ignore": [_as_stored(text) for text in entries.listed(definition.get("ignore"))],
+        "ignore": [as_stored(text) for text in entries.listed(definition.get("ignore"))],
         "compare": compare,
         "answer": definition.get("answer"),
         "scripted": bool(entries.scripts_of(definition)),
@@ -45,7 +47,7 @@ def _entry(entry: entries.Entry, what: str, compare: dict[str, str], required: b
     with subjects.blaming(what):
         verb, wanted = entries.verb_of(entry), entries.wanted_of(entry) or {}
         model = find_model(entry[verb])
-        if required and config().unscored.table(Table(model._meta.db_table, "", "", (), (), model._meta.label)):
+        if required and selects_model(config().unscored, model):
             raise Mistake(f"{model._meta.label} is in IGNORE or TRANSIENT, so its changes are never scored.")
         if verb == "update" and _only_deletes(model, wanted):
             verb, wanted = "delete", {}
@@ -85,13 +87,3 @@ def _only_deletes(model: Model, wanted: Any) -> bool:
     lookup, value = found[0].groups[0].items[0]
     sets = (lookup.operator == "isnull" and value is False) or (lookup.operator == "exact" and value is True)
     return sets and lookup.fields[0] in soft_delete_fields(model)
-
-
-def _as_stored(selector: str) -> str:
-    """An inherited field is a column of the parent's table, and scores go by tables."""
-    label, _, name = selector.rpartition(".")
-    try:
-        field = find_field(find_model(label), name) if "." in label else None
-    except Mistake:
-        return selector
-    return f"{field.model._meta.label}.{field.name}" if field and field.concrete else selector

@@ -1,38 +1,29 @@
 """Find the rows that `where` means, and describe rows so that they can be stored."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import FieldError, ValidationError
-from django.db import DEFAULT_DB_ALIAS, DataError, ProgrammingError, models, transaction
+from django.db import DEFAULT_DB_ALIAS, DataError, ProgrammingError, transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import Col
 
 from cowscore_django.errors import TaskError
-from cowscore_django.redaction import MASK, Masker
-from cowscore_django.suites.fields import (
-    Key,
-    Model,
-    alive,
-    as_text,
-    every_row,
-    is_secret,
-    key_fields,
-    keys_in,
-    tables_of,
-    with_keys,
-)
+from cowscore_django.host.models import Model, key_fields, table_owners
+from cowscore_django.host.names import display_names
+from cowscore_django.host.soft_deletes import alive
+from cowscore_django.redaction import Masker
+from cowscore_django.suites.fields import Key, as_text, every_row, keys_in, with_keys
 from cowscore_django.suites.problems import Mistake
 from cowscore_django.suites.queries.conditions import condition, own_fields
 
 _MOST_NAMES = 100  # each may cost the host's `__str__` a query
-_LONGEST_NAME = 120
 
 
 @contextmanager
 def blaming(what: str) -> Iterator[None]:
-    """A lookup that was sound when it was loaded can break with a migration, or on a row's value."""
+    """Report a failing lookup as the fault of `what`. One that was valid at loading can break after a migration."""
     try:
         with transaction.atomic(DEFAULT_DB_ALIAS):
             yield
@@ -72,7 +63,7 @@ def _columns(node: Any) -> Iterator[Any]:
 def describe(model: Model, keys: list[Key], named: bool = True) -> list[dict[str, Any]]:
     """Each row's key and name, and its keys in its parents' tables."""
     described: dict[Key, dict[str, Any]] = {key: {"key": list(key)} for key in keys}
-    if keys and (parents := tables_of(model)[1:]):
+    if keys and (parents := table_owners(model)[1:]):
         columns = as_text([model._meta.pk, *(parent._meta.pk for parent in parents)])
         for key, *others in with_keys(model, keys).values_list(*columns):
             described[key,]["parents"] = others
@@ -83,26 +74,6 @@ def describe(model: Model, keys: list[Key], named: bool = True) -> list[dict[str
 
 
 def _names(model: Model, keys: list[Key]) -> list[tuple[Key, str]]:
-    if model.__str__ is models.Model.__str__:
-        return []
     aliases = {f"cowscore_key_{index}": text for index, text in enumerate(as_text(key_fields(model)))}
-    parents = [field.name for field in model._meta.concrete_fields if field.is_relation and not field.null]
     rows = with_keys(model, keys).annotate(**aliases)
-    names = []
-    with transaction.atomic(DEFAULT_DB_ALIAS):
-        with suppress(Exception):  # a name is a nicety, and `__str__` is the host's code
-            for row in rows.select_related(*parents) if parents else rows:
-                names.append((tuple(getattr(row, alias) for alias in aliases), _name(row)))
-        transaction.set_rollback(True, DEFAULT_DB_ALIAS)
-    return names
-
-
-def _name(row: models.Model) -> str:
-    """A token's name is often the token itself."""
-    name = str(row)
-    for owner in (row, *(other for other in row._state.fields_cache.values() if isinstance(other, models.Model))):
-        for field in owner._meta.concrete_fields:
-            value = str(owner.__dict__.get(field.attname) or "")
-            if len(value) > (3 if owner is row else 7) and value in name and is_secret(field):
-                name = name.replace(value, MASK)
-    return Masker().text(" ".join(name.split()))[:_LONGEST_NAME]
+    return [(tuple(getattr(row, alias) for alias in aliases), name) for row, name in display_names(rows)]

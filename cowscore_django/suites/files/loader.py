@@ -8,9 +8,10 @@ from typing import Any
 import pydantic
 
 from cowscore_django.errors import TaskError
+from cowscore_django.spelling import nearest
 from cowscore_django.suites.files import schema, source
 from cowscore_django.suites.files.validation import Validator
-from cowscore_django.suites.problems import Path, Problem, brief, nearest
+from cowscore_django.suites.problems import Path, Problem, brief
 from cowscore_django.suites.store import Loaded, store
 
 _SUFFIXES = (".yaml", ".yml", ".json")

@@ -6,15 +6,17 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
-from django.apps import apps
 from django.core.exceptions import EmptyResultSet, FieldError, ValidationError
 from django.db import DEFAULT_DB_ALIAS, DataError, NotSupportedError, ProgrammingError, connections, transaction
 
 from cowscore_django.conf import config
+from cowscore_django.host.models import Model
+from cowscore_django.host.selectors import UnknownName, as_stored, resolve
 from cowscore_django.redaction import is_secret_name
+from cowscore_django.spelling import nearest
 from cowscore_django.suites import entries, placeholders
-from cowscore_django.suites.fields import Model, every_row, fields_of, find_field, find_model
-from cowscore_django.suites.problems import Mistake, Path, brief, nearest
+from cowscore_django.suites.fields import every_row, find_field, find_model
+from cowscore_django.suites.problems import Mistake, Path, brief
 from cowscore_django.suites.queries import scalars
 from cowscore_django.suites.queries.conditions import NOT, condition
 from cowscore_django.suites.queries.lookups import parse, stray_choice, value_for
@@ -196,28 +198,17 @@ def _try_query(model: Model, text: str, value: Any, operator: str) -> None:
 
 
 def _selector(text: str) -> None:
-    owner, _, name = text.rpartition(".")
-    known = {model._meta.label_lower: model for model in apps.get_models(include_auto_created=True)}
-    if text.lower() in known:
-        return
-    if owner.lower() in known:
-        find_field(known[owner.lower()], name)
-        return
-    if owner == "*":
-        names = {name for model in known.values() for name in fields_of(model)}
-        if name not in names:
-            raise Mistake(f'no model has a field "{name}". {nearest(name, names)}')
-        return
+    try:
+        resolve(as_stored(text), _columns_of)
+    except UnknownName as error:
+        raise Mistake(f"{error} {error.hint()}") from None
+
+
+def _columns_of(table: str) -> list[str]:
+    if table.count(".") > 1 or '"' in table:
+        return []
     connection = connections[DEFAULT_DB_ALIAS]
     with connection.cursor() as cursor:
         query = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped"
-        for table in filter(None, (text, owner)):
-            if table.count(".") < 2 and all(table.split(".")) and '"' not in table:
-                cursor.execute(query, [".".join(map(connection.ops.quote_name, table.split(".")))])
-                columns = [column for (column,) in cursor.fetchall()]
-                if columns and (table == text or name in columns):
-                    return
-                if columns:
-                    raise Mistake(f'the table {table} has no column "{name}". {nearest(name, columns)}')
-    find_model(owner if "." in owner else text)
-    raise Mistake(f'{brief(text)} is not a selector. Write "app.Model", "app.Model.field" or "*.field".')
+        cursor.execute(query, [".".join(map(connection.ops.quote_name, table.split(".")))])
+        return [column for (column,) in cursor.fetchall()]

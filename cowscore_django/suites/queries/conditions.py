@@ -13,8 +13,10 @@ from django.db.models import Exists, Q, QuerySet
 from django.utils import timezone
 from django.utils.dateparse import parse_datetime
 
+from cowscore_django.host.models import Model
+from cowscore_django.host.soft_deletes import alive
 from cowscore_django.suites.entries import listed
-from cowscore_django.suites.fields import Model, alive, every_row
+from cowscore_django.suites.fields import every_row
 from cowscore_django.suites.queries.lookups import Lookup, parse
 from cowscore_django.suites.relations import Relation, relation_of
 

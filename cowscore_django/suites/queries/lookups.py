@@ -7,9 +7,12 @@ from typing import Any
 from django.db import models
 from django.db.models.expressions import Col
 
+from cowscore_django.host.models import Model, fields_of, stored_field
+from cowscore_django.host.secrets import is_secret
 from cowscore_django.redaction import is_secret_name
-from cowscore_django.suites.fields import Model, fields_of, find_field, is_secret, public_names, stored_field
-from cowscore_django.suites.problems import Mistake, brief, nearest
+from cowscore_django.spelling import nearest
+from cowscore_django.suites.fields import find_field, public_names
+from cowscore_django.suites.problems import Mistake, brief
 from cowscore_django.suites.queries import scalars
 from cowscore_django.suites.relations import relation_of
 

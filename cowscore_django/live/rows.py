@@ -1,7 +1,8 @@
 """Read, and lock, rows of the real data in the journal's own text form."""
 
 import json
-from collections.abc import Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any, Literal
 
 import psycopg
@@ -10,14 +11,13 @@ from psycopg import sql
 
 from cowscore_django.capture import catalog
 from cowscore_django.database import execute
-from cowscore_django.promotion.right_of_way import local_settings
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.rows.values import split_row
 
 Lock = Literal["", "FOR UPDATE OF t", "FOR NO KEY UPDATE OF t"]
 
-# As the capture trigger sets them.
+# The settings that decide a value's text form. They must be the same as the capture trigger's.
 _TEXT_FORMS = {
     "TimeZone": "UTC",
     "DateStyle": "ISO",
@@ -43,6 +43,19 @@ def relation(table: Table) -> sql.Identifier:
     return sql.Identifier(table.schema, table.relname)
 
 
+@contextmanager
+def local_settings(settings: Mapping[str, str]) -> Iterator[None]:
+    """SET LOCAL for the block alone. After an error, the rollback puts them back."""
+    change = "SELECT set_config(name, value, true) FROM unnest(%s::text[], %s::text[]) AS given(name, value)"
+    with connection.cursor() as cursor:
+        cursor.execute("SELECT current_setting(name) FROM unnest(%s::text[]) AS name", [list(settings)])
+        previous = [value for (value,) in cursor.fetchall()]
+        cursor.execute(change, [list(settings), list(settings.values())])
+        yield
+        if not connection.needs_rollback:
+            cursor.execute(change, [list(settings), previous])
+
+
 def find(
     table: Table,
     columns: Sequence[str],
@@ -51,7 +64,11 @@ def find(
     *,
     sharing: Sequence[str] = (),
 ) -> list[list[Values]]:
-    """For each of `wanted`, the rows that have those values in `columns`; or the others `sharing` columns with them."""
+    """
+    For each item of `wanted`, the rows that have its values in `columns`. Call it inside a transaction.
+
+    With `sharing`, it returns those rows' duplicates instead: the other rows with equal values in these columns.
+    """
     found: list[list[Values]] = [[] for _ in wanted]
     if not wanted:
         return found

@@ -1,0 +1,61 @@
+"""Which columns and fields hold secrets. Whatever shows or exports a row's values goes through `shown`."""
+
+from functools import lru_cache
+from typing import Any
+
+from django.db import models
+
+from cowscore_django.conf import config
+from cowscore_django.host.models import stored_field
+from cowscore_django.host.selectors import selects
+from cowscore_django.redaction import MASK, Masker, sounds_secret
+from cowscore_django.rows.changes import Values
+from cowscore_django.rows.selectors import Selectors
+from cowscore_django.rows.tables import Table
+from cowscore_django.rows.values import decode
+
+# Types that are not secret for their name alone: `token_expires_at`, say. As the journal and as Django know them.
+_PLAIN_KINDS = ("bool", "int", "float", "date", "time", "datetime")
+_PLAIN_FIELDS = (models.BooleanField, models.IntegerField, models.FloatField, models.DateField, models.TimeField)
+
+
+def secret_columns(table: Table) -> frozenset[str]:
+    """Those that REDACT selects, and those with a secret's name. A foreign key goes by the name of its target."""
+    return _secret_columns(table, config().redact)
+
+
+@lru_cache(maxsize=1024)
+def _secret_columns(table: Table, redact: Selectors) -> frozenset[str]:
+    return redact.columns(table) | {
+        column.name
+        for column in table.columns
+        if column.kind not in _PLAIN_KINDS
+        and (_secret_name(column.references[1]) if column.references else _secret_name(column.name, column.field))
+    }
+
+
+def is_secret(field: Any) -> bool:
+    """The rule of `secret_columns`, for a model's field. A relation is as secret as the field that it points at."""
+    return _is_secret(field, field.model, config().redact)
+
+
+@lru_cache(maxsize=4096)
+def _is_secret(field: Any, model: type[models.Model], redact: Selectors) -> bool:
+    stored = stored_field(field)
+    if selects(redact, model, field) or selects(redact, stored.model, stored):
+        return True
+    return not isinstance(stored, _PLAIN_FIELDS) and _secret_name(stored.column, stored.name)
+
+
+def _secret_name(*names: str | None) -> bool:
+    return any(name and sounds_secret(name) for name in names)
+
+
+def shown(table: Table, values: Values) -> dict[str, Any]:
+    """Journalled values as JSON that is safe to show: secret columns, and secrets inside JSON columns, are masked."""
+    secret = secret_columns(table)
+    result = {}
+    for name, text in values.items():
+        value = MASK if name in secret and text is not None else decode(table.column(name), text)
+        result[name] = Masker().data(value) if isinstance(value, dict | list) else value
+    return result
