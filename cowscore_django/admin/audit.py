@@ -47,7 +47,7 @@ class RuleFilter(admin.SimpleListFilter):
 
 
 def _choices(names: Any, asked: str | None) -> list[tuple[str, str]]:
-    """What was asked for is always a choice: the admin does not apply a filter that has none."""
+    """Always include the requested value, because the admin does not apply a filter that has no choices."""
     lists = AuditEntry.objects.order_by().annotate(names=names).values_list("names", flat=True).distinct()
     return [(name, name) for name in sorted({name for names in lists for name in names} | {asked or ""}) if name]
 

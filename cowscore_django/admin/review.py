@@ -15,7 +15,7 @@ from django.views.decorators.http import require_http_methods
 
 from cowscore_django import context
 from cowscore_django.admin.pages import ReadOnlyAdmin
-from cowscore_django.admin.review_sheet import Sheet
+from cowscore_django.admin.review_sheet import ReviewSheet
 from cowscore_django.errors import BadRequest, CowscoreError, UnknownSession
 from cowscore_django.models import Review, Session
 from cowscore_django.promotion import Promotion, Refused, audit, promote_session
@@ -26,7 +26,7 @@ from cowscore_django.sessions import get_session
 from cowscore_django.templatetags.cowscore_admin import badge, figure
 
 
-class AgentFilter(admin.SimpleListFilter):
+class QueueAgentFilter(admin.SimpleListFilter):
     title = parameter_name = "agent"
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
@@ -41,7 +41,7 @@ class AgentFilter(admin.SimpleListFilter):
 class ReviewAdmin(ReadOnlyAdmin):
     change_list_template = "cowscore/admin/review_queue.html"
     list_display = ("agent", "task", "work", "policies", "result", "finished")
-    list_filter = (AgentFilter,)
+    list_filter = (QueueAgentFilter,)
     search_fields = ("session__agent", "session__task__slug", "session__id", "summary")
     ordering = ("-session__created_at",)
     actions = None
@@ -54,7 +54,7 @@ class ReviewAdmin(ReadOnlyAdmin):
         return context.current() is None and request.user.has_perm("cowscore.promote_session")
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
-        """Asked when a session is deleted, which takes its digest along. There is no page for it here."""
+        """Asked when a session is deleted, which cascades to its Review. There is no page for it here."""
         return request.user.has_perm("cowscore.delete_session")
 
     def get_urls(self) -> list[URLPattern]:
@@ -81,7 +81,7 @@ class ReviewAdmin(ReadOnlyAdmin):
         if not self.has_view_permission(request):
             raise PermissionDenied
         try:
-            sheet = Sheet(get_session(session_id))
+            sheet = ReviewSheet(get_session(session_id))
         except UnknownSession as error:
             raise Http404(str(error)) from error
         promotion: Promotion | None = None
@@ -92,7 +92,7 @@ class ReviewAdmin(ReadOnlyAdmin):
                 decided = refusal.promotion
             except CowscoreError as error:
                 self.message_user(request, str(error), messages.ERROR)
-                sheet, decided = Sheet(get_session(session_id)), None
+                sheet, decided = ReviewSheet(get_session(session_id)), None
             if isinstance(decided, HttpResponse):
                 return decided
             promotion = decided
@@ -109,7 +109,7 @@ class ReviewAdmin(ReadOnlyAdmin):
             longest_comment=audit.LONGEST_COMMENT,
         )
 
-    def _decide(self, request: HttpRequest, sheet: Sheet) -> HttpResponse | Promotion:
+    def _decide(self, request: HttpRequest, sheet: ReviewSheet) -> HttpResponse | Promotion:
         session, action, comment = sheet.session, request.POST.get("action"), request.POST.get("comment", "")
         if action == "discard":
             discard(session, request.user, comment)
@@ -119,7 +119,7 @@ class ReviewAdmin(ReadOnlyAdmin):
             raise BadRequest("Choose to preview, promote or discard.")
         if not (ticked := sheet.ticked(request.POST.getlist("operations"))):
             raise BadRequest("Tick at least one operation.")
-        # All that waits takes along the bookkeeping of the reads between, which has no box of its own.
+        # Ticking every box also promotes operations that only wrote ignored rows, which have no box of their own.
         numbers = None if ticked == {step.number for step in sheet.work.waiting} else ticked
         preview = action == "preview"
         force = preview or bool(request.POST.get("force"))

@@ -13,13 +13,13 @@ from cowscore_django.models import AuditEntry, Effect, Operation, OperationScore
 from cowscore_django.promotion.dependencies import dependencies
 from cowscore_django.promotion.promote import UNDECIDED, experiment
 from cowscore_django.promotion.results import Need
-from cowscore_django.promotion.work import Step, Work
+from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring import storage
 
-# Operations need only earlier ones, so a longer session can be reviewed a sheet at a time.
+# An operation depends only on earlier ones, so a long session can be reviewed one page at a time.
 _MOST_OFFERED = 200
 _MOST_ROWS = 10
 _MOST_SETTLED_ROWS = 3
@@ -27,7 +27,7 @@ _SHEET_ROWS = 200  # past this, each operation shows fewer of its rows, down to 
 
 
 @dataclass(frozen=True)
-class Line:
+class OperationCard:
     operation: Operation
     offered: bool
     verdict: str
@@ -38,7 +38,7 @@ class Line:
     effects: list[Effect]
 
 
-class Sheet:
+class ReviewSheet:
     def __init__(self, session: Session) -> None:
         self.session = session
         self.work = Work(session)
@@ -53,7 +53,7 @@ class Sheet:
         return {int(box) for box in boxes if box.isdecimal() and len(box) < 10}
 
     @cached_property
-    def lines(self) -> list[Line]:
+    def lines(self) -> list[OperationCard]:
         needs = dependencies(self.work) if self.offered else {}
         scores = OperationScore.objects.filter(operation__session=self.session)
         verdicts = dict(scores.values_list("operation__number", "verdict"))
@@ -80,14 +80,14 @@ class Sheet:
     def unreleased(self) -> int:
         return Release.objects.filter(session=self.session).count()
 
-    def _rows(self, step: Step) -> list[NetRow]:
-        """Bookkeeping comes last, but is shown: it is promoted too."""
+    def _rows(self, step: WorkStep) -> list[NetRow]:
+        """Ignored rows come last. They are shown because they are promoted too."""
         return sorted(net_without_readded(step.changes, self.work.tables), key=lambda row: not self.work.counts(row))
 
-    def _line(self, step: Step, rows: list[NetRow], most: int, verdict: str, needs: list[Need]) -> Line:
+    def _line(self, step: WorkStep, rows: list[NetRow], most: int, verdict: str, needs: list[Need]) -> OperationCard:
         offered = step.number in self.offered
         most = most if offered else min(most, _MOST_SETTLED_ROWS)
-        return Line(
+        return OperationCard(
             operation=step.operation,
             offered=offered,
             verdict="" if step.rejected else verdict,

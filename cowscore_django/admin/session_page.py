@@ -72,7 +72,7 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
 
 
 def _feedback(score: Score, culprit: Operation | None) -> list[str]:
-    """The heading names the culprit, so the lines under it need not."""
+    """The heading names the operation at fault, so the lines under it leave that out."""
     lines = score.feedback.splitlines()
     for index, line in enumerate(lines[1:], 1):
         if not culprit or not line.startswith(named := f"Operation {culprit.number} ({culprit}) "):

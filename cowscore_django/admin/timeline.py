@@ -32,7 +32,7 @@ _ROUTINE = Q(kind="cache") | Q(state__in=["ran", "retried"])  # these are on the
 
 
 @dataclass
-class Step:
+class TimelineItem:
     operation: Operation
     wrote: list[str] = field(default_factory=list)  # "updated 3 issues"
     effects: list[tuple[str, int]] = field(default_factory=list)
@@ -44,7 +44,7 @@ def build(request: HttpRequest, session: Session) -> dict[str, Any]:
     operations = Operation.objects.filter(session=session)
     only_wrong = request.GET.get("show") == "wrong"
     page = page_of(request, _slim(operations.filter(_WENT_WRONG) if only_wrong else operations), "page", _PER_PAGE)
-    steps = {operation.number: Step(operation) for operation in page}
+    steps = {operation.number: TimelineItem(operation) for operation in page}
     if steps:
         on_page = Q(operation__in=[step.operation.pk for step in steps.values()])
         for number, phrase in _writes(session, Change.objects.filter(on_page)):

@@ -1,8 +1,8 @@
 """
 Compare what writing a net really did, the host's triggers included, with what the journal says.
 
-What triggers do to rows that existed before is kept where production has moved those rows on, since a counter must
-include production's part. Rows that triggers create are replaced by the journal's, so their keys stay the same.
+If production has changed a row since, what the triggers now do to it is kept, because a counter must include
+production's part. Rows that triggers create are replaced by the journal's, so their keys stay the same.
 """
 
 from collections import Counter
@@ -11,7 +11,7 @@ from dataclasses import dataclass, field, replace
 from decimal import Decimal, InvalidOperation
 
 from cowscore_django.capture.catalog import Relation
-from cowscore_django.capture.log import Entry
+from cowscore_django.capture.log import CapturedRow
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import Identity, Net, NetRow, identity
 from cowscore_django.rows.tables import Table
@@ -21,40 +21,42 @@ _CLOCK = ("datetime", "time")
 
 @dataclass
 class Gap:
-    owed: list[NetRow] = field(default_factory=list)  # the session's own writes that are not there yet
-    corrections: list[NetRow] = field(default_factory=list)  # to the triggers' work
-    miscounted: bool = False  # triggers fired another number of times than in the session, and it shows
+    """What still separates the database from the journal."""
+
+    missing: list[NetRow] = field(default_factory=list)  # the session's own writes that are not there yet
+    corrections: list[NetRow] = field(default_factory=list)  # writes that make the triggers' results match
+    miscounted: bool = False  # a value is wrong because triggers fired more or less often than in the session
 
 
 class Reconciler:
     def __init__(self, relations: Mapping[str, Relation], wanted: list[NetRow]) -> None:
         self.tables = {name: relation.table for name, relation in relations.items()}
-        self.unsure: set[str] = set()  # tables where a write was skipped, so a wrong value need not be a trigger's
+        self.unsure: set[str] = set()  # tables where a write was skipped, so a wrong value may not be a trigger's doing
         self._rewritten = {name for name, relation in relations.items() if relation.rewritten}
         self._wanted = wanted
         self._net = Net()
         self._done: dict[NetRow, None] = {}
 
-    def observe(self, entries: Iterable[Entry]) -> None:
+    def observe(self, entries: Iterable[CapturedRow]) -> None:
         for entry in entries:
             self.tables.setdefault(entry.table.name, entry.table)
             self._done[self._net.add(entry.whole())] = None
 
     def gap(self) -> Gap:
         done: dict[tuple[Identity, bool], list[NetRow]] = {}
-        settled = self._settled()
+        balanced = self._balanced_keyless_tables()
         for row in self._done:
-            if not row.gone and row.table not in settled:
+            if not row.gone and row.table not in balanced:
                 done.setdefault((identity(row.table, row.key), row.action == "insert"), []).append(row)
         gap = Gap(miscounted=any(row.recreated for row in self._wanted) and self._updated_more())
-        for want in (row for row in self._wanted if row.table not in settled):
+        for want in (row for row in self._wanted if row.table not in balanced):
             found = done.get((identity(want.table, want.key), want.action == "insert"))
             have = found.pop() if found else None
             if want.action == "update":
                 self._compare_update(want, have, gap)
             elif have is None or have.action != want.action:
                 row = replace(want, key=have.final_key) if have else want
-                (gap.corrections if want.derived else gap.owed).append(row)
+                (gap.corrections if want.derived else gap.missing).append(row)
             elif want.action == "insert":
                 self._compare_insert(want, have, gap)
         strays = [row for (_, created), rows in done.items() if created for row in rows]
@@ -62,13 +64,18 @@ class Reconciler:
         return gap
 
     def _updated_more(self) -> bool:
-        """Whether a column changed that the session left alone: written as an update, a row fires other triggers."""
+        """
+        Whether a column changed that the session left alone.
+
+        A row that was deleted and inserted again is an update in the net, and so fires update triggers that the session
+        never fired.
+        """
         asked = {(identity(row.table, row.key), name) for row in self._wanted for name in row.after}
         updates = (row for row in self._net if row.action == "update")
         return any((identity(row.table, row.key), name) not in asked for row in updates for name in row.after)
 
-    def _settled(self) -> set[str]:
-        """Tables without a key that gained and lost the right rows. Which of two equal rows went where is moot."""
+    def _balanced_keyless_tables(self) -> set[str]:
+        """Tables without a key that gained and lost the right rows. Equal rows need not be told apart."""
         keyless = {name for name, table in self.tables.items() if not table.key}
         balance = Counter[Identity]()
         for sign, rows in ((1, self._wanted), (-1, self._net)):
@@ -83,29 +90,35 @@ class Reconciler:
             gap.corrections.append(NetRow(want.table, "update", have.key, {}, wrong))
 
     def _compare_update(self, want: NetRow, have: NetRow | None, gap: Gap) -> None:
+        """
+        Sort each column that differs between the journal (`want`) and what was written (`have`) into three cases.
+
+        The session's own value is missing, and is written again. A trigger's value that started from the same value as
+        in the session is corrected. Any other is kept, provided that it moved by the same amount as in the session.
+        """
         if have is None or have.action == "delete":
             gap.miscounted |= any(name not in want.direct for name in want.after)
-            gap.owed += [own_part(want)]
+            gap.missing += [own_part(want)]
             return
         table, now, was = self.tables[want.table], have.context | have.after, have.context | have.before
-        owed, corrected = {}, {}
+        missing, corrected = {}, {}
         for name, value in self._wrong(want, now).items():
             by_trigger = name not in want.direct
             if not by_trigger and (want.table not in self._rewritten or want.table in self.unsure):
-                owed[name] = value
+                missing[name] = value
             elif by_trigger and was.get(name) == want.before.get(name):
                 corrected[name] = value
                 gap.miscounted |= want.table in self._rewritten and want.updates > have.updates
             else:
-                step = _step(table, name, was.get(name), now.get(name))
-                gap.miscounted |= step != _step(table, name, want.before.get(name), value) or (
-                    step is None and want.updates > have.updates
+                increment = _increment(table, name, was.get(name), now.get(name))
+                gap.miscounted |= increment != _increment(table, name, want.before.get(name), value) or (
+                    increment is None and want.updates > have.updates
                 )
-        for rows, values in ((gap.owed, owed), (gap.corrections, corrected)):
+        for rows, values in ((gap.missing, missing), (gap.corrections, corrected)):
             rows += [NetRow(want.table, "update", have.final_key, {}, values)] if values else []
 
     def _wrong(self, want: NetRow, now: Values) -> Values:
-        """A trigger that stamps each update with the time would only stamp our correction too."""
+        """The journal's values that the row lacks, except times that a trigger would only set again."""
         columns, stamped = self.tables[want.table].by_name, want.table in self._rewritten
         return {
             name: value
@@ -121,7 +134,7 @@ def own_part(row: NetRow) -> NetRow:
     return replace(row, after={name: value for name, value in row.after.items() if name in row.direct})
 
 
-def _step(table: Table, name: str, before: str | None, after: str | None) -> Decimal | None:
+def _increment(table: Table, name: str, before: str | None, after: str | None) -> Decimal | None:
     try:
         numeric = table.by_name[name].kind in ("int", "decimal", "float")
         return Decimal(after or 0) - Decimal(before or 0) if numeric else None

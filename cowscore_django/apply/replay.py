@@ -1,4 +1,4 @@
-"""Write a session's net into the current transaction. A rebuild and a promotion are both this."""
+"""Write a session's net, or else replay its history, and correct what the host's triggers did differently."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
@@ -23,12 +23,14 @@ from cowscore_django.rows.tables import Table
 
 _Row = TypeVar("_Row", NetRow, RowChange)
 _NOTHING = Selectors()
-_ROUNDS = 4
+_MOST_CORRECTION_ROUNDS = 4
 _GONE = "it no longer exists"
+# SQLSTATE classes: bad value, constraint, triggered change, access rule, check option, and PL/pgSQL's RAISE.
+_DATA_ERRORS = ("22", "23", "27", "42", "44", "P0")
 
 
 class _Refused(Exception):
-    """The data would not take a write. Other errors (a lock, the connection) are not about the data, and pass."""
+    """A constraint or a trigger refused a write. Errors that are not about the data (locks, say) are not wrapped."""
 
     def __init__(self, why: str, table: str = "") -> None:
         super().__init__(why)
@@ -43,7 +45,9 @@ def apply(
     optional: Selectors = _NOTHING,
 ) -> int:
     """
-    `history` is only read when the net alone will not do. A row that `optional` covers is skipped if it no longer fits.
+    Write the rows of a net. If that fails, replay `history`: the same work, one change at a time.
+
+    A row that `optional` covers is skipped if it no longer fits. Any other such row raises Conflict.
     Leaves constraints immediate, and returns how many subtransactions it used.
     """
     wanted = list(rows)
@@ -52,16 +56,16 @@ def apply(
     relations = catalog.relations(driver, {row.table for row in wanted})
     for row in wanted:
         _check_schema(row, relations)
-    job = _Job(driver, relations, optional)
+    writer = _NetWriter(driver, relations, optional)
     try:
-        job.by_net(wanted)
+        writer.by_net(wanted)
     except _Refused:
-        job.by_history(wanted, list(history()))
-    return job.savepoints
+        writer.by_history(wanted, list(history()))
+    return writer.savepoints
 
 
 def without(rows: Iterable[_Row], tables: Mapping[str, Table], selectors: Selectors) -> list[_Row]:
-    """Less the selected tables, and less updates to the selected columns. A new row keeps all its columns."""
+    """Drop the rows of selected tables, and updates to selected columns. A new row keeps all its columns."""
     if not selectors:
         return list(rows)
     columns = {name: selectors.columns(table) for name, table in tables.items()}
@@ -86,23 +90,28 @@ def _check_schema(row: NetRow, relations: Mapping[str, catalog.Relation]) -> Non
         raise Conflict(f"The schema has changed: {table.label} no longer has the column {min(gone)}.")
 
 
-class _Job:
+class _NetWriter:
     def __init__(self, driver: Driver, relations: Mapping[str, catalog.Relation], optional: Selectors) -> None:
         self.driver, self.relations, self.optional = driver, dict(relations), optional
         self.tables = {name: relation.table for name, relation in relations.items()}
         self.savepoints = 0
 
     def by_net(self, wanted: list[NetRow]) -> None:
+        """Write the final values in bulk, and let the host's triggers add their part. Raises _Refused."""
         own = [own_part(row) for row in wanted if not row.derived]
         triggers = own != wanted or any(relation.triggered for relation in self.relations.values())
-        with self._attempt("SET CONSTRAINTS ALL DEFERRED", "SET CONSTRAINTS ALL IMMEDIATE"):
+        with self._savepoint("SET CONSTRAINTS ALL DEFERRED", "SET CONSTRAINTS ALL IMMEDIATE"):
             log = Log.start(self.driver) if triggers else None
             self._write(own)
             if log:
                 self._reconcile(log, Reconciler(self.relations, wanted), last_resort=False)
 
     def by_history(self, wanted: list[NetRow], history: list[RowChange]) -> None:
-        """Two unique values swapped, or a trigger that counts updates: only the steps themselves lead there."""
+        """
+        Replay the changes in journal order, skipping those that no longer fit, and then check the end state.
+
+        This is needed when two rows swapped a unique value, or when a trigger counts updates.
+        """
         self.relations |= catalog.relations(self.driver, {change.table for change in history} - self.relations.keys())
         self.tables |= {name: relation.table for name, relation in self.relations.items()}
         steps = [
@@ -110,10 +119,10 @@ class _Job:
             for change in history
             if not change.derived and self._fits(change)
         ]
-        late: set[str] = set()  # optional tables whose deferred constraints fail: their rows go in last, if they can
+        late: set[str] = set()  # optional tables that failed a deferred constraint; their rows are tried last
         while True:
             try:
-                with self._attempt("SET CONSTRAINTS ALL DEFERRED", "SET CONSTRAINTS ALL IMMEDIATE"):
+                with self._savepoint("SET CONSTRAINTS ALL DEFERRED", "SET CONSTRAINTS ALL IMMEDIATE"):
                     log = Log.start(self.driver)
                     reconciler = Reconciler(self.relations, [row for row in wanted if row.table not in late])
                     skipped = self._write_what_fits([row for row in steps if row.table not in late], in_order=True)
@@ -135,25 +144,31 @@ class _Job:
         return table is not None and table.by_name.keys() >= change.after.keys() | change.key.keys()
 
     def _reconcile(self, log: Log, reconciler: Reconciler, last_resort: bool) -> None:
+        """
+        Compare what was written with the journal, and write corrections until the two agree.
+
+        A correction can fire triggers too, hence the rounds. Unless this is the `last_resort`, it raises _Refused to
+        make the caller replay the history instead.
+        """
         corrected: set[object] = set()
         if last_resort:
             reconciler.observe(log.read())
-            self._pay(reconciler.gap().owed)
+            self._write_missing(reconciler.gap().missing)
         if any(relation.triggered for relation in self.relations.values()):
             self._fire_deferred_triggers()
-        for _ in range(_ROUNDS):
+        for _ in range(_MOST_CORRECTION_ROUNDS):
             reconciler.observe(log.read())
             self.tables = reconciler.tables | self.tables
             gap = reconciler.gap()
             if gap.miscounted and not last_resort:
                 raise _Refused("triggers must fire once for each step")
-            # A trigger may have overwritten what the session wrote later. One that keeps doing so has the last word.
-            fixes = gap.corrections + [row for row in gap.owed if row.action == "update" and row.after]
-            fixes = [row for row in fixes if self._worth_trying(row, corrected)]
+            # A trigger may have overwritten a value that the session wrote, so write that value again.
+            fixes = gap.corrections + [row for row in gap.missing if row.action == "update" and row.after]
+            fixes = [row for row in fixes if self._first_try(row, corrected)]
             if not fixes:
                 break
             try:
-                with self._attempt():
+                with self._savepoint():
                     write(self.driver, self.tables, fixes)
             except _Refused:  # an audit table that forbids edits, say
                 if not last_resort:
@@ -162,19 +177,23 @@ class _Job:
         log.stop()
 
     def _fire_deferred_triggers(self) -> None:
-        # It fails while a row refers to one that only a correction will bring; the check at the end decides.
-        with suppress(_Refused), self._attempt("", "SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED"):
+        # This fails if a row refers to one that a correction has yet to insert. Constraints are checked again at the
+        # end, so the failure can be ignored here.
+        with suppress(_Refused), self._savepoint("", "SET CONSTRAINTS ALL IMMEDIATE; SET CONSTRAINTS ALL DEFERRED"):
             pass
 
-    def _worth_trying(self, row: NetRow, tried: set[object]) -> bool:
+    def _first_try(self, row: NetRow, tried: set[object]) -> bool:
+        """A row that a BEFORE UPDATE trigger can rewrite is corrected only once. After that, the trigger wins."""
         relation = self.relations.get(row.table)
         if row.action != "update" or not (relation and relation.rewritten):
             return True
         mark = (row.table, frozenset(row.key.items()))
-        return mark not in tried and not tried.add(mark)  # type: ignore[func-returns-value]
+        first = mark not in tried
+        tried.add(mark)
+        return first
 
-    def _pay(self, owed: list[NetRow]) -> None:
-        for row, why in self._write_what_fits(owed):
+    def _write_missing(self, missing: list[NetRow]) -> None:
+        for row, why in self._write_what_fits(missing):
             if not self._is_optional(row):
                 raise Conflict(f"{row_name(self.tables[row.table], row.key)} clashes with the real data: {why}.")
 
@@ -186,11 +205,15 @@ class _Job:
             raise _Refused(_GONE)
 
     def _write_what_fits(self, rows: Sequence[NetRow], in_order: bool = False) -> list[tuple[NetRow, str]]:
-        """Returns the rest, with reasons. It halves what fails, since a savepoint for each row would fill the cache."""
+        """
+        Write the rows that the database accepts, and return the others, each with the reason.
+
+        A batch that fails is bisected. A savepoint for each row would overflow PostgreSQL's cache of subtransactions.
+        """
         if not rows:
             return []
         try:
-            with self._attempt():
+            with self._savepoint():
                 batches = ([row] for row in rows) if in_order else [rows]
                 return [(row, _GONE) for batch in batches for row in write(self.driver, self.tables, batch)]
         except _Refused as refusal:
@@ -200,14 +223,15 @@ class _Job:
         return self._write_what_fits(rows[:half], in_order) + self._write_what_fits(rows[half:], in_order)
 
     @contextmanager
-    def _attempt(self, first: str = "", last: str = "") -> Iterator[None]:
+    def _savepoint(self, first: str = "", last: str = "") -> Iterator[None]:
+        """Run the block between the SQL in `first` and `last`. If the data refuses it, roll back and raise _Refused."""
         execute(self.driver, f"SAVEPOINT cowscore_apply; {first}")
         try:
             try:
                 yield
                 execute(self.driver, f"{last}; RELEASE cowscore_apply")
             except psycopg.Error as error:
-                if (error.sqlstate or "")[:2] not in ("22", "23", "27", "42", "44", "P0"):
+                if (error.sqlstate or "")[:2] not in _DATA_ERRORS:
                     raise
                 raise _Refused(_explain(error), error.diag.table_name or "") from error
         except (_Refused, Conflict):
@@ -217,7 +241,7 @@ class _Job:
 
 
 def _same_key(change: RowChange) -> dict[str, str | None]:
-    """A save that changed nothing still fires triggers."""
+    """Replay a save that changed nothing by setting the key to itself, so that it still fires triggers."""
     return dict(change.key) if change.action == "update" else {}
 
 

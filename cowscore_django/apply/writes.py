@@ -15,7 +15,7 @@ _ORDER = {"delete": 0, "update": 1, "insert": 2}  # free unique values before an
 
 
 def write(driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow]) -> list[NetRow]:
-    """Returns the updates whose row is not there. A row that is to be deleted may well be gone already."""
+    """Returns the updates whose row does not exist. Deleting a row that is already gone is no error."""
     groups: dict[_Shape, list[NetRow]] = {}
     shape_of = cache(partial(_shape, tables))
     for row in rows:

@@ -31,8 +31,8 @@ SET_UP = ";\n".join(
 
 
 @dataclass(frozen=True, slots=True)
-class Entry:
-    """One row's whole images, secrets and all."""
+class CapturedRow:
+    """A whole row before and after one change, as the trigger logged it. Secrets are not masked."""
 
     table: Table
     depth: int
@@ -83,11 +83,11 @@ class Log:
     def stop(self) -> None:
         execute(self.driver, "SET LOCAL cowscore.capture = ''")
 
-    def read(self) -> list[Entry]:
+    def read(self) -> list[CapturedRow]:
         rows = execute(self.driver, _SQL["entries"], [self.mark]).fetchall()
         return self._entries(rows, catalog.by_oid(self.driver, {row[1] for row in rows})) if rows else []
 
-    def read_all_written(self, may_lock_tables: bool) -> list[Entry]:
+    def read_all_written(self, may_lock_tables: bool) -> list[CapturedRow]:
         """As `read`, in one round trip after SET_UP, and raises if anything was written that is not among them."""
         mark = int(self.mark)
         cursor = execute(
@@ -104,7 +104,7 @@ class Log:
                 raise Unsupported(f"The operation truncated or altered {table}, which a session cannot hold.")
         return self._entries(rows, catalog.from_shapes(self.driver, shapes)) if rows else []
 
-    def _entries(self, rows: list[tuple[Any, ...]], relations: dict[int, catalog.Relation]) -> list[Entry]:
+    def _entries(self, rows: list[tuple[Any, ...]], relations: dict[int, catalog.Relation]) -> list[CapturedRow]:
         self.mark = rows[-1][0]
         # A table that became a partition has two triggers, its own and its root's: listen to one.
         heard: dict[int, str] = {}
@@ -113,7 +113,7 @@ class Log:
             if heard.setdefault(oid, via) == via:
                 order = relations[oid].order
                 old, new = (text and dict(zip(order, split_row(text), strict=True)) for text in images)
-                entries.append(Entry(relations[oid].table, depth, old, new))
+                entries.append(CapturedRow(relations[oid].table, depth, old, new))
         return entries
 
 

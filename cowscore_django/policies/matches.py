@@ -96,8 +96,7 @@ def _link_owners(rule: RowRule, changes: Sequence[RowChange]) -> Iterator[Match]
         owner = (change.context | change.before | change.after).get(owners[change.table])
         # Links that come or go with their owner are part of its insert or delete, not an update. The exception is a
         # rule that names the field and no action, which also matches the links of a new row.
-        if ("delete", owner) in created_or_deleted or (
-            ("insert", owner) in created_or_deleted and not (rule.fields and not rule.actions)
-        ):
+        sees_new_rows = bool(rule.fields) and not rule.actions
+        if ("delete", owner) in created_or_deleted or (("insert", owner) in created_or_deleted and not sees_new_rows):
             continue
         yield Match(position, identity(own_table, {meta.pk.column or "": owner}), "update", meta.label)

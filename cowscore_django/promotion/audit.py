@@ -10,7 +10,7 @@ from django.db.models import F, Q
 from cowscore_django.errors import BadRequest
 from cowscore_django.models import AuditEntry, Operation, Review, Session
 from cowscore_django.promotion.results import as_document
-from cowscore_django.promotion.work import Step, Work
+from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.redaction import Masker
 
 Event = AuditEntry.Event
@@ -62,7 +62,7 @@ def catch_up(session: Session | None = None) -> None:
 
 
 def digest(work: Work) -> None:
-    """Store what the review queue shows."""
+    """Store the counts and the summary that the review queue shows."""
     decisions = [step.operation.decision for step in work.steps.values() if step.operation.promoted_at is None]
     Review.objects.filter(pk=work.session.pk).update(
         audited=work.session.operation_count,
@@ -74,13 +74,13 @@ def digest(work: Work) -> None:
     )
 
 
-def promotion_entries(work: Work, steps: Iterable[Step], decider: Decider) -> list[AuditEntry]:
+def promotion_entries(work: Work, steps: Iterable[WorkStep], decider: Decider) -> list[AuditEntry]:
     entries = [_entry(work, step, Event.PROMOTED, decider) for step in steps if step.substantial]
     return entries or [_about(work.session, Event.PROMOTED, decider)]
 
 
 def record(session: Session, event: Event, decider: Decider, summary: str) -> None:
-    """An event of the whole session. It carries the models and rulings of its operations, for the filters to find."""
+    """Record an event of the whole session, with its operations' models and rulings, so that filters find it."""
     entry = _about(session, event, decider)
     entry.summary = Masker().text(summary)
     earlier = AuditEntry.objects.filter(session_id=session.pk, event=Event.DID).values_list("labels", "rulings")
@@ -101,7 +101,7 @@ def _about(session: Session, event: Event, decider: Decider) -> AuditEntry:
     )
 
 
-def _entry(work: Work, step: Step, event: Event, decider: Decider) -> AuditEntry:
+def _entry(work: Work, step: WorkStep, event: Event, decider: Decider) -> AuditEntry:
     operation, changes = step.operation, [change for change in step.changes if change.before or change.after]
     entry = _about(work.session, event, decider)
     entry.number, entry.request, entry.rulings = step.number, str(operation), operation.rulings

@@ -85,7 +85,7 @@ def _at_stake(table: Table, row: NetRow) -> list[str]:
 
 
 def _vacated(plan: Plan, row: NetRow) -> bool:
-    """Whether the session moved the row that had this key to another."""
+    """Whether the session freed this primary key, by giving its row another one."""
     return any(other.action == "update" and (other.table, other.key) == (row.table, row.key) for other in plan.rows)
 
 

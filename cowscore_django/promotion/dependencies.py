@@ -6,9 +6,9 @@ from collections.abc import Collection, Iterator
 from cowscore_django.host.foreign_keys import ForeignKeys, Target, as_uuid
 from cowscore_django.host.names import row_name
 from cowscore_django.host.soft_deletes import action_of, is_soft_delete, marked_deleted
-from cowscore_django.promotion.keys import Key, declared_keys, indexed_keys
+from cowscore_django.promotion.keys import UniqueKey, declared_keys, indexed_keys
 from cowscore_django.promotion.results import Need
-from cowscore_django.promotion.work import Step, Work
+from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.rows.changes import RowChange, Values
 from cowscore_django.rows.net import Identity, identity
 from cowscore_django.rows.tables import Table
@@ -55,11 +55,11 @@ class _History:
         self.triggered: dict[tuple[Identity, str], list[int]] = defaultdict(list)
         self.made: dict[Target, Cause] = {}
         self.uuids: dict[str, Cause] = {}
-        self.freed: dict[tuple[Key, tuple[str, ...]], Cause] = {}
+        self.freed: dict[tuple[UniqueKey, tuple[str, ...]], Cause] = {}
         self.unlinked_by: dict[Target, list[Cause]] = defaultdict(list)
         self.files: dict[str, Cause] = {}
 
-    def add(self, step: Step) -> Iterator[Cause]:
+    def add(self, step: WorkStep) -> Iterator[Cause]:
         """Record an operation, and yield the operations that it depends on."""
         for change in step.changes:
             table = self.work.tables[change.table]

@@ -1,4 +1,4 @@
-"""The PROMOTION_CHECKS setting: the host's own functions, run on the would-be state."""
+"""The PROMOTION_CHECKS setting: the host's own functions, run on the promoted data before it is committed."""
 
 import logging
 from collections.abc import Iterator, Sequence

@@ -22,7 +22,7 @@ _NAME = re.compile(r"""'[^']*'|"([^"]+)"|(\w+)""")
 
 
 @dataclass(frozen=True)
-class Key:
+class UniqueKey:
     table: str
     columns: tuple[str, ...]
     conditions: frozenset[str] = frozenset()  # columns that decide whether a row holds its value at all
@@ -39,7 +39,7 @@ class Key:
         return any(name in columns for name in (*self.columns, *self.conditions))
 
 
-def declared_keys(table: Table) -> list[Key]:
+def declared_keys(table: Table) -> list[UniqueKey]:
     """The keys in the UNIQUE setting. They do not apply to soft-deleted rows."""
     columns = {name: column.name for column in table.columns for name in (column.field, column.name)}
     keys = [names for owner, keys in config().unique.items() if Selectors([owner]).table(table) for names in keys]
@@ -47,10 +47,10 @@ def declared_keys(table: Table) -> list[Key]:
         raise Conflict(f"UNIQUE names {unknown[0]!r}, which is not stored in the table of {table.label}.")
     soft = soft_columns(table)
     parts = (tuple(columns[name] for name in names if columns[name] not in soft) for names in keys)
-    return [Key(table.name, part, soft) for part in parts if part]
+    return [UniqueKey(table.name, part, soft) for part in parts if part]
 
 
-def indexed_keys(table: Table) -> list[Key]:
+def indexed_keys(table: Table) -> list[UniqueKey]:
     """The unique indexes. One on an expression is taken as case-insensitive: it is nearly always lower() or upper()."""
     with connection.cursor() as cursor:
         cursor.execute(_INDEXES, [table.schema, table.relname])
@@ -59,7 +59,7 @@ def indexed_keys(table: Table) -> list[Key]:
     for definition, predicate, computed in indexes:
         columns = _columns_in(table, definition)
         folded = computed or any(table.column(name).type.endswith("citext") for name in columns)
-        keys.append(Key(table.name, columns, frozenset(_columns_in(table, predicate)), folded))
+        keys.append(UniqueKey(table.name, columns, frozenset(_columns_in(table, predicate)), folded))
     return keys
 
 

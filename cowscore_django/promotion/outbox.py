@@ -13,18 +13,18 @@ logger = logging.getLogger("cowscore")
 
 
 @dataclass
-class Drained:
+class ReleaseReport:
     released: int = 0
     errors: list[str] = field(default_factory=list)
 
 
-def release_pending(session: Session | None = None) -> Drained:
+def release_pending(session: Session | None = None) -> ReleaseReport:
     """
     Release what is in the outbox, for one session or for all, in order. What fails stays, for the next call.
 
-    A crash between sending an effect and striking it off sends that one effect twice.
+    A crash between sending an effect and removing it from the outbox sends that one effect twice.
     """
-    drained = Drained()
+    report = ReleaseReport()
     pending = Release.objects.filter(session=session) if session else Release.objects.all()
     others_busy, failed = set(), set()
     for pk, session_id, kind, key in pending.values_list("pk", "session", "effect__kind", "effect__key"):
@@ -36,13 +36,13 @@ def release_pending(session: Session | None = None) -> Drained:
                 others_busy.add(session_id)  # another process is going through this session's effects
             elif error := _release(entry):
                 Release.objects.filter(pk=pk).update(error=error)
-                drained.errors.append(error)
+                report.errors.append(error)
                 failed.add((session_id, kind, key))
             else:
                 Effect.objects.filter(pk=entry.effect_id).update(state=effects.RELEASED, payload=None)
                 Release.objects.filter(pk=pk).delete()
-                drained.released += 1
-    return drained
+                report.released += 1
+    return report
 
 
 def _release(entry: Release) -> str:

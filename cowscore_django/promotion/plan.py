@@ -10,7 +10,7 @@ from cowscore_django.host.names import row_name
 from cowscore_django.host.secrets import secret_columns
 from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.promotion.results import Clash
-from cowscore_django.promotion.work import Step, Work
+from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.redaction import Masker
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import Net, NetRow
@@ -19,7 +19,7 @@ _NO_VALUE = "\0"  # PostgreSQL's text never holds it
 
 
 class Plan:
-    def __init__(self, work: Work, steps: Sequence[Step]) -> None:
+    def __init__(self, work: Work, steps: Sequence[WorkStep]) -> None:
         self.work, self.tables = work, work.tables
         self.masker = Masker()
         self._history: list[tuple[RowChange, NetRow]] = []

@@ -21,9 +21,9 @@ from cowscore_django.promotion.neighbours import lost_parents, new_children
 from cowscore_django.promotion.outbox import release_pending
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash, Promotion, Refused, as_document, numbered
-from cowscore_django.promotion.right_of_way import GiveWay, gave_way, giving_way, persistently
-from cowscore_django.promotion.unique import UniqueKeys
-from cowscore_django.promotion.work import Step, Work
+from cowscore_django.promotion.right_of_way import GiveWay, gave_way, giving_way, with_retries
+from cowscore_django.promotion.unique import UniqueCheck
+from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.sessions import get_session
 from cowscore_django.signals import session_promoted
 
@@ -60,7 +60,7 @@ def promote_session(
     if not dry_run:
         audit.catch_up(found)
     try:
-        return persistently(partial(_attempt, Work(found), numbers, dry_run, decider, by))
+        return with_retries(partial(_attempt, Work(found), numbers, dry_run, decider, by))
     except Refused as refusal:
         if not dry_run:
             audit.record(found, AuditEntry.Event.REFUSED, decider, str(refusal))
@@ -68,7 +68,7 @@ def promote_session(
 
 
 def experiment(session: Session) -> str:
-    """What the session is, if it was never meant for the real data."""
+    """Names a reference or a trial, whose work is not meant for the real data. Empty for other sessions."""
     if session.role == Session.Role.REFERENCE:
         return "a reference"
     return "a trial of a run" if Session.objects.filter(pk=session.pk, trial__isnull=False).exists() else ""
@@ -92,7 +92,7 @@ def _require_undecided(session: Session) -> None:
 
 
 def _attempt(work: Work, numbers: list[int] | None, dry_run: bool, decider: audit.Decider, by: object) -> Promotion:
-    """All that can be worked out from the journal comes first, so that locks are held as briefly as can be."""
+    """One try at the transaction. Whatever needs only the journal is done first, to hold locks only briefly."""
     sessions = Session.objects.only("status")
     work.refresh()
     _require_undecided(session := sessions.get(pk=work.session.pk))
@@ -122,20 +122,20 @@ def _attempt(work: Work, numbers: list[int] | None, dry_run: bool, decider: audi
         if dry_run:
             transaction.set_rollback(True)
         else:
-            unique.exclude_others()  # last, since it holds up even readers
+            unique.lock_tables()  # last, because it blocks even readers
             _refuse(promotion, unique.conflicts())
             transaction.on_commit(partial(_announce, promotion, by))
     return promotion
 
 
-def _obstacles(steps: list[Step]) -> Iterator[Clash]:
+def _obstacles(steps: list[WorkStep]) -> Iterator[Clash]:
     for step in steps:
         for effect in step.effects:
             if effect.state == effects.HELD and (why := effects.obstacle(effect)):
                 yield Clash("effect", why, operations=(step.number,))
 
 
-def _describe(plan: Plan, steps: list[Step], dry_run: bool, status: str) -> Promotion:
+def _describe(plan: Plan, steps: list[WorkStep], dry_run: bool, status: str) -> Promotion:
     work, numbers = plan.work, [step.number for step in steps]
     return Promotion(
         work.session.pk,
@@ -153,7 +153,7 @@ def _describe(plan: Plan, steps: list[Step], dry_run: bool, status: str) -> Prom
     )
 
 
-def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueKeys:
+def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueCheck:
     today = live.describe(list(plan.by_table()))
     _refuse(promotion, schema_conflicts(plan, today))
     found = [*row_conflicts(plan, today), *lost_parents(plan), *new_children(plan, today), *obstacles]
@@ -166,7 +166,7 @@ def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueKe
             raise
         _refuse(promotion, found if incomplete else [*found, Clash("constraint", plan.masker.text(str(error)))])
     live.driver().execute("SET CONSTRAINTS ALL DEFERRED")  # as Django expects, should the caller's transaction go on
-    unique = UniqueKeys(plan, today)
+    unique = UniqueCheck(plan, today)
     if not incomplete:
         found += objections(plan, promotion.operations, promotion.dry_run)
     _refuse(promotion, [*found, *unique.conflicts()])
@@ -179,7 +179,7 @@ def _refuse(promotion: Promotion, conflicts: Iterable[Clash]) -> None:
         raise Refused(promotion)
 
 
-def _mark_promoted(work: Work, steps: list[Step], promotion: Promotion) -> None:
+def _mark_promoted(work: Work, steps: list[WorkStep], promotion: Promotion) -> None:
     session = work.session
     Operation.objects.filter(session=session, number__in=promotion.operations).update(promoted_at=timezone.now())
     Release.objects.bulk_create(

@@ -39,7 +39,7 @@ class GiveWay(Exception):
     """Undo the attempt and make another. The message says what was in the way."""
 
 
-def persistently(attempt: Callable[[], T]) -> T:
+def with_retries(attempt: Callable[[], T]) -> T:
     """Call `attempt` again and again while it has to give way."""
     deadline, pause = time.monotonic() + PATIENCE, 0.05
     while True:
@@ -69,14 +69,14 @@ def giving_way() -> Iterator[None]:
     outermost = transaction.get_autocommit()
     with transaction.atomic(), connection.wrap_database_errors:
         with connection.cursor() as cursor:
-            if outermost:  # whatever the host's level: each check must see what was committed before it
+            if outermost:  # each check must see the latest commits, whatever the host's isolation level
                 cursor.execute("SET TRANSACTION ISOLATION LEVEL READ COMMITTED")
             cursor.execute("SELECT pg_backend_pid(), extract(epoch FROM current_setting('deadlock_timeout')::interval)")
             pid, deadlock_timeout = cursor.fetchone()
         block = min(_LONGEST_BLOCK, float(deadlock_timeout) / 2)
         settings = {
             "lock_timeout": f"{max(1, round(1000 * min(_LONGEST_WAIT, block / 2)))}ms",
-            "idle_in_transaction_session_timeout": "10s",  # for a process that freezes, its watcher with it
+            "idle_in_transaction_session_timeout": "10s",  # in case this process freezes, watcher and all
         }
         with local_settings(settings), _watched(pid, block, may_end=outermost):
             yield
@@ -84,6 +84,7 @@ def giving_way() -> Iterator[None]:
 
 @contextmanager
 def _watched(pid: int, block: float, may_end: bool) -> Iterator[None]:
+    """From a thread, cancel backend `pid` once it has blocked anyone for `block` seconds, and raise GiveWay."""
     ended, called_off = threading.Event(), threading.Event()
 
     def watch() -> None:
@@ -92,7 +93,7 @@ def _watched(pid: int, block: float, may_end: bool) -> Iterator[None]:
         try:
             with closing(connections.create_connection(DEFAULT_DB_ALIAS)) as own, own.cursor() as cursor:
                 while not ended.wait(_POLL):
-                    # Cancelling does nothing while Python is busy, in a slow check say: then the connection goes.
+                    # Cancelling has no effect between queries (in a slow check, say), so next end the connection.
                     end = may_end and called_off.is_set()
                     cursor.execute(
                         _CANCEL_IF_IN_THE_WAY, {"pid": pid, "seconds": block * (1.5 if end else 1), "end": end}

@@ -1,4 +1,4 @@
-"""The UNIQUE setting, checked on the would-be state."""
+"""The UNIQUE setting, checked on the promoted data before it is committed."""
 
 from collections.abc import Iterator, Mapping
 
@@ -10,7 +10,7 @@ from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import marked_deleted
 from cowscore_django.live import rows as live
 from cowscore_django.promotion.conflicts import quoted
-from cowscore_django.promotion.keys import Key, declared_keys
+from cowscore_django.promotion.keys import UniqueKey, declared_keys
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash
 from cowscore_django.promotion.right_of_way import GiveWay
@@ -25,10 +25,10 @@ _LONG_TRANSACTION = """
 """
 
 
-class UniqueKeys:
+class UniqueCheck:
     def __init__(self, plan: Plan, today: Mapping[str, Table]) -> None:
         self.plan = plan
-        self.claims: list[tuple[Table, Key, list[NetRow]]] = []
+        self.claims: list[tuple[Table, UniqueKey, list[NetRow]]] = []
         for name, rows in plan.by_table().items():
             for key in declared_keys(today[name]):
                 taking = [
@@ -37,18 +37,18 @@ class UniqueKeys:
                 if taking:
                     self.claims.append((today[name], key, taking))
 
-    def exclude_others(self) -> None:
+    def lock_tables(self) -> None:
         """
-        Wait out every transaction that has so much as read these tables, and hold off new ones until the commit.
+        Wait for every transaction that has read or written these tables, and block new ones until the commit.
 
         A lock that only stops writes would not do: a writer that has read "the highest number is 51" would wait for
-        the commit and then insert its own 52. Its read lock is the only trace of it, and only this mode heeds that.
+        the commit and then insert its own 52. Only ACCESS EXCLUSIVE also waits for that writer's read lock.
         """
         for table in {table.name: table for table, _, _ in self.claims}.values():
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_stat_clear_snapshot()")
                 cursor.execute(_LONG_TRANSACTION, [table.schema, table.relname])
-                if holder := cursor.fetchone():  # waiting in vain would hold up everyone who comes after
+                if holder := cursor.fetchone():  # while we wait for the lock, every other query queues behind us
                     raise GiveWay(
                         f"A long transaction (process {holder[0]}) is using {table.label}, and might be about to "
                         "take the same UNIQUE key."
@@ -56,7 +56,7 @@ class UniqueKeys:
             live.driver().execute(sql.SQL("LOCK TABLE {} IN ACCESS EXCLUSIVE MODE").format(live.relation(table)))
 
     def conflicts(self) -> Iterator[Clash]:
-        """Call it with the net applied."""
+        """Call this after the net has been written."""
         for table, key, rows in self.claims:
             own = table.key or key.columns
             wanted = [[(row.context | row.key | row.after).get(name) for name in own] for row in rows]

@@ -21,7 +21,7 @@ from cowscore_django.rows.tables import Table
 
 
 @dataclass
-class Step:
+class WorkStep:
     operation: Operation
     changes: list[RowChange]  # less what is TRANSIENT
     substantial: bool  # it changed more than ignored rows and columns, or holds an effect, or needs confirming
@@ -51,13 +51,15 @@ class Work:
         self.auto_now = {name: auto_now_columns(table) for name, table in session.tables.items()}
         self._ignored = {name for name, table in session.tables.items() if config().unscored.table(table)}
         self._incidental: dict[str, frozenset[str]] = {}
-        self.steps: dict[int, Step] = {}
+        self.steps: dict[int, WorkStep] = {}
         for entry in journal.read(session):
             if entry.operation.number > session.operation_count:
                 break  # appended since `session` was read, so its tables may not be described there
             changes = without(entry.changes, self.tables, config().transient)
             ruled = entry.operation.decision == Operation.Decision.CONFIRM
-            self.steps[entry.operation.number] = Step(entry.operation, changes, ruled or any(map(self.counts, changes)))
+            self.steps[entry.operation.number] = WorkStep(
+                entry.operation, changes, ruled or any(map(self.counts, changes))
+            )
         by_id = {step.operation.pk: step for step in self.steps.values()}
         for effect in session.effects.defer("payload"):
             if step := by_id.get(effect.operation_id):
@@ -69,7 +71,7 @@ class Work:
         return self.session.tables
 
     @property
-    def waiting(self) -> list[Step]:
+    def waiting(self) -> list[WorkStep]:
         return [step for step in self.steps.values() if step.waiting]
 
     @property
@@ -98,7 +100,7 @@ class Work:
             return not self.incidental(table).issuperset(change.after) or action_of(table, change) == "delete"
         return table.name not in self._ignored
 
-    def choose(self, numbers: Iterable[int] | None) -> list[Step]:
+    def choose(self, numbers: Iterable[int] | None) -> list[WorkStep]:
         """The steps with those numbers, or all that are left, in journal order."""
         if numbers is None:
             return [step for step in self.steps.values() if step.pending and (step.changes or step.effects)]
@@ -112,7 +114,7 @@ class Work:
             raise NotOpen(f"Already promoted: {numbered(promoted)}. Each operation is promoted once.")
         return steps
 
-    def in_words(self, steps: Iterable[Step]) -> str:
+    def in_words(self, steps: Iterable[WorkStep]) -> str:
         net = net_without_readded((change for step in steps for change in step.changes), self.tables)
         rows = [row for row in net if self.counts(row)] or net
         return in_words((action_of(self.tables[row.table], row), self.tables[row.table].label) for row in rows)

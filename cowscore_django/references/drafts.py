@@ -30,7 +30,7 @@ _MOST_NAMES = 5
 
 
 @dataclass
-class _Object:
+class _DraftedObject:
     """A row, with its rows in parents' tables and its links."""
 
     model: Model
@@ -48,7 +48,7 @@ def draft(session: SessionRef) -> str:
     if found.status == Session.Status.OPEN:
         raise NotOpen(f"Session {found.pk} is still open. Finish it first.")
     drafter = _Drafter(found)
-    groups: dict[str, list[_Object]] = {}
+    groups: dict[str, list[_DraftedObject]] = {}
     for each in drafter.objects.values():
         alike = [each.model._meta.label, each.action, each.values, each.links, each.may_change]
         by_key = each.action == "insert" or list(each.where) == ["pk"]
@@ -78,13 +78,13 @@ def _block(entry: dict[str, Any]) -> list[str]:
     return [f"{'  ' if number else '- '}{line}" for number, line in enumerate(lines)]
 
 
-def _entry(group: list[_Object]) -> dict[str, Any]:
+def _entry(group: list[_DraftedObject]) -> dict[str, Any]:
     first = group[0]
     entry: dict[str, Any] = {_VERBS[first.action]: first.model._meta.label}  # type: ignore[index]
     if first.action != "insert":
         entry["where"] = {"pk__in": [each.where["pk"] for each in group]} if len(group) > 1 else first.where
     wanted = [dict(first.values)]
-    for link in first.links:  # two lookups through one relation would speak of the same link
+    for link in first.links:  # in one mapping, two lookups through a relation would have to match the same link
         taken = {text.split("__")[0] for text in wanted[0]}
         if next(iter(link)).split("__")[0] in taken:
             wanted.append(link)
@@ -109,7 +109,7 @@ class _Drafter:
             masking([attempt]),
             attempt.names,
         )
-        self.objects: dict[tuple[Model, str], _Object] = {}
+        self.objects: dict[tuple[Model, str], _DraftedObject] = {}
         self.modelless: set[str] = set()
         self.implied = Tolerance(self.outcome, ())
         rows = [row for row in self.outcome.rows if row.action]
@@ -139,7 +139,7 @@ class _Drafter:
         if len(key) > 1 or MASK in key:
             known = [each for each in columns if shown.get(each.column) not in (None, MASK)]
             where = {each.name: shown[each.column] for each in known if each.is_relation or each.column in row.key}
-        own = _Object(model, row.action, where, self.names.row(row.layout.name, row.key) or "")
+        own = _DraftedObject(model, row.action, where, self.names.row(row.layout.name, row.key) or "")
         own = self.objects.setdefault((table_owners(model)[-1], ", ".join(map(str, row.key.values()))), own)
         if issubclass(model, own.model):
             own.model = model
@@ -175,7 +175,7 @@ class _Drafter:
         )
 
     def pointer(self, prefix: str, own: Any, text: str, value: Any) -> dict[str, Any]:
-        """By name where there is one: a new row has another key in every session."""
+        """A lookup for a foreign key, by the target's name if possible: a new row's key differs between sessions."""
         target, model = own.target_field, own.related_model
         words: list[Any] = [
             f for f in model._meta.concrete_fields if isinstance(f, models.CharField) and not is_secret(f)
@@ -202,7 +202,7 @@ class _Drafter:
         here, there = (str(values[each.column]) for each in (back, onward))
         name = self.names.target(row.layout.table, back.column, here) or ""
         own = self.objects.setdefault(
-            (table_owners(owner)[-1], here), _Object(owner, "update", {"pk": shown[back.column]}, name)
+            (table_owners(owner)[-1], here), _DraftedObject(owner, "update", {"pk": shown[back.column]}, name)
         )
         if issubclass(owner, own.model):
             own.model = owner

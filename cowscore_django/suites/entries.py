@@ -8,7 +8,7 @@ from typing import Any
 
 from cowscore_django.rows.changes import Action
 
-Entry = Mapping[str, Any]
+Definition = Mapping[str, Any]  # of a task, or of one entry in its `expect` or `allow`
 
 ACTIONS: dict[str, Action] = {"create": "insert", "update": "update", "delete": "delete"}
 HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
@@ -18,23 +18,23 @@ def listed(value: Any) -> list[Any]:
     return value if isinstance(value, list) else [] if value is None else [value]
 
 
-def verb_of(entry: Entry) -> str:
+def verb_of(entry: Definition) -> str:
     return next(verb for verb in ACTIONS if verb in entry)
 
 
-def wanted_of(entry: Entry) -> Any:
+def wanted_of(entry: Definition) -> Any:
     return entry.get("values", entry.get("set"))
 
 
-def bounds_of(entry: Entry) -> tuple[int | None, int | None]:
-    """The least and the most rows. No least: all that were found."""
+def bounds_of(entry: Definition) -> tuple[int | None, int | None]:
+    """The minimum and maximum number of rows. A minimum of None means every row that `where` finds."""
     count = entry.get("count", 1 if "create" in entry else None)
     if isinstance(count, dict):
         return count.get("min", min(1, count.get("max", 1))), count.get("max")
     return count, count
 
 
-def names_of(expect: list[Entry]) -> list[str]:
+def names_of(expect: list[Definition]) -> list[str]:
     """Each expectation's own name, or one made up for it."""
     taken = {entry["name"] for entry in expect if "name" in entry}
     names = []
@@ -51,7 +51,7 @@ def names_of(expect: list[Entry]) -> list[str]:
     return names
 
 
-def scripts_of(definition: Entry) -> list[list[dict[str, Any]]]:
+def scripts_of(definition: Definition) -> list[list[dict[str, Any]]]:
     """The alternatives of `reference`, each a list of requests."""
     reference = definition.get("reference") or []
     return reference if not reference or isinstance(reference[0], list) else [reference]

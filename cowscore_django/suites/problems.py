@@ -12,7 +12,7 @@ class Problem:
 
 
 class Mistake(Exception):
-    """A name or value that cannot be used. Whoever catches it knows where it stands."""
+    """A name or value that cannot be used. The caller adds its place in the file."""
 
 
 def brief(value: object) -> str:

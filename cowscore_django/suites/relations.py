@@ -13,7 +13,7 @@ from cowscore_django.suites.problems import Mistake
 
 
 @dataclass(frozen=True)
-class Relation:
+class ToManyRelation:
     """For `Issue.labels`, an issue is the owner, and each row of the through model is a link."""
 
     link: Model
@@ -36,7 +36,7 @@ class Relation:
         return Q(**{f"{self.type_field.name}__in": content_types_of(model).values("pk")})
 
 
-def relation_of(field: Any) -> Relation | None:
+def relation_of(field: Any) -> ToManyRelation | None:
     """None for a field that is a column of the row itself."""
     if not field.is_relation or isinstance(field, models.ForeignKey):
         return None
@@ -52,10 +52,12 @@ def relation_of(field: Any) -> Relation | None:
         raise unknown
     back = getattr(steps[0].join_field, "field", None)
     if isinstance(back, models.ForeignKey):
-        return Relation(link, back, back.target_field, onward, None, getattr(field.remote_field, "symmetrical", False))
+        return ToManyRelation(
+            link, back, back.target_field, onward, None, getattr(field.remote_field, "symmetrical", False)
+        )
     for type_field, id_field in filter(None, map(generic_key_fields, link._meta.private_fields)):
         if getattr(field, "object_id_field_name", id_field.name) == id_field.name:
-            return Relation(link, id_field, field.model._meta.pk, onward, type_field)
+            return ToManyRelation(link, id_field, field.model._meta.pk, onward, type_field)
     raise unknown
 
 

@@ -18,7 +18,7 @@ from cowscore_django.suites.problems import Mistake, brief
 from cowscore_django.suites.queries.conditions import NOT
 from cowscore_django.suites.queries.lookups import parse
 
-# PostgreSQL keeps no order of keys. This is the one that people write.
+# PostgreSQL keeps no order of keys. This is the order in which people write them.
 _ORDER = (
     *("name", "create", "update", "delete", "where", "set", "values", "may_change", "count", "after", "min", "max"),
     *("method", "path", "query", "json", "form", "headers", "save"),
@@ -45,7 +45,7 @@ def get_task(task: Task | str) -> Task:
 
 
 def store(tasks: Mapping[str, tuple[dict[str, Any], str]]) -> list[Loaded]:
-    """From each slug to its entry and to where that was read."""
+    """`tasks` maps each slug to its definition, and to the file and line that it came from."""
     loaded = {}
     with transaction.atomic(DEFAULT_DB_ALIAS):
         for slug, (entry, place) in sorted(tasks.items()):  # two loads at once lock rows in the same order

@@ -14,7 +14,7 @@ from cowscore_django.rows.net import Net, NetRow
 from cowscore_django.suites.fields import Key
 
 
-class Written:
+class SessionChanges:
     def __init__(self, session: Session) -> None:
         self.tables = session.tables
         self.actors: set[str] = set()

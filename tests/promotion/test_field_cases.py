@@ -27,6 +27,22 @@ def test_a_generic_foreign_key_to_a_row_that_production_deleted_is_a_conflict(sh
     assert [clash["kind"] for clash in shop.promote(session)["conflicts"]] == ["gone"]
 
 
+def test_a_row_that_production_tagged_through_a_generic_relation_is_not_deleted(shop):
+    for pk in (1, 2):
+        shop.do(["create", "Booking", pk, {"starts": pk, "ends": pk}], ["note", "Booking", pk, {}])
+    session = shop.finished([["delete", "Booking", 1, {}]], [["delete", "Booking", 2, {}]])
+    shop.do(["note", "Booking", 2, {}], ["note", "Tag", 1, {}])
+    [clash] = shop.promote(session)["conflicts"]
+    assert (clash["kind"], clash["row"]) == ("referenced", "shop.Booking (id=2)")
+    assert shop.promote(session, [1])["remaining"] == [2]
+
+
+def test_a_generic_foreign_key_without_a_generic_relation_outlives_its_row(shop):
+    session = shop.finished([["delete", "Tag", 2, {}]])
+    shop.do(["note", "Tag", 2, {}])
+    assert shop.promote(session)["status"] == "promoted"
+
+
 def test_a_value_freed_under_an_index_on_an_expression_is_a_dependency(shop):
     session = shop.finished([["update", "Tag", 2, {"name": "offer"}]], [["create", "Tag", 7, {"name": "SALE"}]])
     assert needs(shop.promote(session, [2])) == [(2, 1)]

@@ -14,6 +14,8 @@ from cowscore_django.scoring.inputs.rules import Layout, Layouts
 
 @dataclass(eq=False, slots=True)
 class Version:
+    """A row as it stood after one operation."""
+
     step: Step
     action: Action | None  # None: the row is, by now, no part of the outcome
     values: Values  # every column that the journal knows
@@ -24,6 +26,8 @@ class Version:
 
 @dataclass(eq=False, slots=True)
 class Row:
+    """One row's history in a session. A link that was removed and added again is one row."""
+
     layout: Layout
     key: Values
     existed: bool
@@ -51,8 +55,9 @@ class Outcome:
         self.moved: dict[int, list[Row]] = {}  # by operation: the rows whose scored state it changed
         self.wrote: set[int] = set()  # operations that wrote to a scored table, to any effect or none
         self._rows: dict[NetRow, Row] = {}
-        self._holders: dict[Row, NetRow] = {}  # of a link that was made again: the row that now stands for it
-        self._originals: dict[Row, Values] = {}  # of a link that existed and was removed
+        self._holders: dict[Row, NetRow] = {}  # for a re-added link: the new database row that replaced it
+        self._originals: dict[Row, Values] = {}  # for a removed link: its values before the session
+        # Links that may still be paired with an opposite change, by `_ends`.
         self._removed: dict[Hashable, list[Row]] = {}
         self._added: dict[Hashable, list[NetRow]] = {}
         self._hidden: set[tuple[str, str | None]] = set()  # new rows that were soft-deleted, by table and key
@@ -71,6 +76,7 @@ class Outcome:
         return row if row and row.versions else None
 
     def _fold(self, step: Step, net: Net) -> None:
+        """Add one operation to the net, and record a new version of each scored row that it changed."""
         touched: dict[NetRow, None] = {}
         for change in step.changes:
             layout = self.layouts[change.table]
@@ -88,7 +94,12 @@ class Outcome:
                 self._record(row, self._version(step, row, source))
 
     def _with_dependants(self, touched: list[NetRow]) -> Iterable[NetRow]:
-        """Soft-deleting a new row leaves its links and its child model's part in place, and hides them with it."""
+        """
+        The touched rows, and those that they have just hidden or revealed.
+
+        When the session creates a row and then soft-deletes it, its links and its subclass's row stay in their tables.
+        They leave the outcome along with it, and come back if it is restored.
+        """
         found = dict.fromkeys(touched)
         queue = [source for source in touched if not self._rows[source].existed]
         while queue:
@@ -108,7 +119,12 @@ class Outcome:
         return any((table, source.after.get(name)) in self._hidden for name, table in layout.owners.items())
 
     def _relink(self, step: Step, links: list[NetRow]) -> None:
-        """Let a link that is removed and added again, in either order, go on as one row."""
+        """
+        Treat a link that is removed and added again as one row, although it has a new primary key.
+
+        The first loop pairs each removal with an equal link that was added earlier. The second pairs each addition with
+        an equal link that was removed earlier, or in the same operation.
+        """
         for source in links:
             row = self._rows[source]
             if not _is_removed(row.layout, source) or self._holders.get(row, source) is not source:
@@ -136,37 +152,38 @@ class Outcome:
                 self._added.setdefault(ends, []).append(source)
 
     def _version(self, step: Step, row: Row, source: NetRow) -> Version:
+        """The row after `step`. An update that only renews `updated_at` or `updated_by` is no part of the outcome."""
         layout = row.layout
         values = source.context | (source.before if source.action == "delete" else source.after)
         if _is_removed(layout, source) or (self._hidden and not row.existed and self._is_hidden(layout, source)):
             return Version(step, "delete" if row.existed else None, values)
         previous = row.versions[-1] if row.versions else None
-        idle = [
+        renewed = [
             name
             for name in layout.stamps
             if name in source.after and (values[name] in (None, step.actor) or self.clock.is_now(values[name]))
         ]
         if row.existed:
-            names = [name for name in source.after if name not in layout.skipped and name not in idle]
+            names = [name for name in source.after if name not in layout.skipped and name not in renewed]
             changed = {name: source.before.get(name) for name in names}
             if source.action == "insert":
                 first = self._originals[row]
                 changed = {name: first.get(name) for name in layout.link if first.get(name) != values.get(name)}
             version = Version(step, "update" if changed else None, values, changed)
             old = previous.changed if previous else {}
-            fresh = [
+            just_changed = [
                 name for name in changed if not previous or name not in old or previous.values[name] != values[name]
             ]
-            fresh += [name for name in old if name not in changed]
+            just_changed += [name for name in old if name not in changed]
         else:
             row.key = source.key
-            version = Version(step, "insert", values | dict.fromkeys(idle))
+            version = Version(step, "insert", values | dict.fromkeys(renewed))
             known = layout.link if row in self._holders else layout.compared
-            fresh = [n for n in known if previous.values.get(n) != version.values.get(n)] if previous else []
+            just_changed = [n for n in known if previous.values.get(n) != version.values.get(n)] if previous else []
         version.derived = source.derived or (
             source.action == "update" and set(source.direct).isdisjoint(version.changed)
         )
-        version.writers = (previous.writers if previous else {}) | dict.fromkeys(fresh, step)
+        version.writers = (previous.writers if previous else {}) | dict.fromkeys(just_changed, step)
         return version
 
     def _record(self, row: Row, version: Version) -> None:
@@ -189,5 +206,6 @@ def _is_removed(layout: Layout, source: NetRow) -> bool:
 
 
 def _ends(layout: Layout, source: NetRow) -> Hashable:
+    """What identifies a link: its table, and the original values of its identifying columns."""
     values = source.context | source.after | source.before
     return layout.name, *(values.get(name) for name in layout.link)

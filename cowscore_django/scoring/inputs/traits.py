@@ -11,7 +11,7 @@ class Traits:
     noun: str = ""  # "issue"
     automatic: Sequence[str] = ()  # auto_now and auto_now_add
     computed: Sequence[str] = ()  # the default is a function
-    random: Mapping[str, int] = field(default_factory=dict)  # to the length of the default's values; 0 if it varies
+    random: Mapping[str, int] = field(default_factory=dict)  # random defaults, with their length; 0 if it varies
     clocks: Mapping[str, float] = field(default_factory=dict)  # the default is now, plus so many seconds
     defaults: Mapping[str, str] = field(default_factory=dict)  # constant ones, as PostgreSQL's text
     choices: Sequence[str] = ()

@@ -1,4 +1,4 @@
-"""Answer a frozen task's lookups on a session's data, in the shapes of `scoring.goal`."""
+"""Answer a frozen task's lookups on a session's data, in the shapes of `scoring.inputs.goal`."""
 
 from collections.abc import Iterable
 from typing import Any
@@ -15,7 +15,7 @@ from cowscore_django.suites.expectations.links import asked_for, changed_links, 
 from cowscore_django.suites.fields import Key, find_field, find_model
 from cowscore_django.suites.queries.conditions import Clause
 from cowscore_django.suites.relations import relation_of
-from cowscore_django.suites.written import Written
+from cowscore_django.suites.written import SessionChanges
 
 Json = dict[str, Any]
 
@@ -29,21 +29,23 @@ def evaluate(session: Session) -> Json:
     frozen = session.frozen_task
     if not frozen.get("expect") and not frozen.get("allow"):
         return {}
-    written = Written(session)
+    written = SessionChanges(session)
     found: Json = {"expectations": [], "allow": []}
     for entry in frozen["expect"]:
         with subjects.blaming(f'The expectation "{entry["name"]}"'):
-            reading = _Reading(entry, written, frozen["compare"])
-            reading.refuse_if_overtaken()
-            found["expectations"].append(reading.expectation())
+            evaluator = _Evaluator(entry, written, frozen["compare"])
+            evaluator.refuse_if_production_moved()
+            found["expectations"].append(evaluator.expectation())
     for number, entry in enumerate(frozen["allow"], 1):
         with subjects.blaming(f"Entry {number} of allow"):
-            found["allow"] += _Reading(entry, written, frozen["compare"]).allowances()
+            found["allow"] += _Evaluator(entry, written, frozen["compare"]).allowances()
     return found
 
 
-class _Reading:
-    def __init__(self, entry: Json, written: Written, compare: dict[str, str]) -> None:
+class _Evaluator:
+    """Evaluates one entry of `expect` or `allow`."""
+
+    def __init__(self, entry: Json, written: SessionChanges, compare: dict[str, str]) -> None:
         self.entry, self.written, self.action = entry, written, entry["action"]
         self.model = find_model(entry["model"])
         self.checker = Checker(self.model, entry["wanted"], compare)
@@ -51,8 +53,8 @@ class _Reading:
         self.loose = [find_field(self.model, name) for name in entry["may_change"]]
         self.changed = written.of(self.model)
 
-    def refuse_if_overtaken(self) -> None:
-        """Production may since have deleted a target, or spoilt one that was right. That is not the agent's failure."""
+    def refuse_if_production_moved(self) -> None:
+        """Raise Conflict if production deleted a target, or changed one that was right. The agent did not fail."""
         rows = {tuple(row["key"]): row for row in self.entry["rows"] or ()}
         hidden = set(map(tuple, self.entry.get("hidden", ())))
         untouched = [key for key in rows if key not in self.changed and key not in hidden]
@@ -95,7 +97,7 @@ class _Reading:
             "columns": None if any_column else _columns(self.named + self.loose),
         }
         if self.entry["rows"] is None and not self.named:
-            own["rows"] = None  # also one that was changed and changed back
+            own["rows"] = None  # any row, even one that was changed and changed back
         links = [row for subject in fitting for check in subject["checks"] for row in check["links"]]
         links += [row for subject in fitting for row in subject["free"]]
         tables = sorted({row["table"] for row in links})
@@ -121,7 +123,7 @@ class _Reading:
         ]
 
     def candidates(self, free: dict[Key, list[NetRow]]) -> list[Key]:
-        """Without a `where`: every row that the session made, or else changed or changed the links of."""
+        """The rows to check when there is no `where`: the new rows, or those whose columns or links changed."""
         if self.action == "insert":
             own = table_owners(self.model)[0]
             return self.checker.living([key for key, row in self.written.in_table(own) if row.action == "insert"])
@@ -153,7 +155,7 @@ class _Reading:
         }
 
     def free(self) -> dict[Key, list[NetRow]]:
-        """Rows elsewhere that may change with each row, whatever they hold."""
+        """For each row, the related rows that may change freely: its links under `may_change`, say."""
         meta, fields = self.model._meta, list(self.loose)
         unlimited = "name" not in self.entry and self.action == "update" and not (self.named or self.loose)
         if self.action == "insert" or unlimited:
@@ -163,7 +165,7 @@ class _Reading:
             changed = changed_links(self.written, relation, self.model)
             for key, links in changed.items():
                 found.setdefault(key, []).extend(with_mirrors(relation, changed, links))
-        if self.action == "insert":  # a page that is also a blog post is one object
+        if self.action == "insert":  # a subclass's row belongs to the same object: a BlogPost's, to its Page
             for child in meta.apps.get_models():
                 if issubclass(child, table_owners(self.model)[0]) and child._meta.db_table != meta.db_table:
                     for key, row in self.written.in_table(child):

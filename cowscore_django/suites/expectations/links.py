@@ -13,19 +13,19 @@ from cowscore_django.host.models import Model, key_fields
 from cowscore_django.rows.net import NetRow
 from cowscore_django.suites.fields import Key, as_text, every_row, keys_in, with_keys
 from cowscore_django.suites.queries.conditions import Group
-from cowscore_django.suites.relations import Relation
-from cowscore_django.suites.written import Written, is_removed, shares_key, values_of
+from cowscore_django.suites.relations import ToManyRelation
+from cowscore_django.suites.written import SessionChanges, is_removed, shares_key, values_of
 
 
 @dataclass(frozen=True)
-class Link:
+class ChangedLink:
     key: Key
     rows: list[NetRow]
     gone: bool  # from this owner: deleted, or given to another
     readded: bool = False  # one of a pair that cancels out: a link that was removed, and the equal one that was added
 
 
-def owned(links: QuerySet[Any], relation: Relation, model: Model, keys: list[Key]) -> QuerySet[Any]:
+def owned(links: QuerySet[Any], relation: ToManyRelation, model: Model, keys: list[Key]) -> QuerySet[Any]:
     """Narrow `links` to those whose owner has one of these keys."""
     owners = with_keys(model, keys)
     if not relation.type_field:
@@ -34,9 +34,9 @@ def owned(links: QuerySet[Any], relation: Relation, model: Model, keys: list[Key
     return links.filter(relation.of_type(model), Exists(owners.filter(cowscore_owner=OuterRef(relation.back.attname))))
 
 
-def changed_links(written: Written, relation: Relation, model: Model) -> dict[Key, list[Link]]:
+def changed_links(written: SessionChanges, relation: ToManyRelation, model: Model) -> dict[Key, list[ChangedLink]]:
     """The links that the session added, changed or removed, by the primary key of their owner."""
-    by_value: dict[str, list[Link]] = {}
+    by_value: dict[str, list[ChangedLink]] = {}
     changed = written.of(relation.link)
     types = {str(each.pk) for each in content_types_of(model)} if changed and relation.type_field else None
     for key, rows in changed.items():
@@ -46,10 +46,10 @@ def changed_links(written: Written, relation: Relation, model: Model) -> dict[Ke
         owner = values.get(relation.back.column)
         former = next((row.before[relation.back.column] for row in rows if relation.back.column in row.before), owner)
         if owner is not None:
-            link = Link(key, rows, is_removed(relation.link, rows), written.readded.issuperset(rows))
+            link = ChangedLink(key, rows, is_removed(relation.link, rows), written.readded.issuperset(rows))
             by_value.setdefault(owner, []).append(link)
         if former is not None and former != owner:
-            by_value.setdefault(former, []).append(Link(key, rows, True))
+            by_value.setdefault(former, []).append(ChangedLink(key, rows, True))
     if not by_value or shares_key(model, relation.owner):
         return {(value,): links for value, links in by_value.items()}
     owners = every_row(model).filter(**{f"{relation.owner.name}__in": list(by_value)})
@@ -57,7 +57,9 @@ def changed_links(written: Written, relation: Relation, model: Model) -> dict[Ke
     return {tuple(key): by_value.get(value, []) for value, *key in found}
 
 
-def asked_for(written: Written, group: Group, negated: bool, before: Collection[Key] | None) -> dict[Key, list[NetRow]]:
+def asked_for(
+    written: SessionChanges, group: Group, negated: bool, before: Collection[Key] | None
+) -> dict[Key, list[NetRow]]:
     """
     Map each issue (say) to the many-to-many links that this group of lookups requires it to gain or lose.
 
@@ -72,8 +74,8 @@ def asked_for(written: Written, group: Group, negated: bool, before: Collection[
     if present and group.items[0][1] != []:
         fitting = set(keys_in(group.links().filter(group.link_condition(), pk__in=with_keys(relation.link, present))))
 
-    def wanted(link: Link) -> bool:
-        if not _is_tidy(written, group, link):
+    def wanted(link: ChangedLink) -> bool:
+        if not _changes_only_named_fields(written, group, link):
             return False
         if negated and not group.complete:
             return (link.gone or link.key not in fitting) and (before is None or link.key in before)
@@ -92,7 +94,9 @@ def asked_for(written: Written, group: Group, negated: bool, before: Collection[
     return found
 
 
-def with_mirrors(relation: Relation, changed: dict[Key, list[Link]], links: list[Link]) -> list[NetRow]:
+def with_mirrors(
+    relation: ToManyRelation, changed: dict[Key, list[ChangedLink]], links: list[ChangedLink]
+) -> list[NetRow]:
     """The links' rows. A symmetrical relation stores each link twice."""
     rows = [row for link in links for row in link.rows]
     for row in list(rows) if relation.symmetrical else ():
@@ -102,7 +106,7 @@ def with_mirrors(relation: Relation, changed: dict[Key, list[Link]], links: list
     return rows
 
 
-def _is_tidy(written: Written, group: Group, link: Link) -> bool:
+def _changes_only_named_fields(written: SessionChanges, group: Group, link: ChangedLink) -> bool:
     """Whether an existing related row changed only in the fields that the lookups name, or that any save changes."""
     relation = group.relation
     assert relation

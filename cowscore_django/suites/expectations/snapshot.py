@@ -43,7 +43,7 @@ def freeze(task: Task, role: str) -> dict[str, Any]:
     }
 
 
-def _entry(entry: entries.Entry, what: str, compare: dict[str, str], required: bool) -> dict[str, Any]:
+def _entry(entry: entries.Definition, what: str, compare: dict[str, str], required: bool) -> dict[str, Any]:
     with subjects.blaming(what):
         verb, wanted = entries.verb_of(entry), entries.wanted_of(entry) or {}
         model = find_model(entry[verb])

@@ -103,7 +103,7 @@ def _is_task_file(path: FilePath) -> bool:
 
 
 def _with_bare_values(checked: Any, given: Any) -> Any:
-    """What pydantic made of the entry, as plain data. Values that it left alone still say whether they were quoted."""
+    """The validated entry as plain data. Values that pydantic did not convert keep their mark of being unquoted."""
     if isinstance(checked, pydantic.BaseModel):
         names = {field.alias or name: name for name, field in type(checked).model_fields.items()}
         return {key: _with_bare_values(getattr(checked, names[key]), value) for key, value in given.items()}

@@ -51,7 +51,7 @@ class Source:
     lines: dict[Path, int] = field(default_factory=dict)
 
     def line(self, path: Path) -> int:
-        """The line of the value, or else of the nearest thing around it."""
+        """The line of the value, or else of the nearest list or mapping that contains it."""
         while path and path not in self.lines:
             path = path[:-1]
         return self.lines.get(path, 1)
@@ -90,7 +90,7 @@ def read(text: str, name: str) -> Source:
 
 
 def _json_as_yaml(text: str, required: bool) -> str | None:
-    """YAML reads JSON, and gives lines, but for tabs, surrogate pairs and a few raw characters."""
+    """JSON goes through the YAML parser, for its line numbers. Rewrite what that cannot read, such as tabs."""
     try:
         json.loads(text, parse_int=str)
     except RecursionError:
@@ -127,7 +127,7 @@ def _explain(error: yaml.MarkedYAMLError, text: str) -> Unreadable:
 
 
 class _Composer:
-    """Works on the parser's events, so that no limit is checked after the work that it is there to prevent."""
+    """Builds nodes from the parser's events, so that a file that is too large or deep is refused while it is read."""
 
     def __init__(self, text: str, bare: type[Bare]) -> None:
         self.bare = bare

@@ -18,14 +18,14 @@ from cowscore_django.host.soft_deletes import alive
 from cowscore_django.suites.entries import listed
 from cowscore_django.suites.fields import every_row
 from cowscore_django.suites.queries.lookups import Lookup, parse
-from cowscore_django.suites.relations import Relation, relation_of
+from cowscore_django.suites.relations import ToManyRelation, relation_of
 
 NOT = "not"  # a keyword of Python's, so no field has this name
 
 
 @dataclass(frozen=True)
 class Group:
-    """One lookup, or all that go through the same relation, since they speak of the same related row."""
+    """One lookup, or all the lookups through one relation: as in `filter()`, they must match the same related row."""
 
     model: Model
     items: tuple[tuple[Lookup, Any], ...]
@@ -35,12 +35,12 @@ class Group:
         return self.items[0][0]
 
     @property
-    def relation(self) -> Relation | None:
+    def relation(self) -> ToManyRelation | None:
         return None if self.first.hop is None else relation_of(self.first.fields[self.first.hop])
 
     @property
     def complete(self) -> bool:
-        """It says what all of the links are: a list, or none at all."""
+        """Whether it lists every link that the row must have: `labels__name: [a, b]`, or `labels__isnull: true`."""
         lookup, value = self.items[0]
         on_relation = len(self.items) == 1 and lookup.hop == len(lookup.fields) - 1
         return lookup.lists_all(value) or (on_relation and lookup.asks_for_null(value))
@@ -63,7 +63,7 @@ class Group:
         return result
 
     def links(self) -> QuerySet[Any]:
-        """The relation's live links, whoever owns them."""
+        """The relation's links that are not soft-deleted, for all owners."""
         relation = self.relation
         assert relation
         named = [field for lookup, _ in self.items for field in lookup.fields[(lookup.hop or 0) + 1 :]]
@@ -73,7 +73,7 @@ class Group:
         return rows
 
     def link_condition(self) -> Q:
-        """The links that it speaks of."""
+        """The condition that a link matches these lookups."""
         relation = self.relation
         assert relation
         lookup, value = self.items[0]
@@ -92,7 +92,7 @@ class Group:
 
 @dataclass(frozen=True)
 class Clause:
-    """What holds or fails as one: a group, or everything in one `not`."""
+    """The unit that passes or fails: one group, or all the groups under one `not`."""
 
     groups: tuple[Group, ...]
     negated: bool = False
@@ -108,7 +108,7 @@ class Clause:
 
 
 def clauses(model: Model, lookups: Any) -> list[Clause]:
-    """From a mapping, or from a list of mappings, which stand apart as in `filter().filter()`."""
+    """From a mapping, or from a list of mappings, which are independent as in `filter().filter()`."""
     found = []
     for mapping in listed(lookups):
         # PostgreSQL does not keep a mapping's order, and this one must be the same at opening and at finishing.

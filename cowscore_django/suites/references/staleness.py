@@ -19,7 +19,7 @@ from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.suites.entries import listed
-from cowscore_django.suites.written import Written
+from cowscore_django.suites.written import SessionChanges
 
 _MOST_SENTENCES = 5
 _WORDS = {"exists": "now exists", "gone": "has been deleted", "soft_deleted": "has been deleted"}
@@ -30,7 +30,7 @@ def staleness(reference: Session, task: Task | None = None) -> list[str]:
     task = task or reference.task
     unscored = config().unscored | BOOKKEEPING | Selectors(listed(task.definition.get("ignore")) if task else ())
     by_table: dict[str, list[NetRow]] = {}
-    for row in Written(reference).rows:
+    for row in SessionChanges(reference).rows:
         table = reference.tables[row.table]
         if (
             table.key

@@ -1,4 +1,4 @@
-from django.contrib.contenttypes.fields import GenericForeignKey
+from django.contrib.contenttypes.fields import GenericForeignKey, GenericRelation
 from django.contrib.contenttypes.models import ContentType
 from django.db import models
 from django.db.models.functions import Lower
@@ -49,3 +49,4 @@ class Note(Row):
 class Booking(Row):
     starts = models.IntegerField()
     ends = models.IntegerField()
+    notes = GenericRelation(Note, "about_id", "kind")

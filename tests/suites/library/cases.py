@@ -45,6 +45,7 @@ CASES = {
     # Links
     "add a link": (f"expect: [{{{BOOK}, set: {{topics__name: war}}}}]", FILE.format(3), True),
     "add a link, and re-make the others": (f"expect: [{{{BOOK}, set: {{topics__name: war}}}}]", REFILE + "; ".join(map(FILE.format, (1, 2, 3))), True),
+    "re-made links are not the one new row": (f"expect: [{{{BOOK}, set: {{filing__topic__name__in: [sea, war]}}}}]", REFILE + "; ".join(map(FILE.format, (1, 2, 3))), True),
     "add a link, and lose another": (f"expect: [{{{BOOK}, set: {{topics__name: war}}}}]", REFILE + "; ".join(map(FILE.format, (1, 3))), False),
     "add a link to the wrong row too": (f"expect: [{{{BOOK}, set: {{topics__name: war}}}}]", FILE.format(3) + "; Filing.objects.create(item_id=2, topic_id=3)", False),
     "links under may_change": (f"expect: [{{{BOOK}, set: {{topics__name: war}}, may_change: [topics]}}]", REFILE + FILE.format(3), True),
