@@ -10,7 +10,7 @@ from cowscore_django import finish_session, open_session, score_session
 from cowscore_django.suites import load_text
 from tests.promotion.helpers import configured, edit, finished
 
-MANUAL = Path(__file__).parents[2] / "docs" / "scores.md"
+MANUAL = Path(__file__).parents[3] / "docs" / "scores.md"
 
 
 def block(language):
