@@ -17,9 +17,9 @@ from django.views.decorators.http import require_safe
 from cowscore_django import context
 from cowscore_django.admin.audit_export import FORMATS
 from cowscore_django.admin.pages import ReadOnlyAdmin
+from cowscore_django.host.names import key_text
 from cowscore_django.models import AuditEntry, Session
 from cowscore_django.promotion import audit
-from cowscore_django.promotion.results import key_text
 from cowscore_django.templatetags.cowscore_admin import badge
 
 _TONES = {"attempted": "bad", "promoted": "good", "refused": "warn", "did": "info"}
@@ -47,7 +47,7 @@ class RuleFilter(admin.SimpleListFilter):
 
 
 def _choices(names: Any, asked: str | None) -> list[tuple[str, str]]:
-    """What was asked for is always a choice: the admin does not apply a filter that has none."""
+    """Always include the requested value, because the admin does not apply a filter that has no choices."""
     lists = AuditEntry.objects.order_by().annotate(names=names).values_list("names", flat=True).distinct()
     return [(name, name) for name in sorted({name for names in lists for name in names} | {asked or ""}) if name]
 

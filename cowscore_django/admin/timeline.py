@@ -6,7 +6,6 @@ from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.apps import apps
 from django.db.models import Count, F, Q, QuerySet, TextField, Window
 from django.db.models.functions import Cast, Left, RowNumber
 from django.http import HttpRequest
@@ -14,11 +13,12 @@ from django.template.defaultfilters import pluralize
 
 from cowscore_django.admin.pages import page_of
 from cowscore_django.conf import config
+from cowscore_django.host.conventions import BOOKKEEPING, NOT_DELETED
+from cowscore_django.host.models import model_for_label
+from cowscore_django.host.soft_deletes import soft_columns
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
-from cowscore_django.policies.meaning import UNSET, soft_columns
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.inputs.rules import BOOKKEEPING
 from cowscore_django.templatetags.cowscore_admin import past
 
 _PER_PAGE = 50
@@ -32,7 +32,7 @@ _ROUTINE = Q(kind="cache") | Q(state__in=["ran", "retried"])  # these are on the
 
 
 @dataclass
-class TimelineRow:
+class TimelineItem:
     operation: Operation
     wrote: list[str] = field(default_factory=list)  # "updated 3 issues"
     effects: list[tuple[str, int]] = field(default_factory=list)
@@ -44,7 +44,7 @@ def build(request: HttpRequest, session: Session) -> dict[str, Any]:
     operations = Operation.objects.filter(session=session)
     only_wrong = request.GET.get("show") == "wrong"
     page = page_of(request, _slim(operations.filter(_WENT_WRONG) if only_wrong else operations), "page", _PER_PAGE)
-    steps = {operation.number: TimelineRow(operation) for operation in page}
+    steps = {operation.number: TimelineItem(operation) for operation in page}
     if steps:
         on_page = Q(operation__in=[step.operation.pk for step in steps.values()])
         for number, phrase in _writes(session, Change.objects.filter(on_page)):
@@ -74,10 +74,9 @@ def unscored() -> Selectors:
 
 
 def noun(table: Table, count: int = 1) -> str:
-    try:
-        opts = apps.get_model(table.model or "")._meta
-    except (LookupError, ValueError):
+    if (model := model_for_label(table.model)) is None:
         return f"{table.label} row{pluralize(count)}"
+    opts = model._meta
     name = str(opts.verbose_name if count == 1 else opts.verbose_name_plural)
     return name.replace("relationship", "link") if opts.auto_created else name
 
@@ -104,7 +103,7 @@ def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, 
 
 
 def _unset(side: str, column: str) -> Q:
-    return reduce(or_, (Q(**{f"{side}__contains": {column: text}}) for text in UNSET))
+    return reduce(or_, (Q(**{f"{side}__contains": {column: text}}) for text in NOT_DELETED))
 
 
 def _mistakes(session: Session, numbers: list[int]) -> Any:

@@ -8,15 +8,17 @@ from django.db import DEFAULT_DB_ALIAS, transaction
 from django.utils import timezone
 
 from cowscore_django.errors import BadRequest, UnknownTask
+from cowscore_django.host.models import Model
 from cowscore_django.models import Reference, Task
 from cowscore_django.redaction import MASK, Masker
+from cowscore_django.spelling import nearest
 from cowscore_django.suites import entries
-from cowscore_django.suites.fields import Model, find_model
-from cowscore_django.suites.problems import Mistake, brief, nearest
+from cowscore_django.suites.fields import find_model
+from cowscore_django.suites.problems import Mistake, brief
 from cowscore_django.suites.queries.conditions import NOT
 from cowscore_django.suites.queries.lookups import parse
 
-# PostgreSQL keeps no order of keys. This is the one that people write.
+# PostgreSQL keeps no order of keys. This is the order in which people write them.
 _ORDER = (
     *("name", "create", "update", "delete", "where", "set", "values", "may_change", "count", "after", "min", "max"),
     *("method", "path", "query", "json", "form", "headers", "save"),
@@ -43,7 +45,7 @@ def get_task(task: Task | str) -> Task:
 
 
 def store(tasks: Mapping[str, tuple[dict[str, Any], str]]) -> list[Loaded]:
-    """From each slug to its entry and to where that was read."""
+    """`tasks` maps each slug to its definition, and to the file and line that it came from."""
     loaded = {}
     with transaction.atomic(DEFAULT_DB_ALIAS):
         for slug, (entry, place) in sorted(tasks.items()):  # two loads at once lock rows in the same order

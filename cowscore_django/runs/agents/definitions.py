@@ -10,8 +10,8 @@ from typing import Any
 
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest
-from cowscore_django.policies.rules import suggest
 from cowscore_django.redaction import MASK, Masker, is_secret_name
+from cowscore_django.spelling import nearest
 from cowscore_django.transport.headers import split_header
 
 MAX_CALLS = 50
@@ -67,7 +67,7 @@ def parse_agent(name: str, entry: object) -> Agent:
         raise BadRequest(f"{where} must be a command, or a dict.")
     for key, value in options.items():
         if key not in _KEYS:
-            raise BadRequest(f"{where} has an unknown key {key!r}.{suggest(str(key).lower(), _KEYS)}")
+            raise BadRequest(f"{where} has an unknown key {key!r}. " + nearest(key, _KEYS, quote="'"))
         if key in _MODEL_OPTIONS and "model" not in options:
             raise BadRequest(f"{where} has {key!r}, which applies only to a 'model'.")
         if key == "headers":

@@ -2,13 +2,13 @@
 
 from collections.abc import Iterable
 from dataclasses import dataclass
-from difflib import get_close_matches
 from typing import Any
 
 from django.db.models import QuerySet
 
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Run, Score, Session, Trial
+from cowscore_django.spelling import nearest
 
 MEASURES = ("overall", "structure", "content", "precision", "recall", "f1", "efficiency")
 COUNTS = ("matched", "wrong", "missing", "extra")
@@ -72,8 +72,7 @@ def get_run(label: str) -> Run:
     if label.isprintable() and (run := Run.objects.filter(label=label).first()):
         return run
     labels = list(Run.objects.values_list("label", flat=True)[:500])
-    known = ", ".join(get_close_matches(label, labels, 3) or labels[:5])
-    raise UnknownRun(f"There is no run {label!r}. " + (f"Did you mean: {known}?" if known else "Start one with `run`."))
+    raise UnknownRun(f"There is no run {label!r}. " + (nearest(label, labels) or "Start one with `run`."))
 
 
 def score_copy(score: Score) -> dict[str, Any]:

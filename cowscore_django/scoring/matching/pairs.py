@@ -4,9 +4,10 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from itertools import product
 
+from cowscore_django.host.conventions import TITLES
 from cowscore_django.scoring.assignment import assign
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, row_identity
-from cowscore_django.scoring.inputs.rules import TITLES, Layout
+from cowscore_django.scoring.inputs.rules import Layout
 from cowscore_django.scoring.values.comparer import WHOLE_ROW, RowComparer
 from cowscore_django.scoring.values.differences import likeness
 from cowscore_django.scoring.values.normalise import DynamicValue, Normalised, new_rows_pointed_at

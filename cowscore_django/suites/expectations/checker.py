@@ -4,10 +4,12 @@ from collections.abc import Mapping
 from typing import Any
 
 from cowscore_django.equality import FieldRule
+from cowscore_django.host.models import Model, key_fields
+from cowscore_django.host.soft_deletes import alive
 from cowscore_django.redaction import MASK, Masker
 from cowscore_django.suites.expectations.field_rules import as_json, comparable, rule_for
 from cowscore_django.suites.expectations.links import owned
-from cowscore_django.suites.fields import Key, Model, alive, as_text, key_fields, keys_in, with_keys
+from cowscore_django.suites.fields import Key, as_text, keys_in, with_keys
 from cowscore_django.suites.queries.conditions import Clause, Group, clauses
 from cowscore_django.suites.queries.lookups import Lookup
 

@@ -15,9 +15,10 @@ from django.utils.module_loading import import_string
 from cowscore_django.conf import config
 from cowscore_django.equality import Comparator, FieldRule, ask, comparator_for, mode_for
 from cowscore_django.errors import TaskError
+from cowscore_django.host.models import Model
+from cowscore_django.host.selectors import selects
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Kind
-from cowscore_django.suites.fields import Model, selects
 
 
 def rule_for(model: Model, field: Any, compare: Mapping[str, str]) -> FieldRule:
