@@ -91,10 +91,15 @@ class Reconciler:
 
     def _compare_update(self, want: NetRow, have: NetRow | None, gap: Gap) -> None:
         """
-        Sort each column that differs between the journal (`want`) and what was written (`have`) into three cases.
+        Compare an update in the journal (`want`) with what was really written (`have`), and record the difference in
+        `gap`. Each column that differs is one of three cases:
 
-        The session's own value is missing, and is written again. A trigger's value that started from the same value as
-        in the session is corrected. Any other is kept, provided that it moved by the same amount as in the session.
+        - The session set it directly. It goes into `gap.missing`, to be written again. If the table has a BEFORE UPDATE
+          trigger and none of its writes was skipped, that trigger changed the value, and the last case applies.
+        - A trigger set it, starting from the same value as in the session. The journal's value goes into
+          `gap.corrections`.
+        - Otherwise the written value is kept. Say a counter went from 5 to 6 in the session, and production has since
+          raised it to 8. Then 9 is right, and any other increment sets `gap.miscounted`.
         """
         if have is None or have.action == "delete":
             gap.miscounted |= any(name not in want.direct for name in want.after)

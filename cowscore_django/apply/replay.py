@@ -120,7 +120,9 @@ class _NetWriter:
             for change in history
             if not change.derived and self._fits(change)
         ]
-        late: set[str] = set()  # optional tables that failed a deferred constraint; their rows are tried last
+        # If a deferred constraint fails on a table whose rows may be skipped (`self.optional`), the replay starts again
+        # without that table. Its rows are written at the end, as far as they fit.
+        late: set[str] = set()
         while True:
             try:
                 with self._savepoint("SET CONSTRAINTS ALL DEFERRED", "SET CONSTRAINTS ALL IMMEDIATE"):

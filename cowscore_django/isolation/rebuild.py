@@ -55,13 +55,15 @@ def _prepare(held: HeldConnection, session_id: UUID, version: int, retries: Retr
         if (held.session_id, held.version) == (session_id, version) and fresh and not held.lost:
             held.resume(timeouts)
             if not retries.repeatable:
-                execute(held.driver, "SELECT")  # better to find a dead connection now than half-way
+                # This operation cannot be run again, so check that the connection is alive before it starts.
+                execute(held.driver, "SELECT")
             return ""
         if held.session_id or held.lost:
             held.release()
         held.session_id = session_id
         if retries.contended:
-            held.release_after_request = True  # which also frees the advisory lock for the next in the queue
+            # Join the retry queue. Releasing the transaction afterwards frees the advisory lock for the next request.
+            held.release_after_request = True
             with suppress(psycopg.errors.LockNotAvailable):
                 execute(held.driver, _TAKE_TURN)
         held.begin(session_id, timeouts)

@@ -41,7 +41,13 @@ class _IncomingKey:
 
 
 def lost_parents(plan: Plan) -> Iterator[Clash]:
-    """New references to rows that are gone. An ignored row or column with such a reference is left out instead."""
+    """
+    Yield a conflict for each foreign key that the plan writes, if production has since deleted or soft-deleted its
+    target.
+
+    An ignored row or column causes no conflict. If its foreign key's target is really gone, this changes `plan`: an
+    insert is left out whole, and an update loses that column.
+    """
     keys = ForeignKeys()
     pointers = [
         (row, pointer)
@@ -65,7 +71,7 @@ def lost_parents(plan: Plan) -> Iterator[Clash]:
     for row, pointer in pointers:
         if pointer.target in lost and plan.work.counts(row) and not _is_ignored(plan, row, pointer):
             if pointer.generic and _deleted_by_session(plan, pointer.target):
-                continue  # a log entry about the delete itself
+                continue  # The session deleted the target itself, and this row (an audit entry, say) records that.
             what = f"refers by {pointer.column} to a row of {pointer.target[0]} that has been deleted in production."
             yield plan.clash("gone", row, what)
 

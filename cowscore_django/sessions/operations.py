@@ -83,7 +83,13 @@ class _RebuildConflict(Conflict):
 
 @contextmanager
 def entered(session_id: UUID, version: int, retries: Retries) -> Iterator[SessionDatabase]:
-    """The session's data as of operation number `version`. The caller decides when its code is `within` it."""
+    """
+    Yield a `SessionDatabase` that shows the session's data as of operation number `version`.
+
+    This does not route queries to it: the caller does that with `within(database.active)`. If the block fails because
+    the transaction was lost, this raises `_GaveWay`, so that `with_retries` runs it again. If the session cannot be
+    rebuilt, it raises `_RebuildConflict`.
+    """
     database, why = None, ""
     try:
         with rebuild.transaction(session_id, version, retries) as held:
@@ -92,7 +98,7 @@ def entered(session_id: UUID, version: int, retries: Retries) -> Iterator[Sessio
             try:
                 yield database
             except Exception:
-                # Once it has ended, the append may have gone through, and the work must not be done twice.
+                # Never retry an operation that has ended: it may be in the journal already, and would then run twice.
                 why = "" if database.active.ended else held.lost
                 raise
             finally:

@@ -98,7 +98,13 @@ class SharedConnection:
             raise
 
     def wait_for_turn(self, virtual: "VirtualConnection") -> None:
-        """Block until this connection's next statement cannot land inside another thread's transaction."""
+        """
+        Block until `virtual` may send a statement on the real connection. The caller must hold `self.turn`.
+
+        It may if no emulated transaction is open, or if the innermost belongs to its own thread. It may also run inside
+        a transaction of the request's thread, provided that it has none of its own open. A wait that times out is taken
+        for a deadlock, and raises `Unsupported`.
+        """
 
         def may_go() -> bool:
             top = self.transactions[-1].virtual if self.transactions else virtual

@@ -52,6 +52,12 @@ class OutputBuffer:
 def run_process(
     argv: Sequence[str], stdin: str, env: Mapping[str, str], should_stop: Callable[[], bool]
 ) -> ProcessResult:
+    """
+    Run `argv` in a new process group until it exits or `should_stop()` is true, and return its exit code and output.
+
+    A process that has to stop gets SIGTERM and a short grace period, and its `code` is None. In every case the whole
+    group then gets SIGKILL. If the runner dies first, a watchdog shell sends that signal instead.
+    """
     with tempfile.TemporaryFile() as source:
         source.write(stdin.encode())
         source.seek(0)

@@ -48,8 +48,12 @@ def run_trials(
     run: Run, backend: TrialBackend, concurrency: int, ended: Callable[[list[int]], None] = lambda ids: None
 ) -> None:
     """
-    Poll the run's trials until all have ended, with at most `concurrency` of them offered or running. `ended` is called
-    with the ids of those that have just ended.
+    Hand the run's pending trials to `backend`, and poll until all have ended. `ended` is called with the ids of those
+    that have just ended.
+
+    A trial is "offered" when it is handed over, though no worker may have started it yet. At most `concurrency` trials
+    are offered or running at once. The run stops with an error if a trial escaped its isolation, or if no worker takes
+    one for `UNTAKEN_SECONDS`.
 
     However this returns, Ctrl-C included, no agent is left running and every unfinished trial can be resumed.
     """

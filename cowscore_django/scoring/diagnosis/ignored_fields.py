@@ -67,7 +67,13 @@ class _Traces:
         self.step, self.layouts = step, layouts
 
     def has(self, name: str, text: str) -> bool:
-        """Whether the value `text`, given in the field `name`, left a trace."""
+        """
+        Whether there is evidence that the host used the value `text`, which the request sent in the field `name`.
+
+        There is if the value was written, was already in a column with a similar name, or was a query's parameter.
+        Unless it is a number or a UUID, a change to the field's column is enough, since the host may have converted it:
+        `priority: "high"` may be stored as 3.
+        """
         changes = (change for change in self.step.changes[:_MOST_CHANGES] if not self.layouts[change.table].ignored)
         if any((c.after.get(name) or c.after.get(f"{name}_id") or "").lower() == text for c in changes):
             return True  # the usual case, which needs none of the indexes
@@ -86,7 +92,8 @@ class _Traces:
         if not (number or UUID.fullmatch(text)):
             return text in self._looked_up
         # An id needs more evidence, since a host may look it up and then drop it. The request itself, and not one of
-        # its background tasks, must have queried it, and the response or the SQL must bear that out.
+        # its background tasks, must have queried it. If the response has this field, it must show the id there.
+        # Otherwise, for a number, the SQL must mention a word of the field's name.
         if not self._looked_up.get(text):
             return False
         response = self.step.response

@@ -111,7 +111,13 @@ class Judge:
             self.tolerated.add(step.number)
 
     def _judge_no_change(self, step: Step, judgement: Judgement, following: Step | None) -> None:
-        """For an operation that changed nothing that is scored: a read, a failure, or a write without effect."""
+        """
+        Fill in `judgement` for an operation that changed nothing that is scored.
+
+        It is "rejected" if a policy undid it, "failed" if the host refused it, and "wasted" if it was a write without
+        effect. A read keeps the default verdict. `following` is the next operation: a write that was redirected is not
+        wasted if `following` sends it again.
+        """
         exchange, wrote = step.exchange, step.number in self.outcome.wrote
         if step.rejected_by is not None:
             judgement.verdict, judgement.cause = "rejected", "logic"

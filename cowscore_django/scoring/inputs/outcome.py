@@ -120,10 +120,11 @@ class Outcome:
 
     def _relink(self, step: Step, links: list[NetRow]) -> None:
         """
-        Treat a link that is removed and added again as one row, although it has a new primary key.
+        Treat a many-to-many link that is removed and added again as one row, although it has a new primary key.
 
-        The first loop pairs each removal with an equal link that was added earlier. The second pairs each addition with
-        an equal link that was removed earlier, or in the same operation.
+        For example, `labels.clear()` and then `labels.add(bug)` leaves an issue's link to `bug` unchanged. The first
+        loop handles a duplicate that was added before the original is removed. The second handles the usual order: the
+        link was removed earlier, or in the same operation, and is now added again.
         """
         for source in links:
             row = self._rows[source]
@@ -152,7 +153,13 @@ class Outcome:
                 self._added.setdefault(ends, []).append(source)
 
     def _version(self, step: Step, row: Row, source: NetRow) -> Version:
-        """The row after `step`. An update that only renews `updated_at` or `updated_by` is no part of the outcome."""
+        """
+        Build the row's `Version` after `step`: its net action since the session opened, its values, and which operation
+        last changed each column.
+
+        The action is None if nothing is left to score: the session created the row and deleted it again, put its old
+        values back, or only renewed `updated_at` or `updated_by`.
+        """
         layout = row.layout
         values = source.context | (source.before if source.action == "delete" else source.after)
         if _is_removed(layout, source) or (self._hidden and not row.existed and self._is_hidden(layout, source)):

@@ -87,14 +87,18 @@ class ExpectationMatcher:
 
     def _match_creates(self, results: list[ExpectationResult]) -> None:
         """
-        Share the new rows among all `create` expectations, since a row counts for only one. Rows that fit are placed
-        first. Where a minimum is still not met, a row that fits in part is taken, and is wrong rather than extra.
+        Assign each new row to at most one `create` expectation, and add the items to `results`.
+
+        Rows that satisfy all of an expectation's lookups are assigned first. An expectation that is still below its
+        minimum then takes the rows that satisfy the largest share, which count as wrong rather than extra. Any
+        shortfall after that is missing. A row that fits but exceeds the maximum goes into `surplus`.
         """
         subjects: dict[Identity, dict[int, Subject]] = {}
         for index, result in enumerate(results):
             for subject in result.expectation.subjects:
                 if any(row.action == "insert" for row in self._find(subject.rows)):
-                    root = subject.rows[-1]  # the same for a model and for its parents
+                    # With multi-table inheritance, the topmost parent's row identifies the object.
+                    root = subject.rows[-1]
                     subjects.setdefault(identity(root.table, root.key), {})[index] = subject
         fits = {
             key: tuple(index for index, subject in candidates.items() if all(check.ok for check in subject.checks))
@@ -144,7 +148,14 @@ class ExpectationMatcher:
         return Item("required", layout, expectation.action, expectation=expectation)
 
     def _item(self, expectation: Expectation, subject: Subject) -> Item:
-        """Follow one row through the operations that touched it, noting its similarity after each of them."""
+        """
+        Score one row against an expectation after each operation that touched it, and note which operations helped and
+        which are to blame.
+
+        The similarity is the share of lookups that hold. A "stray" column, which changed although it had to stay as it
+        was, counts as one more lookup that fails: two lookups that hold and one stray column give 2/3. The similarity
+        is None while the expected insert, update or delete has not happened.
+        """
         item, rows = self._missing_item(expectation), self._find(subject.rows)
         item.key, item.rows, item.checks, item.name = subject.rows[0].key, rows, subject.checks, subject.name
         writes = [(check, self._writes(check, rows)) for check in subject.checks]

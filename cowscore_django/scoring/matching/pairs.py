@@ -91,7 +91,10 @@ class _NewRowPairer:
     def _pair_similar(self, layout: Layout, siblings: list[Row], right: list[Row]) -> None:
         """
         Pair the remaining rows that resemble each other, so that they count as wrong rather than as missing and extra.
-        With few rows, every pair is weighed. With many, each round weighs only the pairs that one cheap search finds.
+
+        `siblings` is all the reference's new rows in this table, paired or not. They show which columns tell one row
+        from another, such as a title. Each candidate pair gets a weight, and the pairs with the greatest total win.
+        With few rows, every pair is a candidate. With many, each round takes its candidates from one cheap search.
         """
         apart = self._distinguishing_columns(layout, siblings)
         # The last search is repeated, because its first run may leave few enough rows to weigh every pair.
@@ -102,9 +105,10 @@ class _NewRowPairer:
             for i, j in product(range(len(left)), range(len(right))) if few else likely(left, right, apart):
                 scores = self.comparer.column_scores(left[i], right[j], right[j].image)
                 if all(score == 1 for score in scores.values()):
-                    weights[i, j] = 4.0  # so high that splitting it into two unequal pairs never pays
+                    # An inexact pair weighs about 1.5 at most, so an exact pair outweighs any two of them.
+                    weights[i, j] = 4.0
                 elif scores.get(WHOLE_ROW) or self._agree(left[i], right[j], apart[left[i]], scores):
-                    # The same title says more than the same number and a similar title.
+                    # An equal title earns a bonus, to beat a row with an equal number and only a similar title.
                     titled = any(scores.get(name) == 1 for name in apart[left[i]] if name in TITLES)
                     weights[i, j] = sum(scores.values()) / len(scores) + 0.5 * titled + 0.001
             self._assign(left, right, weights)

@@ -102,7 +102,14 @@ class Normaliser:
         return self._candidates[layout]
 
     def _value(self, row: Row, version: Version, column: Column, text: str, step: Step) -> Normalised:
-        """Normalise one value, which `step` wrote. The first rule that fits decides."""
+        """
+        Return the form in which one column's value is compared. `text` is the stored value, and `step` wrote it.
+
+        A foreign key to a row that the session created becomes a `NewRowKey`, so that issue 41 in one attempt can equal
+        issue 57 in another. The acting user's id, the current time and values that the host generated (a random
+        default, the next number in a series) are also replaced by what they stand for. The first rule that fits
+        decides.
+        """
         layout, traits, name = row.layout, row.layout.traits, column.name
         target = column.references or (
             name in traits.generic and traits.content_types.get(version.values.get(traits.generic[name]) or "")

@@ -61,9 +61,13 @@ def asked_for(
     written: SessionChanges, group: Group, negated: bool, before: Collection[Key] | None
 ) -> dict[Key, list[NetRow]]:
     """
-    Map each issue (say) to the many-to-many links that this group of lookups requires it to gain or lose.
+    Map the key of each row (an issue, say) to the changes to its links that this group of lookups asks for. A link is a
+    row of a many-to-many table, or a row with a foreign key to the issue, such as a comment.
 
-    `before` holds the links that matched when the session opened.
+    - `labels__name: bug` asks for the link to `bug` to be added.
+    - Negated, it asks for that link to be removed. `before` holds the keys of the links that matched when the session
+      opened, so that removing another label does not count.
+    - `labels__name: [bug, ui]` lists every label (`group.complete`), so it also asks for the others to be removed.
     """
     relation = group.relation
     if relation is None or group.first.hop:  # in `parent__labels`, the links belong to another row
@@ -87,7 +91,7 @@ def asked_for(
     for owner, links in changed.items():
         chosen = [link for link in links if wanted(link)]
         if not (relation.onward or group.complete or negated):
-            # `comments__body: Done` asks for one new comment. A link that was only added again is not that one.
+            # `comments__body: Done` asks for one new comment. One that was removed and added again is not new.
             new = [link for link in chosen if not link.readded]
             chosen = [link for link in chosen if link.readded] + new[:1]
         found[owner] = with_mirrors(relation, changed, chosen)
