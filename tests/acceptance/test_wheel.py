@@ -201,7 +201,7 @@ def test_from_a_wheel_with_a_celery_worker(python, wheel, launch, runserver, ser
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
 def test_the_quick_start_word_for_word_from_a_git_url(python, launch, tmp_path):
-    install(python, f"cowscore-django[psycopg] @ git+{ROOT.as_uri()}")
+    install(python, f"cowscore-django[psycopg] @ git+file://localhost{ROOT}")
     site = new_project(launch, python, tmp_path)
     (tmp_path / "tasks.yaml").write_text(readme_blocks("yaml", "Quick start")[0])
     script = "".join(readme_blocks("sh", "Quick start"))

@@ -30,8 +30,9 @@ def load_ignoring(selector):
 
 @pytest.mark.parametrize("selector", ["Issue", "tracker.Isue", "tracker.Issue.comments", "tracker.*", "a..b"])
 def test_a_bad_selector_is_refused_everywhere(db, selector):
+    expected = "cowscore.W004" if selector == "Issue" else "cowscore.E004"  # a released site with it must still start
     with configured(IGNORE=[selector], POLICIES=[{"model": selector, "then": "flag"}]):
-        assert [problem.id for problem in checks.check_setting()] == ["cowscore.E004"]
+        assert [problem.id for problem in checks.check_setting()] == [expected]
         assert [problem.id for problem in check_policies()] == ["cowscore.E102"]
     with pytest.raises(TaskError):
         load_ignoring(selector)
