@@ -1,7 +1,7 @@
 """The operation in progress, if any. Every hook starts with `current()`: one context-variable read."""
 
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
@@ -105,6 +105,7 @@ class Active:
 
 
 _active: ContextVar[Active | None] = ContextVar("cowscore_operation", default=None)
+_deliberate: ContextVar[bool] = ContextVar("cowscore_deliberate", default=False)
 
 
 def current() -> Active | None:
@@ -112,17 +113,21 @@ def current() -> Active | None:
     return None if active and active.freed and get_ident() in active.freed else active
 
 
+def deliberate() -> bool:
+    """Whether the calling code reaches the real world on purpose, unlike a callback that has lost its session."""
+    return _deliberate.get()
+
+
 @contextmanager
-def within(active: Active | None) -> Iterator[None]:
-    token = _active.set(active)
+def within(active: Active | None, *, on_purpose: bool = False) -> Iterator[None]:
+    tokens = _active.set(active), _deliberate.set(on_purpose)
     try:
         yield
     finally:
-        _active.reset(token)
+        _active.reset(tokens[0])
+        _deliberate.reset(tokens[1])
 
 
-@contextmanager
-def outside() -> Iterator[None]:
-    """Reach the real database, cache or storage from inside an operation. For cowscore's own code only."""
-    with within(None):
-        yield
+def outside() -> AbstractContextManager[None]:
+    """Reach the real database, cache or storage from inside an operation. For cowscore's own code and adapters."""
+    return within(None, on_purpose=True)

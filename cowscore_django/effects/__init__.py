@@ -8,8 +8,7 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from cowscore_django import context
-from cowscore_django.effects import cache, email, files, http, tasks
-from cowscore_django.effects.files.view import take_back_copies
+from cowscore_django.effects import registry
 from cowscore_django.effects.record import HELD, RELEASED
 from cowscore_django.effects.tasks.queue import drain
 from cowscore_django.errors import BadRequest
@@ -19,35 +18,38 @@ if TYPE_CHECKING:
 
 __all__ = ["HELD", "RELEASED", "forget", "install", "obstacle", "release", "run_pending"]
 
-_RELEASE = {"task": tasks.release, "email": email.release, "cache": cache.release, "file": files.release}
-
 
 def install() -> None:
-    """Put the hooks in place. A library that is not yet imported is hooked when it is."""
-    for kind in (tasks, email, cache, files, http):
-        kind.install()
+    """Put the adapters' patches in place. A library that is not yet imported is patched when it is."""
+    registry.adapters()
 
 
 def run_pending(active: context.Active) -> None:
     """Run the background tasks that the operation started. Called after the view, still inside the session."""
     drain(active)
-    take_back_copies(active)
+    for adapter in registry.adapters():
+        adapter.after_view()
 
 
 def release(effect: "Effect") -> None:
     """Let a held effect happen for real. It raises what the broker, mail server, cache or storage raises."""
-    if effect.kind not in _RELEASE or effect.payload is None:
+    if effect.payload is None:
         raise BadRequest(f"Nothing was kept aside for “{effect}”, so it cannot be released.")
+    adapter, payload = registry.for_payload(effect.kind, bytes(effect.payload))
     with context.outside():
-        _RELEASE[effect.kind](bytes(effect.payload))
+        adapter.release(payload)
 
 
 def obstacle(effect: "Effect") -> str | None:
-    """Why releasing a held effect now would destroy something of production's, if it would."""
-    if effect.kind != "file" or effect.payload is None:
+    """Why a held effect cannot be released now: it would destroy something of production's, say."""
+    if effect.payload is None:
         return None
+    try:
+        adapter, payload = registry.for_payload(effect.kind, bytes(effect.payload))
+    except BadRequest as error:
+        return str(error)
     with context.outside():
-        return files.obstacle(bytes(effect.payload))
+        return adapter.obstacle(payload)
 
 
 def forget(session_id: UUID) -> None:

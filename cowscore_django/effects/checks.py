@@ -6,7 +6,12 @@ from typing import Any
 
 from django.conf import settings
 from django.core.checks import Error, register
+from django.utils.module_loading import import_string
 
+from cowscore_django.effects.adapter import Adapter
+from cowscore_django.spelling import nearest
+
+_KEYS = ("tasks", "http_allow", "adapters")
 _RULES = ("run", "hold", "drop")
 _HOST = re.compile(r"([\w*.-]+|\[[0-9a-fA-F:.]+\])(:\d{1,5})?")
 
@@ -20,8 +25,8 @@ def check_effects(**kwargs: Any) -> list[Error]:
 
 def _problems(effects: Mapping[Any, Any]) -> Iterator[Error]:
     for key in effects:
-        if key not in ("tasks", "http_allow"):
-            yield _error(201, f"has the unknown key {key!r}.", "Its keys are 'tasks' and 'http_allow'.")
+        if key not in _KEYS:
+            yield _error(201, f"has the unknown key {key!r}.", nearest(key, _KEYS, quote="'"))
 
     rules, example = effects.get("tasks", {}), "For example: {'shop.tasks.charge_*': 'hold'}."
     if not isinstance(rules, Mapping):
@@ -41,6 +46,25 @@ def _problems(effects: Mapping[Any, Any]) -> Iterator[Error]:
                 # Not quoted, because a URL pasted here may hold a password.
                 hint = f"Give a host name or address, with a port if you like, but no scheme or path. {example}"
                 yield _error(203, f"has an entry under 'http_allow' (number {number}) that is not a host.", hint)
+
+    paths, example = effects.get("adapters", []), "For example: ['shop.agents.SearchAdapter']."
+    if not isinstance(paths, list | tuple):
+        yield _error(204, "needs a list under 'adapters'.", example)
+    else:
+        for path in paths:
+            if problem := _adapter_problem(path):
+                yield _error(204, f"names the adapter {path!r}, but {problem}.", example)
+
+
+def _adapter_problem(path: Any) -> str:
+    try:
+        found = import_string(str(path))
+    except ImportError as error:
+        return str(error)
+    if not (isinstance(found, type) and issubclass(found, Adapter)):
+        return "it is not a subclass of cowscore_django.adapters.Adapter"
+    kind = getattr(found, "kind", None)
+    return "" if isinstance(kind, str) and 0 < len(kind) <= 20 else "its `kind` is not a word of 20 characters at most"
 
 
 def _error(number: int, problem: str, hint: str) -> Error:

@@ -11,6 +11,7 @@ from django.core.mail.backends.base import BaseEmailBackend
 from django.utils.module_loading import import_string
 
 from cowscore_django.context import Active, current
+from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.record import HELD, PICKLE, class_path, record
 from cowscore_django.hooks import Function, divert, divert_family, on_import, patch
 
@@ -19,10 +20,25 @@ _MESSAGE_FIELDS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to
 _UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 
-def install() -> None:
-    divert_family(BaseEmailBackend, {"open": _skip, "close": _skip, "send_messages": _hold})
-    patch(BaseEmailBackend, "__new__", _note_arguments)
-    on_import("smtplib", lambda smtplib: divert(smtplib.SMTP, "sendmail", _refuse))
+class EmailAdapter(Adapter):
+    kind = "email"
+    name = "email"
+
+    def install(self) -> None:
+        divert_family(BaseEmailBackend, {"open": _skip, "close": _skip, "send_messages": _hold})
+        patch(BaseEmailBackend, "__new__", _note_arguments)
+        on_import("smtplib", lambda smtplib: divert(smtplib.SMTP, "sendmail", _refuse))
+
+    def release(self, payload: bytes) -> None:
+        kept = pickle.loads(payload)
+        recipe = kept["backend"]
+        if "alias" in recipe:
+            backend = import_string("django.core.mail.mailers")[recipe["alias"]]
+        elif getattr(settings, "MAILERS", None) and not (recipe["args"] or recipe["kwargs"]):
+            backend = import_string("django.core.mail.mailers")["default"]  # held before the host moved to MAILERS
+        else:
+            backend = import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
+        backend.send_messages([pickle.loads(kept["message"])])
 
 
 def _note_arguments(original: Function) -> Function:
@@ -101,15 +117,3 @@ def _can_pickle(value: object) -> bool:
     except _UNPICKLABLE:
         return False
     return True
-
-
-def release(payload: bytes) -> None:
-    kept = pickle.loads(payload)
-    recipe = kept["backend"]
-    if "alias" in recipe:
-        backend = import_string("django.core.mail.mailers")[recipe["alias"]]
-    elif getattr(settings, "MAILERS", None) and not (recipe["args"] or recipe["kwargs"]):
-        backend = import_string("django.core.mail.mailers")["default"]  # held before the host moved to MAILERS
-    else:
-        backend = import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
-    backend.send_messages([pickle.loads(kept["message"])])

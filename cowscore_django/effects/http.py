@@ -17,6 +17,7 @@ from urllib.parse import urlsplit
 
 from cowscore_django.conf import config
 from cowscore_django.context import Active
+from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.record import record
 from cowscore_django.hooks import call_outside, divert, on_import
 
@@ -33,20 +34,24 @@ class Call:
     error: Callable[[str], Exception]  # the client's own connection error
 
 
-def install() -> None:
-    clients: dict[str, tuple[str, str, Callable[..., Call]]] = {
-        "http.client": ("HTTPConnection", "putrequest", _http_client),
-        "urllib.request": ("AbstractHTTPHandler", "do_open", _urllib),
-        "urllib3.connectionpool": ("HTTPConnectionPool", "urlopen", _urllib3),
-        "requests.adapters": ("HTTPAdapter", "send", _requests),
-        "botocore.endpoint": ("Endpoint", "make_request", _botocore),
-        "aiohttp.client": ("ClientSession", "_request", _aiohttp),
-    }
-    for name, client in clients.items():
-        on_import(name, partial(_guard, *client))
-    for name in ("httpx", "httpx2"):
-        on_import(name, _guard_httpx)
-    on_import("botocore.credentials", _let_credentials_pass)
+class HttpAdapter(Adapter):
+    kind = "http"
+    name = "http"
+
+    def install(self) -> None:
+        clients: dict[str, tuple[str, str, Callable[..., Call]]] = {
+            "http.client": ("HTTPConnection", "putrequest", _http_client),
+            "urllib.request": ("AbstractHTTPHandler", "do_open", _urllib),
+            "urllib3.connectionpool": ("HTTPConnectionPool", "urlopen", _urllib3),
+            "requests.adapters": ("HTTPAdapter", "send", _requests),
+            "botocore.endpoint": ("Endpoint", "make_request", _botocore),
+            "aiohttp.client": ("ClientSession", "_request", _aiohttp),
+        }
+        for name, client in clients.items():
+            on_import(name, partial(_guard, *client))
+        for name in ("httpx", "httpx2"):
+            on_import(name, _guard_httpx)
+        on_import("botocore.credentials", _let_credentials_pass)
 
 
 def _guard(owner: str, name: str, describe: Callable[..., Call], module: Any) -> None:

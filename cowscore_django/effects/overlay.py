@@ -8,7 +8,7 @@ from typing import Any
 
 from cowscore_django.context import Active, EffectDraft
 from cowscore_django.database import execute, on_journal, queries
-from cowscore_django.effects.record import refuse_if_ended
+from cowscore_django.effects.record import HELD, refuse_if_ended
 
 _SQL = queries(__file__)
 
@@ -62,6 +62,13 @@ class Overlay:
 
 class _Overlays(dict[str, Overlay]):
     """By kind of effect."""
+
+
+def held(active: Active, kind: str) -> list[bytes]:
+    """The payloads of the session's held effects of one kind, oldest first, this attempt's included."""
+    earlier = _read("held", active.draft.session_id, kind) if active.draft.number > 1 else []
+    own = [effect.payload for effect in active.draft.effects if (effect.kind, effect.state) == (kind, HELD)]
+    return [payload for payload in (*(row[0] for row in earlier), *own) if payload is not None]
 
 
 def digest(text: str) -> str:

@@ -8,5 +8,10 @@ SELECT key, id, small FROM (
     ORDER BY e.key, o.number DESC, e.position DESC
 ) latest ORDER BY number, position
 
+-- name: held
+SELECT e.payload FROM cowscore_effect e JOIN cowscore_operation o ON o.id = e.operation_id
+WHERE e.session_id = $1 AND e.kind = $2 AND e.state = 'held' AND e.payload IS NOT NULL
+ORDER BY o.number, e.position
+
 -- name: payload
 SELECT payload FROM cowscore_effect WHERE id = $1

@@ -1,6 +1,8 @@
 """Write an effect into the operation in progress."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from contextvars import ContextVar
 from itertools import islice
 from typing import Any, cast
 
@@ -14,9 +16,10 @@ PICKLE = 5  # a fixed protocol: another process, on another Python, may read the
 
 _LONGEST_TEXT = 4000
 _MOST_ITEMS = 100
+_private: ContextVar[bool] = ContextVar("cowscore_private_writes", default=False)
 
 
-def record(active: Active, kind: str, state: str, summary: str, **detail: Any) -> EffectDraft:
+def record(active: Active, kind: str, state: str, summary: str, /, **detail: Any) -> EffectDraft:
     refuse_if_ended(active, kind)
     masker = active.draft.masker
     if active.origin:
@@ -24,6 +27,20 @@ def record(active: Active, kind: str, state: str, summary: str, **detail: Any) -
     effect = EffectDraft(kind, state, masker.text(summary)[:_LONGEST_TEXT], _brief(masker.data(detail), masker))
     active.draft.effects.append(effect)
     return effect
+
+
+@contextmanager
+def private_writes() -> Iterator[None]:
+    """What this block writes to a cache or to Redis is the session's own bookkeeping, which promotion leaves out."""
+    token = _private.set(True)
+    try:
+        yield
+    finally:
+        _private.reset(token)
+
+
+def writes_are_private() -> bool:
+    return _private.get()
 
 
 def refuse_if_ended(active: Active, kind: str) -> None:

@@ -11,6 +11,7 @@ from django.core.cache.backends.base import BaseCache
 from django.core.cache.backends.dummy import DummyCache
 
 from cowscore_django.context import Active
+from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.cache.basic import DjangoCommands
 from cowscore_django.effects.cache.redis import Redis
 from cowscore_django.effects.cache.sorted_sets import SortedSets
@@ -23,13 +24,32 @@ _METHODS = {
 }
 
 
-def install() -> None:
-    methods: dict[str, Inside] = {name: partial(_call, name) for name in _METHODS}
-    divert_family(BaseCache, methods | {f"a{name}": partial(_call_async, name) for name in _METHODS})
-    _name_caches()
-    on_import("django_redis.cache", _refuse_the_rest)
-    for name in ("rest_framework.throttling", "ninja.throttling"):
-        on_import(name, lambda module: divert(module.SimpleRateThrottle, "throttle_success", privately))
+class CacheAdapter(Adapter):
+    kind = "cache"
+    name = "cache"
+
+    def install(self) -> None:
+        methods: dict[str, Inside] = {name: partial(_call, name) for name in _METHODS}
+        divert_family(BaseCache, methods | {f"a{name}": partial(_call_async, name) for name in _METHODS})
+        _name_caches()
+        on_import("django_redis.cache", _refuse_the_rest)
+        for name in ("rest_framework.throttling", "ninja.throttling"):
+            on_import(name, lambda module: divert(module.SimpleRateThrottle, "throttle_success", privately))
+
+    def release(self, payload: bytes) -> None:
+        """Delete what the session wrote, so that production computes it afresh from the promoted data."""
+        entry = pickle.loads(payload)
+        real: Any = caches.create_connection(entry["alias"])
+        real.key_func = lambda key, prefix, version: key  # the key is already whole, and its tenant, if any, is in it
+        try:
+            if "pattern" not in entry:
+                real.delete(entry["whole"])
+            elif entry["pattern"] is None:
+                real.clear()
+            else:
+                real.delete_pattern(entry["pattern"])
+        finally:
+            real.close()
 
 
 def _call(
@@ -76,19 +96,3 @@ def _refuse_the_rest(module: Any) -> None:
     for name in vars(module.RedisCache).keys() - _METHODS.keys() - {"client", "close"}:
         if not name.startswith("_"):
             divert(module.RedisCache, name, refuse)
-
-
-def release(payload: bytes) -> None:
-    """Delete what the session wrote, so that production computes it afresh from the promoted data."""
-    entry = pickle.loads(payload)
-    real: Any = caches.create_connection(entry["alias"])
-    real.key_func = lambda key, prefix, version: key  # the key is already whole, and its tenant, if any, is in it
-    try:
-        if "pattern" not in entry:
-            real.delete(entry["whole"])
-        elif entry["pattern"] is None:
-            real.clear()
-        else:
-            real.delete_pattern(entry["pattern"])
-    finally:
-        real.close()

@@ -4,7 +4,6 @@ import pickle
 import re
 import time
 from collections.abc import Callable, Iterator
-from contextvars import ContextVar
 from fnmatch import fnmatchcase
 from typing import Any
 
@@ -14,7 +13,7 @@ from django.core.cache.backends.base import DEFAULT_TIMEOUT
 from cowscore_django import context
 from cowscore_django.context import Active
 from cowscore_django.effects.overlay import Overlay, digest
-from cowscore_django.effects.record import HELD, PICKLE, class_path, record
+from cowscore_django.effects.record import HELD, PICKLE, class_path, private_writes, record, writes_are_private
 
 ALIAS = "_cowscore_alias"
 MISSING: Any = object()
@@ -23,15 +22,11 @@ REAL: Any = object()  # the session has no value of its own: ask the real cache
 # These hold state of their own, not copies of the database. Deleting them on promotion would log someone out or reset
 # a rate limit, so they are never released, and their keys, which hold credentials, are not stored.
 _PRIVATE_KEYS = re.compile(r"django\.contrib\.sessions\.cache(?!d_db)|rl:|allauth:rl:")
-_private: ContextVar[bool] = ContextVar("cowscore_cache_private", default=False)
 
 
 def privately(active: Active, write: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    token = _private.set(True)
-    try:
+    with private_writes():
         return write(*args, **kwargs)
-    finally:
-        _private.reset(token)
 
 
 class CacheView:
@@ -87,7 +82,7 @@ class CacheView:
         whole, action = self.whole(key, version), "delete" if value is MISSING else "set"
         entry: dict[str, Any] = {"action": action, "expires": expires}
         entry["value"] = None if value is MISSING or value is REAL else pickle.dumps(value, PICKLE)
-        if _private.get() or _PRIVATE_KEYS.match(str(key)):
+        if writes_are_private() or _PRIVATE_KEYS.match(str(key)):
             self._keep(self.space, whole, entry, "private", f"{action} a rate limit or a login")
         else:
             entry |= {"key": str(key), "whole": whole}

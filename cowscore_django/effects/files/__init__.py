@@ -13,19 +13,56 @@ from django.core.files.storage import Storage
 
 from cowscore_django.conf import config
 from cowscore_django.context import Active
+from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.files.recipes import find, recipe
-from cowscore_django.effects.files.view import StorageView, real
+from cowscore_django.effects.files.view import StorageView, real, take_back_copies
 from cowscore_django.errors import Conflict, OverLimit
 from cowscore_django.hooks import Inside, divert_family
 
 
-def install() -> None:
-    methods: dict[str, Inside] = {"_save": _save, "_open": _open, "delete": _delete, "exists": _exists}
-    methods |= {"save": partial(_public, "_save", _save), "open": partial(_public, "_open", _open)}
-    methods |= {"listdir": _listdir, "path": _path, "size": partial(_about, lambda entry: len(entry["content"]))}
-    for moment in ("accessed", "created", "modified"):
-        methods[f"get_{moment}_time"] = partial(_about, lambda entry: entry["at"])
-    divert_family(Storage, methods)
+class FileAdapter(Adapter):
+    kind = "file"
+    name = "file"
+
+    def install(self) -> None:
+        methods: dict[str, Inside] = {"_save": _save, "_open": _open, "delete": _delete, "exists": _exists}
+        methods |= {"save": partial(_public, "_save", _save), "open": partial(_public, "_open", _open)}
+        methods |= {"listdir": _listdir, "path": _path, "size": partial(_about, lambda entry: len(entry["content"]))}
+        for moment in ("accessed", "created", "modified"):
+            methods[f"get_{moment}_time"] = partial(_about, lambda entry: entry["at"])
+        divert_family(Storage, methods)
+
+    def obstacle(self, payload: bytes) -> str | None:
+        entry = pickle.loads(payload)
+        storage, name = find(entry["storage"]), entry["name"]
+        if entry["replaces"] or entry["content"] is None or not storage.exists(name):
+            return None
+        with storage.open(name, "rb") as found:
+            same = found.read() == entry["content"]
+        return (
+            None if same else f"The session saved the file {name}, and production has since saved another of that name."
+        )
+
+    def release(self, payload: bytes) -> None:
+        if problem := self.obstacle(payload):
+            raise Conflict(problem)
+        entry = pickle.loads(payload)
+        storage, name = find(entry["storage"]), entry["name"]
+        if entry["content"] is None and not entry["replaces"]:
+            return  # saved and deleted in one operation
+        if storage.exists(name):
+            storage.delete(name)
+        if entry["content"] is not None:
+            content: Any = ContentFile(entry["content"], name)
+            content.content_type = entry["content_type"]
+            # Under this very name, since promoted rows refer to it. If a subclass picks its own, ask its parent.
+            saves = [vars(cls)["_save"] for cls in type(storage).__mro__ if "_save" in vars(cls)]
+            for save in saves or [type(storage).save]:
+                if save(storage, name, content) == name:
+                    break
+
+    def after_view(self) -> None:
+        take_back_copies(self._operation())
 
 
 class _WritableFile(io.BytesIO):
@@ -127,32 +164,3 @@ def _path(active: Active, path: Callable[..., Any], storage: Any, /, name: str) 
     if found.exists() and found.stat().st_size > config().limits.megabytes * 2**20:
         return true_path
     return str(view.copy(name, lambda: found.read_bytes() if found.exists() else None))
-
-
-def obstacle(payload: bytes) -> str | None:
-    entry = pickle.loads(payload)
-    storage, name = find(entry["storage"]), entry["name"]
-    if entry["replaces"] or entry["content"] is None or not storage.exists(name):
-        return None
-    with storage.open(name, "rb") as found:
-        same = found.read() == entry["content"]
-    return None if same else f"The session saved the file {name}, and production has since saved another of that name."
-
-
-def release(payload: bytes) -> None:
-    if problem := obstacle(payload):
-        raise Conflict(problem)
-    entry = pickle.loads(payload)
-    storage, name = find(entry["storage"]), entry["name"]
-    if entry["content"] is None and not entry["replaces"]:
-        return  # saved and deleted in one operation
-    if storage.exists(name):
-        storage.delete(name)
-    if entry["content"] is not None:
-        content: Any = ContentFile(entry["content"], name)
-        content.content_type = entry["content_type"]
-        # Under this very name, since promoted rows refer to it. If a subclass picks its own, ask its parent.
-        saves = [vars(cls)["_save"] for cls in type(storage).__mro__ if "_save" in vars(cls)]
-        for save in saves or [type(storage).save]:
-            if save(storage, name, content) == name:
-                break

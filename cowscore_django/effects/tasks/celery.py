@@ -14,6 +14,7 @@ from uuid import uuid4
 from cowscore_django import context
 from cowscore_django.context import Active
 from cowscore_django.effects.record import HELD, record
+from cowscore_django.effects.tasks.adapter import QueueAdapter
 from cowscore_django.effects.tasks.queue import Job, Queue, admit, describe, named, running, submit
 from cowscore_django.errors import Unsupported
 from cowscore_django.hooks import divert
@@ -23,18 +24,50 @@ logger = logging.getLogger("cowscore")
 _NOT_PROPERTIES = ("declare", "exchange", "serializer", "compression", "retry", "retry_policy", "timeout")
 
 
-def hook_app(module: Any) -> None:
+class CeleryAdapter(QueueAdapter):
+    name = "celery"
+
+    def release(self, payload: bytes) -> None:
+        from celery import current_app
+        from celery._state import _get_active_apps  # type: ignore[attr-defined]
+        from kombu.utils.json import loads
+
+        kept = loads(payload)
+        app: Any = next((app for app in (current_app, *_get_active_apps()) if app.main == kept["app"]), current_app)
+        if "order" in kept:
+            app.control.broadcast(**kept["order"])
+        elif call := kept.get("call"):
+            _find(app, call["name"]).apply_async(call["args"], call["kwargs"])
+        else:
+            message = kept["message"]
+            with app.producer_or_acquire() as producer:
+                producer.publish(
+                    message["data"],
+                    exchange=message["exchange"],
+                    declare=[app.amqp.queues[name] for name in message["queues"]],
+                    retry=True,
+                    retry_policy=app.conf.task_publish_retry_policy,
+                    **message["properties"],
+                )
+
+    def install(self) -> None:
+        self.on_import("celery.app.base", _hook_app)
+        self.on_import("celery.app.task", _hook_task)
+        self.on_import("celery.app.control", _hook_control)
+
+
+def _hook_app(module: Any) -> None:
     divert(module.Celery, "send_task", _send_task)
     divert(module.Celery, "backend", _backend)
 
 
-def hook_task(module: Any) -> None:
+def _hook_task(module: Any) -> None:
     divert(module.Task, "apply", _apply)
     divert(module.Task, "backend", _backend)
     divert(module.Task, "send_event", lambda *args, **kwargs: None)
 
 
-def hook_control(module: Any) -> None:
+def _hook_control(module: Any) -> None:
     divert(module.Control, "broadcast", _broadcast)
     divert(module.Control, "purge", _refuse_purge)
 
@@ -216,27 +249,3 @@ def _keep(app: Any, **what: Any) -> bytes:
     from kombu.utils.json import dumps
 
     return str(dumps({"library": "celery", "app": app.main, **what})).encode()
-
-
-def release(payload: bytes) -> None:
-    from celery import current_app
-    from celery._state import _get_active_apps  # type: ignore[attr-defined]
-    from kombu.utils.json import loads
-
-    kept = loads(payload)
-    app: Any = next((app for app in (current_app, *_get_active_apps()) if app.main == kept["app"]), current_app)
-    if "order" in kept:
-        app.control.broadcast(**kept["order"])
-    elif call := kept.get("call"):
-        _find(app, call["name"]).apply_async(call["args"], call["kwargs"])
-    else:
-        message = kept["message"]
-        with app.producer_or_acquire() as producer:
-            producer.publish(
-                message["data"],
-                exchange=message["exchange"],
-                declare=[app.amqp.queues[name] for name in message["queues"]],
-                retry=True,
-                retry_policy=app.conf.task_publish_retry_policy,
-                **message["properties"],
-            )

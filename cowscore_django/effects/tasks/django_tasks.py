@@ -16,15 +16,30 @@ from django.utils.module_loading import import_string
 
 from cowscore_django.context import Active
 from cowscore_django.effects.overlay import Overlay
+from cowscore_django.effects.tasks.adapter import QueueAdapter
 from cowscore_django.effects.tasks.queue import Job, admit, named, running, submit
 from cowscore_django.hooks import divert_family
 
 _TIMES = ("enqueued_at", "started_at", "last_attempted_at", "finished_at")
 
 
-def hook(package: str, module: Any) -> None:
-    methods = {"enqueue": partial(_enqueue, package), "get_result": partial(_get_result, package)}
-    divert_family(module.BaseTaskBackend, {**methods, "aenqueue": _aenqueue, "aget_result": _aget_result})
+class DjangoTasksAdapter(QueueAdapter):
+    name = "django.tasks"  # also the package
+
+    def install(self) -> None:
+        self.on_import(f"{self.name}.backends.base", self._hook)
+
+    def _hook(self, module: Any) -> None:
+        methods = {"enqueue": partial(_enqueue, self.name), "get_result": partial(_get_result, self.name)}
+        divert_family(module.BaseTaskBackend, {**methods, "aenqueue": _aenqueue, "aget_result": _aget_result})
+
+    def release(self, payload: bytes) -> None:
+        call = json.loads(payload)
+        _task(call).enqueue(*call["args"], **call["kwargs"])
+
+
+class BackportAdapter(DjangoTasksAdapter):
+    name = "django_tasks"
 
 
 def _enqueue(package: str, active: Active, enqueue: object, backend: Any, /, task: Any, args: Any, kwargs: Any) -> Any:
@@ -115,7 +130,3 @@ def _restored(package: str, result_id: str, kept: dict[str, Any]) -> Any:
 def _task(call: dict[str, Any]) -> Any:
     run_after = call["run_after"] and datetime.fromisoformat(call["run_after"])
     return import_string(call["path"]).using(run_after=run_after, **call["using"])
-
-
-def release(call: dict[str, Any]) -> None:
-    _task(call).enqueue(*call["args"], **call["kwargs"])
