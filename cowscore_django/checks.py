@@ -12,8 +12,10 @@ from django.utils.module_loading import import_string
 
 from cowscore_django import driver
 from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, Limits
+from cowscore_django.errors import BadRequest
 from cowscore_django.host.selectors import UnknownName, resolve
 from cowscore_django.spelling import nearest
+from cowscore_django.transport.target import Target
 
 MIDDLEWARE = "cowscore_django.middleware.AgentSessionMiddleware"
 _LIMITS = [limit.name for limit in fields(Limits)]
@@ -26,6 +28,14 @@ def _number(value: Any, least: float = 0) -> bool:
 
 def _texts(value: Any) -> bool:
     return isinstance(value, list | tuple) and all(isinstance(item, str) and item for item in value)
+
+
+def _addresses(value: Any) -> bool:
+    urls = [value] if isinstance(value, str) and value else value or []
+    try:
+        return _texts(urls) and all(Target.parse(url) for url in urls)
+    except BadRequest:
+        return False
 
 
 def _dict_of(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
@@ -44,6 +54,11 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "DATABASE": (_dict_of(lambda _: True), 'a dict such as {"HOST": "db.internal", "PORT": 5432}'),
     "HOLD_SECONDS": (_number, "a number of seconds, 0 or more"),
     "POOL_SIZE": (lambda value: isinstance(value, int) and _number(value, 1), "a whole number, 1 or more"),
+    "MAX_CONNECTIONS": (
+        lambda value: value is None or (isinstance(value, int) and _number(value, 4)),
+        "a whole number, 4 or more, or None for a quarter of PostgreSQL's max_connections",
+    ),
+    "SESSION_SERVER": (_addresses, 'an address such as "http://127.0.0.1:8001", a list of them, or None'),
     "LIMITS": (_dict_of(lambda value: _number(value) and value > 0), 'a dict of positive numbers: {"rows": 10000}'),
     "REQUIRE_SESSION": (lambda value: isinstance(value, str | None), "the dotted path of a function, or None"),
     **dict.fromkeys(SELECTOR_KEYS, _SELECTORS),
@@ -51,7 +66,7 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
         _dict_of(lambda keys: isinstance(keys, list | tuple) and all(key and _texts(key) for key in keys)),
         'a dict of lists of keys, such as {"app.Model": [["project", "number"]]}',
     ),
-    "EFFECTS": (_dict_of(lambda _: True), 'a dict with "tasks" and "http_allow"'),
+    "EFFECTS": (_dict_of(lambda _: True), 'a dict such as {"http_allow": ["search.internal"]}'),
     "POLICIES": (lambda value: isinstance(value, list | tuple), "a list of rules"),
     "PRESET": (lambda value: value is None or value in PRESETS, f"None or one of: {', '.join(PRESETS)}"),
     "AUTO_PROMOTE": (_texts, "a list of agents' labels"),

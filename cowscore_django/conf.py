@@ -1,5 +1,6 @@
 """The COWSCORE setting, merged with its preset and defaults. `checks.py` explains bad values."""
 
+import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, fields
 from functools import cache
@@ -33,6 +34,8 @@ class Config:
     database: Mapping[str, Any] = field(default_factory=dict, repr=False)
     hold_seconds: float = 30
     pool_size: int = 8
+    max_connections: int | None = None
+    session_server: str | Sequence[str] | None = None
     limits: Limits = field(default_factory=Limits)
     require_session: str | None = None
     ignore: Selectors = field(default_factory=Selectors)
@@ -49,6 +52,11 @@ class Config:
     scorers: Mapping[str, str] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)
     agents: Mapping[str, Any] = field(default_factory=dict, repr=False)
+
+    @property
+    def session_servers(self) -> Sequence[str]:
+        given = self.session_server or ()
+        return [given] if isinstance(given, str) else given
 
     @property
     def unscored(self) -> Selectors:
@@ -69,6 +77,12 @@ def config() -> Config:
     values.update({key: Selectors(values[key]) for key in SELECTOR_KEYS if key in values})
     values["LIMITS"] = Limits(**values.get("LIMITS", {}))
     return Config(**{key.lower(): value for key, value in values.items()})
+
+
+@cache
+def is_session_server() -> bool:
+    """Whether this process serves sessions and nothing else."""
+    return os.environ.get("COWSCORE_SESSIONS_ONLY", "").strip().lower() not in ("", "0", "false", "no", "off")
 
 
 def _extend(preset: Any, own: Any) -> Any:

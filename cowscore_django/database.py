@@ -100,16 +100,24 @@ def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
         raise Busy("cowscore could not connect to the database. Try again, or run `cowscore doctor`.") from error
     driver = wrapper.connection
     _prepared[driver] = set()
-    # A pooler makes up the process id that it announces. Settings made through one would leak to production's requests.
-    if not overrides.get("DIRECT") and execute(driver, "SELECT pg_backend_pid()").fetchone() != (
-        driver.info.backend_pid,
-    ):
+    if behind_a_pooler(driver):  # settings made through one would leak to production's requests
         driver.close()
         raise Disabled(
             "The database is behind a connection pooler such as PgBouncer, and sessions need connections of their own. "
             'Set COWSCORE["DATABASE"] to the HOST and PORT of PostgreSQL itself.'
         )
     return wrapper
+
+
+def is_ours(wrapper: BaseDatabaseWrapper) -> bool:
+    return str(wrapper.settings_dict["OPTIONS"].get("application_name")).startswith("cowscore-")
+
+
+def behind_a_pooler(driver: Driver) -> bool:
+    """A pooler makes up the process id that it announces."""
+    if any(key.upper() == "DIRECT" and value for key, value in config().database.items()):
+        return False
+    return execute(driver, "SELECT pg_backend_pid()").fetchone() != (driver.info.backend_pid,)
 
 
 class _JournalConnection(Driver):

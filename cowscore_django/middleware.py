@@ -1,6 +1,7 @@
 """The way in. A request that names a session runs inside it or is refused; any other passes straight through."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
@@ -11,10 +12,12 @@ from django.utils.module_loading import import_string
 from cowscore_django.api import control, handler
 from cowscore_django.api.browser import cookie
 from cowscore_django.api.refusals import refusal
-from cowscore_django.api.routing import concerns_us, named_session
-from cowscore_django.conf import config
-from cowscore_django.context import current
+from cowscore_django.api.routing import NamedSession, concerns_us, named_session
+from cowscore_django.conf import config, is_session_server
+from cowscore_django.context import current, outside
 from cowscore_django.errors import BadRequest, CowscoreError, SessionRequired
+from cowscore_django.server import envelope, read_only, receiving
+from cowscore_django.sessions.readiness import require_enabled
 
 
 class AgentSessionMiddleware:
@@ -24,11 +27,12 @@ class AgentSessionMiddleware:
     def __init__(self, get_response: Callable[[HttpRequest], Any]) -> None:
         self.get_response = get_response
         self._is_async = iscoroutinefunction(get_response)
+        self._sessions_only = is_session_server()
         if self._is_async:
             markcoroutinefunction(self)
 
     def __call__(self, request: HttpRequest) -> Any:
-        if not (concerns_us(request) or config().require_session):
+        if not (concerns_us(request) or config().require_session or self._sessions_only):
             return self.get_response(request)
         if self._is_async:
             return self._call_async(request)
@@ -41,21 +45,53 @@ class AgentSessionMiddleware:
         return await self.get_response(request) if response is None else response
 
     def _handle(self, request: HttpRequest, get_response: handler.View) -> HttpResponseBase | None:
-        """None for a request of production's."""
+        """None for a request that the host should serve as it is."""
+        in_operation = current() is not None
         try:
-            named = named_session(request) if concerns_us(request) else None
-            active, prefix = current(), config().url_prefix
-            if active and (named is None or named.session_id == active.draft.session_id):
-                return None  # a request made in-process by an operation, of which it is part
-            if named:
-                return handler.serve(request, named, get_response)
-            if request.path_info.startswith(prefix):
-                return control.serve(request, request.path_info.removeprefix(prefix))
-            if (required := config().require_session) and import_string(required)(request):
-                raise SessionRequired("This client must work inside a session. Send its id in X-Agent-Session-Id.")
+            if self._sessions_only:
+                receiving.lock_down()
+            return self._route(request, get_response)
         except CowscoreError as error:
             response = refusal(error)
             if isinstance(error, BadRequest) and cookie.NAME in request.COOKIES and not cookie.session_id(request):
                 cookie.clear_cookie(response)
             return response
+        finally:
+            if self._sessions_only and not in_operation:
+                read_only.close_own()
+
+    def _route(self, request: HttpRequest, get_response: handler.View) -> HttpResponseBase | None:
+        settings, active = config(), current()
+        signed = envelope.META in request.META and request.path_info.startswith(settings.url_prefix)
+        if signed and (answer := receiving.unwrap(request)):
+            return answer
+        path_info = request.path_info
+        named = named_session(request) if concerns_us(request) else None
+        if active and (named is None or named.session_id == active.draft.session_id):
+            return None  # a request made in-process by an operation, of which it is part
+        if named and settings.session_servers and not (self._sessions_only or active):
+            return _forward(request, named, path_info)
+        if named:
+            return handler.serve(request, named, get_response)
+        if request.path_info.startswith(settings.url_prefix):
+            with outside():
+                return control.serve(request, request.path_info.removeprefix(settings.url_prefix))
+        if self._sessions_only:
+            raise SessionRequired("This server runs sessions only. Send a session's id in X-Agent-Session-Id.")
+        if settings.require_session and import_string(settings.require_session)(request):
+            raise SessionRequired("This client must work inside a session. Send its id in X-Agent-Session-Id.")
         return None
+
+
+def _forward(request: HttpRequest, named: NamedSession, path_info: str) -> HttpResponseBase:
+    from cowscore_django.server.forwarding import forward  # imports httpx
+
+    try:
+        require_enabled()
+    except CowscoreError as error:
+        return handler.refuse(named, error)
+    try:
+        return forward(request, named.session_id, path_info)
+    except CowscoreError as error:
+        # The recording cookie stays: the server may be back soon, and without it the next click would be real.
+        return handler.refuse(replace(named, by_cookie=False), error)

@@ -15,15 +15,24 @@ from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, OverLimit
 from cowscore_django.journal.writer import too_large
 
-_IN_MEMORY = 2**20
+IN_MEMORY = 2**20
 _STREAM_SECONDS = 60
+
+
+def spool() -> IO[bytes]:
+    return SpooledTemporaryFile(IN_MEMORY)
+
+
+def _chunks(body: IO[bytes]) -> Iterator[bytes]:
+    body.seek(0)
+    return iter(lambda: body.read(2**16), b"")
 
 
 class BufferedRequest:
     def __init__(self, request: HttpRequest) -> None:
         self._request = request
         self._state, self._meta = dict(request.__dict__), dict(request.META)
-        self._body: IO[bytes] = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (closed with the request's end)
+        self._body = spool()
         self.size = 0
         self._read()
 
@@ -35,7 +44,7 @@ class BufferedRequest:
             raise too_large()
         source = io.BytesIO(request._body) if hasattr(request, "_body") else request._stream
         try:
-            while chunk := source.read(_IN_MEMORY):
+            while chunk := source.read(IN_MEMORY):
                 self.size += self._body.write(chunk)
                 if self.size > limit:
                     raise too_large()
@@ -47,6 +56,9 @@ class BufferedRequest:
     def head(self, size: int) -> bytes:
         self._body.seek(0)
         return self._body.read(size)
+
+    def chunks(self) -> Iterator[bytes]:
+        return _chunks(self._body)
 
     def replace_body(self, body: bytes) -> None:
         self._body, self.size = io.BytesIO(body), len(body)
@@ -67,7 +79,7 @@ class BufferedRequest:
 
 def drain(response: StreamingHttpResponse) -> Exception | None:
     """Make the whole body now. If that raises, the client gets the body so far and then the same broken stream."""
-    body: IO[bytes] = SpooledTemporaryFile(_IN_MEMORY)  # noqa: SIM115 (closed with the response)
+    body = spool()
     deadline, failure = time.monotonic() + _STREAM_SECONDS, None
     content: Any = response.streaming_content
 
@@ -98,10 +110,16 @@ def drain(response: StreamingHttpResponse) -> Exception | None:
             with suppress(Exception):
                 closers.pop(0)()
 
+    response.streaming_content = played_back(body, failure, response.is_async)
+    return failure
+
+
+def played_back(body: IO[bytes], failure: Exception | None, is_async: bool) -> Iterator[bytes] | AsyncIterator[bytes]:
+    """A stream of what was kept, which then breaks if the original did."""
+
     def again() -> Iterator[bytes]:
         with body:
-            body.seek(0)
-            yield from iter(lambda: body.read(2**16), b"")
+            yield from _chunks(body)
         if failure:
             raise failure
 
@@ -109,5 +127,4 @@ def drain(response: StreamingHttpResponse) -> Exception | None:
         for chunk in again():
             yield chunk
 
-    response.streaming_content = again_async() if response.is_async else again()
-    return failure
+    return again_async() if is_async else again()

@@ -28,12 +28,18 @@ def serve(request: HttpRequest, named: NamedSession, get_response: View) -> Http
     try:
         response = _run(request, named, get_response)
     except CowscoreError as error:
-        response = refusal(error)
-        if named.by_cookie and isinstance(error, UnknownSession | NotOpen | Conflict | Disabled):
-            cookie.clear_cookie(response)
+        return refuse(named, error)
     response[HEADER] = str(named.session_id)
     if _SHAREABLE.search(response.get("Cache-Control", "")) or "Expires" in response:
         response["Cache-Control"] = "private, no-store"  # or a shared cache would serve it to production
+    return response
+
+
+def refuse(named: NamedSession, error: CowscoreError) -> HttpResponseBase:
+    response = refusal(error)
+    response[HEADER] = str(named.session_id)
+    if named.by_cookie and isinstance(error, UnknownSession | NotOpen | Conflict | Disabled):
+        cookie.clear_cookie(response)
     return response
 
 

@@ -37,7 +37,7 @@ def examine() -> Iterator[Finding]:
         yield Finding("database", "error", f"{why} {REMEDY}" if connection.vendor == "postgresql" else why)
         return
     examinations: list[Callable[[Driver], _Result]]
-    examinations = [_database, _migrations, _triggers, _selectors, _isolation, _broker, _pool, _sessions]
+    examinations = [_database, _migrations, _triggers, _selectors, _isolation, _server, _broker, _pool, _sessions]
     for examination in examinations:
         try:
             connection.ensure_connection()
@@ -92,6 +92,17 @@ def _isolation(driver: Driver) -> _Result:
     if not config().enabled:
         return "warning", 'Not probed: sessions are switched off (COWSCORE["ENABLED"]).'
     return "ok", probe(driver)
+
+
+def _server(driver: Driver) -> _Result:
+    from cowscore_django.maintenance.session_servers import prove
+
+    urls = config().session_servers
+    if not (urls and config().enabled):
+        return "ok", "no session server, so sessions share each process's memory with production (SESSION_SERVER)"
+    for url in urls:
+        prove(url)
+    return "ok", f"{_some(list(urls))} journalled an operation, and PostgreSQL refused its write outside the session"
 
 
 def _broker(driver: Driver) -> _Result:

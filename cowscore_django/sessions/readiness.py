@@ -1,6 +1,7 @@
 """Whether this process can run sessions, and the patches that it needs for them."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import cache
 
 from django.conf import settings
@@ -18,17 +19,20 @@ def prepare() -> None:
     given = getattr(settings, "COWSCORE", {})  # not `config()`, which a bad value breaks before a check can explain it
     if isinstance(given, Mapping) and given.get("ENABLED", True) and not driver.problem():
         _install_patches()
+        with suppress(Exception):  # a bad setting or adapter must not stop the site. It refuses sessions, and says why
+            effects.install()
 
 
 def require_enabled() -> None:
     if not config().enabled:
         raise Disabled('Sessions are switched off here (COWSCORE["ENABLED"]).')
     driver.require()
-    _install_patches()  # in case a test has switched sessions on since `ready()`
+    # Here rather than in `ready()` alone, since a test may switch sessions on, or add an adapter, later.
+    _install_patches()
+    effects.install()
 
 
 @cache
 def _install_patches() -> None:
     patches.install()
-    effects.install()
     pre_save.connect(statements.note_save)

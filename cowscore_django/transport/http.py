@@ -27,21 +27,23 @@ class HostClient(httpx.Client):
     decode nothing, for a caller that passes on someone else's request.
     """
 
-    def __init__(self, target: Target, timeout: float) -> None:
+    def __init__(self, target: Target, timeout: float, connect_timeout: float = _CONNECT_SECONDS) -> None:
         self.target = target
         self._host_transport = _transport_for(target)
         try:
             super().__init__(
                 base_url=target.url,
                 headers=_encode(target.sent_headers.items()),
-                timeout=httpx.Timeout(timeout, connect=min(timeout, _CONNECT_SECONDS)),
+                timeout=httpx.Timeout(timeout, connect=min(timeout, connect_timeout)),
                 transport=self._host_transport,
                 trust_env=False,
             )
         except httpx.InvalidURL as error:
             raise BadRequest(f"The base URL cannot be used: {error}") from error
 
-    def build_raw(self, method: str, path: str, headers: Iterable[tuple[str, str]], body: bytes) -> httpx.Request:
+    def build_raw(
+        self, method: str, path: str, headers: Iterable[tuple[str, str]], body: bytes | Iterable[bytes]
+    ) -> httpx.Request:
         """Only Host and Content-Length are added. `path` holds the query too, and is already percent-encoded."""
         length = [] if body or method in SAFE_METHODS else [("Content-Length", "0")]
         # Without the "target" extension, httpx would drop "/./" from the path and quote some characters again.
@@ -51,6 +53,10 @@ class HostClient(httpx.Client):
         request.method = method  # httpx has put it in upper case
         return request
 
+    def stream_raw(self, request: httpx.Request) -> httpx.Response:
+        """As `send_raw`, but the caller reads the body with `iter_raw()`, and closes the response."""
+        return self._host_transport.handle_request(request)
+
     def send_raw(self, request: httpx.Request) -> httpx.Response:
         """
         Download a response of at most BODY_BYTES, without storing its cookies or parsing its Location.
@@ -58,7 +64,7 @@ class HostClient(httpx.Client):
         On the result, `iter_raw()` gives the body as it was sent, and `read()` gives it decompressed.
         """
         body = bytearray()
-        with closing(self._host_transport.handle_request(request)) as response:
+        with closing(self.stream_raw(request)) as response:
             for chunk in response.iter_raw():
                 body += chunk
                 if len(body) > BODY_BYTES:

@@ -83,6 +83,10 @@ class Site:
         server.wait_for_log("Worker ready", times=workers)
         return server
 
+    def serve_sessions(self, workers: int = 1, asgi: bool = False, options: Sequence[str] = ()) -> "Server":
+        """Start a session server. Give its `url` to production's as SESSION_SERVER."""
+        return self.variant(env={"COWSCORE_SESSIONS_ONLY": "1"}).serve(workers, asgi, options)
+
     def worker(self, concurrency: int = 1, options: Sequence[str] = (), app: str = "evalsite") -> Process:
         """Start a Celery worker, and wait until it takes jobs."""
         name = self.workspace.new_path("worker").name

@@ -8,7 +8,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 
 from cowscore_django.capture.statements import StatementLog
-from cowscore_django.context import Active, Draft, outside
+from cowscore_django.context import Active, Draft, within
 from cowscore_django.database import backend
 from cowscore_django.driver import TransactionStatus, psycopg
 from cowscore_django.errors import Unsupported
@@ -95,7 +95,7 @@ class SessionDatabase:
         return virtual
 
     def _new_wrapper(self, alias: str) -> BaseDatabaseWrapper:
-        with outside():
+        with within(None):
             real = connections[alias]
         wrapper = _session_backend()(real.settings_dict, alias)
         wrapper.connection = self.held.driver

@@ -1,5 +1,6 @@
 import pkgutil
 from argparse import Namespace
+from contextlib import nullcontext
 from importlib import import_module
 from types import ModuleType
 from typing import Any
@@ -7,6 +8,7 @@ from typing import Any
 from django.core.management.base import BaseCommand, CommandError, CommandParser
 from django.db import DatabaseError
 
+from cowscore_django.context import current, outside
 from cowscore_django.errors import CowscoreError
 from cowscore_django.management import verbs
 from cowscore_django.management.output import Output, plain
@@ -32,7 +34,8 @@ class Command(BaseCommand):
         # Django's wrappers end every write with a newline, which would break up tables.
         out = Output(self.stdout._out, self.stderr._out, options["json"])
         try:
-            status = _verbs()[options["verb"]].handle(Namespace(**options), out)
+            with nullcontext() if current() else outside():  # writable, even in a session server's environment
+                status = _verbs()[options["verb"]].handle(Namespace(**options), out)
         except verbs.UsageError as error:
             raise CommandError(plain(error).plain, returncode=2) from error
         except CowscoreError as error:

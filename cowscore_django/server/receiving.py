@@ -1,0 +1,51 @@
+"""The session server's side: starting up, unwrapping forwarded requests, and answering `doctor`."""
+
+from functools import cache
+from importlib.metadata import version
+from typing import Any
+
+from django.db import DatabaseError, transaction
+from django.http import HttpRequest, JsonResponse
+from django.urls import get_resolver
+
+from cowscore_django.conf import config, is_session_server
+from cowscore_django.errors import Disabled
+from cowscore_django.models import Session
+from cowscore_django.server import envelope, read_only
+from cowscore_django.sessions import operation
+from cowscore_django.sessions.readiness import require_enabled
+
+
+@cache
+def lock_down() -> None:
+    """Called for the first request, not earlier: hosts write files and rows while they load, their URLs included."""
+    require_enabled()
+    get_resolver().url_patterns  # noqa: B018 (imports the views)
+    read_only.install()
+
+
+def unwrap(request: HttpRequest) -> JsonResponse | None:
+    """For a request that production has signed. Returns the answer if it is one of cowscore's own calls."""
+    if not is_session_server():
+        raise Disabled("SESSION_SERVER leads to a server that was started without COWSCORE_SESSIONS_ONLY=1.")
+    content = envelope.take(request)
+    path = request.path_info.removeprefix(config().url_prefix)
+    if path == envelope.STATUS and "session" in content:
+        return JsonResponse(_status(content["session"]))
+    if not path.startswith(f"{envelope.FORWARDED}/") or "meta" not in content:
+        raise Disabled("The session server has another URL_PREFIX or version of cowscore than production.")
+    envelope.restore(request, content, path.removeprefix(envelope.FORWARDED))
+    return None
+
+
+def _status(session_id: str) -> dict[str, Any]:
+    """Run an empty operation in doctor's session, and try a write that changes nothing outside it."""
+    with operation(session_id, "probe"):
+        pass
+    try:
+        with transaction.atomic():
+            Session.objects.filter(pk=session_id).update(reason="")
+        refused = False
+    except DatabaseError as error:
+        refused = getattr(error.__cause__, "sqlstate", None) == "25006"  # read_only_sql_transaction
+    return {"read_only": refused, "version": version("cowscore-django")}

@@ -1,0 +1,155 @@
+"""Production forwards, and runs no agent's request."""
+
+import json
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from django.http import HttpResponse
+
+from cowscore_django.api.browser import cookie
+from devtools.services import free_port
+
+
+@pytest.fixture(scope="module")
+def servers(host, module_launch):
+    """Two session servers, one of each kind, that have production's settings."""
+    ports = [free_port(), free_port()]
+    site = host.site.variant({"SESSION_SERVER": [f"http://127.0.0.1:{port}" for port in ports]})
+    only = {"COWSCORE_SESSIONS_ONLY": "1"}
+    return SimpleNamespace(
+        site=site,
+        sessions=[module_launch.server(site, port=port, asgi=port == ports[1], env=only) for port in ports],
+        wsgi=module_launch.server(site),
+        asgi=module_launch.server(site, asgi=True),
+    )
+
+
+@pytest.fixture(params=["wsgi", "asgi"])
+def production(request, servers):
+    return getattr(servers, request.param)
+
+
+def on_each_server(host, servers, production):
+    """A session for each session server."""
+    found = {}
+    while len(found) < 2:
+        session = production.control.open()
+        found[host.do("server/pid", session, production)] = session
+    assert set(found) == {pid for server in servers.sessions for pid in server.worker_pids()}
+    return found
+
+
+def test_a_session_keeps_to_one_server_whichever_worker_forwards_it(host, servers):
+    for pid, session in on_each_server(host, servers, servers.wsgi).items():
+        assert {host.do("server/pid", session, each) for each in [servers.wsgi, servers.asgi] * 3} == {pid}
+
+
+def test_the_view_and_the_client_see_what_they_would_outside(host, servers, production):
+    upload = {"files": {"file": ("big.bin", bytes(range(256)) * 20_000)}}
+    requests = [
+        ("GET", "/do/server/echo?a=%C3%A9+%2B&a=[1]&b=%FF&c", {"headers": {"X-Odd": "a, b", "Cookie": "x=1"}}),
+        ("PUT", "/do/server/echo", {"content": b"\x00\xff"}),
+        ("POST", "/do/server/echo", {**upload, "headers": {"Content-Type": "multipart/form-data; boundary=b0undary"}}),
+        ("GET", "/do/server/cookies", {}),
+        ("HEAD", "/do/server/cookies", {}),
+        ("GET", "/nothing/h%C3%A9re%3F", {}),
+    ]
+
+    def seen(session, method, path, options):
+        response = production.client(user=None, session=session).request(method, path, **options)
+        framing = ("date", "x-agent-session-id", "connection", "content-length", "transfer-encoding")
+        headers = sorted(pair for pair in response.headers.multi_items() if pair[0] not in framing)
+        return response.status_code, headers, response.content
+
+    for session in on_each_server(host, servers, production).values():
+        for request in requests:
+            assert seen(session, *request) == seen(None, *request)
+
+
+def breaks(host, session, production):
+    try:  # gunicorn answers 500 if a stream breaks before its first byte
+        return host.request("server/stream", session, production, **{"break": 1}).status_code == 500
+    except httpx.TransportError:
+        return True
+
+
+def test_the_prefix_the_cookie_and_streams(host, servers, production, settings_of_the_host):
+    client = production.client(user=None)
+    for session in on_each_server(host, servers, production).values():
+        recording = HttpResponse()
+        cookie.set_cookie(recording, SimpleNamespace(pk=session))
+        with host.untouched():
+            assert client.get(f"/_cowscore/s/{session}/do/server/whose").json()["result"] == session
+            by_cookie = {"Cookie": f"{cookie.NAME}={recording.cookies[cookie.NAME].value}"}
+            assert client.get("/do/server/whose", headers=by_cookie).json()["result"] == session
+            whole = host.request("server/stream", session, production).content
+            assert whole == b"".join(bytes([number]) * 100_000 for number in range(30))
+            assert breaks(host, session, production)
+
+
+@pytest.fixture
+def settings_of_the_host():
+    from django.test import override_settings
+
+    with override_settings(SECRET_KEY="containment"):
+        yield
+
+
+def test_what_a_session_leaves_in_memory_stays_away_from_production(host, servers):
+    host.site.database.query("INSERT INTO host_product (name, price) VALUES ('apart', 100), ('together', 100)")
+    for name, server, production_sees in ("apart", servers.wsgi, 100), ("together", host.server, 1):
+        assert host.do("server/reprice", host.open(), server, name=name) == 1
+        assert host.do("server/price", None, server, name=name) == production_sees
+
+
+def test_code_that_has_lost_its_session_can_commit_nothing(host, servers):
+    for session in on_each_server(host, servers, servers.wsgi).values():
+        with host.untouched():
+            assert "read-only transaction" in host.do("server/standing_thread", session, servers.wsgi)
+    before = host.production()
+    host.do("server/standing_thread", host.open())  # the control: in one process it is real
+    assert host.changed_since(before) == ["table host_note"]
+
+
+def test_it_serves_sessions_and_the_control_api_and_nothing_else(host, servers, tmp_path):
+    task = {"slug": "a-note", "prompt": "Add a note.", "expect": [{"create": "host.Note"}]}
+    (tmp_path / "task.json").write_text(json.dumps({"tasks": [task]}))
+    servers.site.variant(env={"COWSCORE_SESSIONS_ONLY": "1"}).cowscore("load", tmp_path / "task.json", check=True)
+    for server in servers.sessions:
+        with host.untouched():
+            refused = host.request("basics/row", None, server)
+            assert (refused.status_code, refused.json()["error"]) == (403, "session_required")
+            session = server.control.open(task="a-note")
+            host.do("basics/row", session, server)
+            assert server.control.score(session)["score"]["passed"]
+            forged = {"X-Cowscore-Forwarded": "e30:a:b"}
+            assert server.client(user=None).post("/_cowscore/status", headers=forged).status_code == 503
+
+
+def findings(site):
+    return {each["name"]: each for each in json.loads(site.cowscore("doctor", "--json").stdout)["checks"]}
+
+
+def test_doctor_proves_each_server(servers):
+    assert findings(servers.site)["server"]["level"] == "ok"
+
+
+def test_a_server_that_is_down_or_is_none_runs_nothing(host, servers, launch):
+    down, good = f"http://127.0.0.1:{free_port()}", servers.sessions[0].url
+    for urls, why in (
+        ([down], "cannot be reached"),
+        ([host.server.url], "COWSCORE_SESSIONS_ONLY"),
+        ([host.web.url], "outside"),
+    ):
+        production = launch.server(host.site, cowscore={"SESSION_SERVER": urls})
+        tables = host.site.database.checksums()
+        refused = host.request("basics/row", host.open(), production)
+        assert (refused.status_code, refused.json()["error"]) == (503, "disabled")
+        assert why in refused.json()["detail"]
+        assert host.site.database.checksums() == tables
+    assert host.web.seen[-1] == ("POST", "/_cowscore/forwarded/do/basics/row")  # no view of the host's is there
+    assert findings(host.site.variant({"SESSION_SERVER": host.server.url}))["server"]["level"] == "error"
+
+    production = launch.server(host.site, cowscore={"SESSION_SERVER": [down, good]})
+    assert {host.do("server/pid", host.open(), production) for _ in range(8)} == {*servers.sessions[0].worker_pids()}
