@@ -55,8 +55,8 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "HOLD_SECONDS": (_number, "a number of seconds, 0 or more"),
     "POOL_SIZE": (lambda value: isinstance(value, int) and _number(value, 1), "a whole number, 1 or more"),
     "MAX_CONNECTIONS": (
-        lambda value: value is None or (isinstance(value, int) and _number(value, 4)),
-        "a whole number, 4 or more, or None for a quarter of PostgreSQL's max_connections",
+        lambda value: value is None or (isinstance(value, int) and _number(value, 3)),
+        "a whole number, 3 or more, or None for a quarter of PostgreSQL's max_connections",
     ),
     "SESSION_SERVER": (_addresses, 'an address such as "http://127.0.0.1:8001", a list of them, or None'),
     "LIMITS": (_dict_of(lambda value: _number(value) and value > 0), 'a dict of positive numbers: {"rows": 10000}'),

@@ -7,7 +7,7 @@ import os
 import re
 import threading
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -27,10 +27,10 @@ if TYPE_CHECKING:
 
 _T = TypeVar("_T")
 
-JOURNAL_CONNECTIONS = 2
+JOURNAL_CONNECTIONS = 2  # at most
 # Every query here goes by a key, so it is planned once, and for the big table that a small one will become.
 _JOURNAL_SETTINGS = """
-    SET lock_timeout = '5s'; SET default_transaction_isolation = 'read committed';
+    SET lock_timeout = '5s'; SET statement_timeout = 0; SET default_transaction_isolation = 'read committed';
     SET jit = off; SET plan_cache_mode = force_generic_plan; SET enable_seqscan = off;
     SELECT set_config(name, 'lz4', false) FROM pg_settings
     WHERE name = 'default_toast_compression' AND 'lz4' = ANY (enumvals)
@@ -106,7 +106,13 @@ def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
             "The database is behind a connection pooler such as PgBouncer, and sessions need connections of their own. "
             'Set COWSCORE["DATABASE"] to the HOST and PORT of PostgreSQL itself.'
         )
+    # Again, since the host's `connection_created` may have changed them.
+    execute(driver, f"SET application_name = '{name}'" + ("" if assume_role else "; SET ROLE NONE"))
     return wrapper
+
+
+def owns(driver: Driver) -> bool:
+    return driver in _prepared
 
 
 def is_ours(wrapper: BaseDatabaseWrapper) -> bool:
@@ -129,28 +135,32 @@ class _JournalConnection(Driver):
         return driver
 
 
+def pool_journal_connections(size: int) -> None:
+    """Keep up to `size` open, until `close`."""
+    from psycopg_pool import ConnectionPool
+
+    global _pool
+    with outside():
+        _pool = ConnectionPool(
+            connection_class=_JournalConnection,
+            min_size=0,
+            max_size=size,
+            max_idle=60,
+            timeout=5,
+            reconnect_timeout=2,
+            num_workers=1,
+            name="cowscore",
+            open=True,
+        )
+
+
 @contextmanager
 def _journal_connection() -> Iterator[Driver]:
-    global _pool
-    with _lock:
-        if _pool is None:
-            # Try once here: the pool connects in the background, where no caller would see why it fails.
-            connect("cowscore-journal").close()
-            from psycopg_pool import ConnectionPool
-
-            with outside():
-                _pool = ConnectionPool(
-                    connection_class=_JournalConnection,
-                    min_size=0,
-                    max_size=JOURNAL_CONNECTIONS,
-                    max_idle=60,
-                    timeout=5,
-                    reconnect_timeout=2,
-                    num_workers=1,
-                    name="cowscore",
-                    open=True,
-                )
-        pool = _pool
+    pool = _pool
+    if pool is None:  # this process serves no session just now, so it keeps no connection
+        with _lock, closing(_JournalConnection.connect()) as driver:
+            yield driver
+        return
     driver = pool.getconn()
     try:
         yield driver
@@ -174,8 +184,7 @@ def on_journal(work: Callable[[Driver], _T]) -> _T:
 @atexit.register
 def close() -> None:
     global _pool
-    with _lock:
-        pool, _pool = _pool, None
+    pool, _pool = _pool, None
     if pool:
         pool.close()
 

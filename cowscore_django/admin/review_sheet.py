@@ -95,7 +95,9 @@ class ReviewSheet:
             needs=needs,
             rows=[self._row(row) for row in rows[:most]],
             more_rows=max(0, len(rows) - most),
-            effects=[e for e in step.effects if e.kind != "cache" and e.state not in ("ran", "retried", "dropped")],
+            effects=[
+                e for e in step.effects if e.kind != "cache" and e.state not in ("ran", "retried", "dropped", "private")
+            ],
         )
 
     def _row(self, row: NetRow) -> dict[str, Any]:

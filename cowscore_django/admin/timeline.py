@@ -28,7 +28,7 @@ _WENT_WRONG = (
     | Q(score__cause__gt="")
     | Q(score__isnull=True, status_code__gte=400)
 )
-_ROUTINE = Q(kind="cache") | Q(state__in=["ran", "retried"])  # these are on the operation's own page
+_ROUTINE = Q(kind="cache") | Q(state__in=["ran", "retried", "private"])  # these are on the operation's own page
 
 
 @dataclass

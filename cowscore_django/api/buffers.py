@@ -1,22 +1,19 @@
 """Keep a request so that it can be run again, and a streamed response so that it is made inside the session."""
 
 import io
-import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import suppress
 from tempfile import SpooledTemporaryFile
-from typing import IO, Any
+from typing import IO
 
-from asgiref.sync import async_to_sync
 from django.core.handlers.wsgi import LimitedStream
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest
 
 from cowscore_django.conf import config
-from cowscore_django.errors import BadRequest, OverLimit
-from cowscore_django.journal.writer import too_large
+from cowscore_django.errors import BadRequest
+from cowscore_django.limits import too_large
 
 IN_MEMORY = 2**20
-_STREAM_SECONDS = 60
 
 
 def spool() -> IO[bytes]:
@@ -75,43 +72,6 @@ class BufferedRequest:
         self._body.seek(0)
         request._stream = LimitedStream(self._body, self.size)  # type: ignore[assignment,arg-type]
         return request
-
-
-def drain(response: StreamingHttpResponse) -> Exception | None:
-    """Make the whole body now. If that raises, the client gets the body so far and then the same broken stream."""
-    body = spool()
-    deadline, failure = time.monotonic() + _STREAM_SECONDS, None
-    content: Any = response.streaming_content
-
-    def keep(chunk: bytes) -> None:
-        body.write(chunk)
-        if body.tell() > config().limits.megabytes * 2**20:
-            raise too_large()
-        if time.monotonic() > deadline:
-            raise OverLimit(f"In a session, a streamed response must end within {_STREAM_SECONDS} seconds.")
-
-    async def keep_all() -> None:
-        async for chunk in content:
-            keep(chunk)
-
-    try:
-        if response.is_async:
-            async_to_sync(keep_all)()
-        else:
-            for chunk in content:
-                keep(chunk)
-    except OverLimit:
-        raise
-    except Exception as error:
-        failure = error
-    finally:  # a generator that was cut short still has its clean-up to run, and that may query
-        closers = response._resource_closers  # type: ignore[attr-defined]
-        while closers:
-            with suppress(Exception):
-                closers.pop(0)()
-
-    response.streaming_content = played_back(body, failure, response.is_async)
-    return failure
 
 
 def played_back(body: IO[bytes], failure: Exception | None, is_async: bool) -> Iterator[bytes] | AsyncIterator[bytes]:

@@ -4,7 +4,6 @@ import re
 from collections.abc import Callable
 from contextlib import suppress
 
-from django.core import signals
 from django.core.cache import close_caches
 from django.db import connections
 from django.http import HttpRequest, StreamingHttpResponse
@@ -12,10 +11,11 @@ from django.http.response import HttpResponseBase
 
 from cowscore_django.api import request_log
 from cowscore_django.api.browser import cookie
-from cowscore_django.api.buffers import BufferedRequest, drain
+from cowscore_django.api.buffers import BufferedRequest, played_back, spool
 from cowscore_django.api.links import Links
 from cowscore_django.api.refusals import refusal
 from cowscore_django.api.routing import HEADER, NamedSession
+from cowscore_django.api.streams import drain
 from cowscore_django.context import Active
 from cowscore_django.errors import Conflict, CowscoreError, Disabled, NotOpen, UnknownSession
 from cowscore_django.sessions import operations
@@ -59,11 +59,10 @@ def _run(request: HttpRequest, named: NamedSession, get_response: View) -> HttpR
         head = kept.head(request_log.PARSED_REQUEST)
         request_log.note_request(active.draft, kept.rewound(), head, kept.size)
         response = get_response(request)
-        failure = drain(response) if isinstance(response, StreamingHttpResponse) else None
+        failure = _finish(request, response)
         request_log.note_response(active.draft, request, response)
         if failure := failure or active.exception:
             active.draft.fail(failure)
-        _finish_early(response)
         return response
 
     response = operations.run(named.session_id, work)
@@ -74,9 +73,27 @@ def _run(request: HttpRequest, named: NamedSession, get_response: View) -> HttpR
     return response
 
 
-def _finish_early(response: HttpResponseBase) -> None:
-    """The host's `request_finished` receivers may write too. They run now, and closing only tidies up."""
-    signals.request_finished.send(sender=None)
+def _finish(request: HttpRequest, response: HttpResponseBase) -> Exception | None:
+    """
+    Do now, inside the session, what a web server does with a response: read its stream and close it. Closers and
+    `request_finished` receivers may write too. If the stream raises, the client gets a stream that breaks there.
+    """
+    if not isinstance(response, StreamingHttpResponse):
+        _close_early(response)
+        return None
+    body = spool()
+    try:
+        failure = drain(request, response, body)
+    finally:
+        _close_early(response)
+    response.streaming_content = played_back(body, failure, response.is_async)
+    return failure
+
+
+def _close_early(response: HttpResponseBase) -> None:
+    """The web server will close it a second time, and that only tidies up."""
+    response.close()
+    response.closed = False
 
     def close() -> None:
         for closer in response._resource_closers:  # type: ignore[attr-defined]

@@ -7,14 +7,14 @@ import zlib
 from contextlib import suppress
 from functools import lru_cache
 from typing import Any
-from urllib.parse import parse_qsl
+from urllib.parse import parse_qsl, urlencode
 
 from django.http import HttpRequest, HttpResponse, QueryDict
 from django.http.response import HttpResponseBase
 from django.utils.functional import LazyObject, empty
 
 from cowscore_django.context import Draft
-from cowscore_django.redaction import MASK, Masker
+from cowscore_django.redaction import MASK, Masker, shapes
 
 PARSED_REQUEST = 256 * 2**10
 _PARSED_RESPONSE = 8 * 2**10
@@ -34,7 +34,7 @@ def note_request(draft: Draft, request: HttpRequest, body: bytes, size: int) -> 
     for name in [name for name in draft.request_headers if name.lower() in hidden]:
         draft.masker.learn([draft.request_headers[name]])
         draft.request_headers[name] = MASK
-    draft.masker.learn_named(dict(parse_qsl(draft.query)))
+    draft.query = _masked_query(draft.query, draft.masker)
     if not size:
         return
     kind = request.content_type or ""
@@ -43,6 +43,14 @@ def note_request(draft: Draft, request: HttpRequest, body: bytes, size: int) -> 
             draft.request_body = _form(QueryDict(body))
     elif not kind.startswith("multipart/"):
         draft.request_body = _parsed(body, size, draft.masker)
+
+
+def _masked_query(query: str, masker: Masker) -> str:
+    """Percent-encoding hides a secret's shape, so each value is looked at decoded."""
+    pairs = parse_qsl(query, keep_blank_values=True)
+    masker.learn_named(dict(pairs))
+    masked = [(name, shapes.mask(value, lambda secret: masker.learn([secret]))) for name, value in pairs]
+    return query if masked == pairs else urlencode(masked, safe="*")
 
 
 def note_response(draft: Draft, request: HttpRequest, response: HttpResponseBase) -> None:

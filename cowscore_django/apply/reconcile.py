@@ -63,6 +63,33 @@ class Reconciler:
         gap.corrections += [NetRow(row.table, "delete", row.key, {}, {}) for row in strays]
         return gap
 
+    def unexplained(self) -> list[NetRow]:
+        """
+        Updates that a trigger made in the session and not now, although all of the session's own writes met the same
+        values as they did then. So the trigger stood in for a statement, or it reads a setting of the request's.
+        """
+        done = {identity(row.table, row.key): row for row in self._done if not row.gone}
+        pairs = [(want, done.get(identity(want.table, want.key))) for want in self._wanted]
+        for want, have in pairs:
+            own = want.direct if want.action == "update" else None if want.derived else ()
+            if own is None or (want.action == "update" and not own):
+                continue
+            if have is None or any(
+                (have.context | have.before).get(n) != want.before[n] for n in own if n in want.before
+            ):
+                return []
+        return [want for want, have in pairs if want.action == "update" and have is None]
+
+    def found_as_before(self, want: NetRow) -> bool:
+        """Whether a row that has now been written still had the values that the session saw."""
+        have = next((row for row in self._done if (row.table, row.key) == (want.table, want.key)), None)
+        columns = self.tables[want.table].by_name
+        return have is not None and all(
+            before in (want.before.get(name), want.after[name]) or columns[name].kind in _CLOCK
+            for name, before in have.before.items()
+            if name in want.after
+        )
+
     def _updated_more(self) -> bool:
         """
         Whether a column changed that the session left alone.

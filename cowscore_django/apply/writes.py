@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from functools import cache, lru_cache, partial
 
+from cowscore_django.capture import catalog
 from cowscore_django.database import execute
 from cowscore_django.driver import Driver, sql
 from cowscore_django.rows.net import NetRow
@@ -15,8 +16,13 @@ _Shape = tuple[str, str, tuple[str, ...], tuple[str, ...]]  # action, table, key
 _ORDER = {"delete": 0, "update": 1, "insert": 2}  # free unique values before anything takes them
 
 
-def write(driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow]) -> list[NetRow]:
-    """Returns the updates whose row does not exist. Deleting a row that is already gone is no error."""
+def write(
+    driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow], hiding: Collection[str] = ()
+) -> list[NetRow]:
+    """
+    Returns the updates whose row does not exist. Deleting a row that is already gone is no error, except in the tables
+    named in `hiding`, where row-level security may only be hiding it.
+    """
     groups: dict[_Shape, list[NetRow]] = {}
     shape_of = cache(partial(_shape, tables))
     for row in rows:
@@ -28,12 +34,23 @@ def write(driver: Driver, tables: Mapping[str, Table], rows: Iterable[NetRow]) -
         query = _statement(table, action, key, columns)
         # Without a key, equal rows can only be told apart by taking them one at a time.
         for batch in [group] if table.key or action == "insert" else ([row] for row in group):
-            values = [[*map(row.key.__getitem__, key), *map(row.after.__getitem__, columns)] for row in batch]
-            cursor = execute(driver, query, [json.dumps(values, ensure_ascii=False)])
+            cursor = execute(driver, query, [_parameter(batch, key, columns)])
+            if action == "delete" and name in hiding and cursor.rowcount < len(batch):
+                missing += batch
             if action == "update" and cursor.rowcount < len(batch):
                 found = {place for (place,) in cursor}
                 missing += [row for place, row in enumerate(batch, 1) if place not in found]
     return missing
+
+
+def exists(driver: Driver, table: Table, row: NetRow) -> bool:
+    key = tuple(sorted(row.key))
+    return bool(execute(driver, _statement(table, "find", key, ()), [_parameter([row], key, ())]).rowcount)
+
+
+def _parameter(rows: list[NetRow], key: tuple[str, ...], columns: tuple[str, ...]) -> str:
+    values = [[*map(row.key.__getitem__, key), *map(row.after.__getitem__, columns)] for row in rows]
+    return json.dumps(values, ensure_ascii=False)
 
 
 def _shape(
@@ -62,10 +79,13 @@ def _statement(table: Table, action: str, key: tuple[str, ...], columns: tuple[s
 
     same = sql.SQL("t.{} = {}" if table.key else "u.{}::text IS NOT DISTINCT FROM {}::text")
     where = sql.SQL(" AND ").join(same.format(sql.Identifier(n), value(place, n)) for place, n in enumerate(key))
+    where = sql.SQL("{} AND {}").format(where, catalog.own_rows(table, "t" if table.key else "u"))
     if not table.key:
         one = sql.SQL("(t.tableoid, t.ctid) = (SELECT u.tableoid, u.ctid FROM {} u WHERE {} LIMIT 1)")
         where = one.format(target, where)
-    if action == "delete":
+    if action == "find":
+        query = sql.SQL("SELECT FROM {} t, {} WHERE {}").format(target, source, where)
+    elif action == "delete":
         query = sql.SQL("DELETE FROM {} t USING {} WHERE {}").format(target, source, where)
     else:
         assignments = [sql.SQL("{} = {}").format(sql.Identifier(n), v) for n, v in zip(columns, values, strict=True)]

@@ -8,10 +8,12 @@ from typing import Any
 from django.db.models import Field, ForeignKey
 
 from cowscore_django.database import execute, execute_often, queries
-from cowscore_django.driver import Driver
+from cowscore_django.driver import Driver, sql
 from cowscore_django.host.models import fields_by_column, key_fields, model_for_table, table_name
 from cowscore_django.host.selectors import aliases_of
+from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Column, Kind, Table
+from cowscore_django.rows.values import split_row
 
 _SQL = queries(__file__)
 SHAPES = _SQL["shapes"]
@@ -38,12 +40,47 @@ class Relation:
     table: Table
     order: tuple[str, ...]  # a partition's columns need not be in its root's order
     shape: str
-    triggered: bool = False  # the host has triggers on it
+    row_security: bool
+    virtual: tuple[str, ...]  # its virtual generated columns
+    virtual_query: str  # which works them out from a row's text
+    triggered: bool = False  # the host has triggers or rules on it
     rewritten: bool = False  # one of them runs before each update, and can change the values that are written
 
 
 _relations: dict[int, Relation] = {}
 _oids: dict[str, int] = {}
+
+
+def knows(shapes: Iterable[tuple[Any, ...]]) -> bool:
+    """Whether these tables' rows can be read without another query."""
+    return all(
+        oid in _relations and _relations[oid].shape == shape and not _relations[oid].virtual for oid, shape, _ in shapes
+    )
+
+
+def own_rows(table: Table, alias: str) -> sql.Composed:
+    """A condition that leaves out the rows of tables that inherit from this one. `ONLY` would miss partitions too."""
+    condition = sql.SQL("coalesce(pg_partition_root({0}.tableoid), {0}.tableoid) = {1}::regclass")
+    return condition.format(sql.Identifier(alias), sql.Identifier(table.schema, table.relname).as_string())
+
+
+def hiding_rows(driver: Driver, relations: Iterable[Relation]) -> set[str]:
+    """The names of those on which row-level security applies to this connection's role."""
+    return {
+        table.name
+        for table in (relation.table for relation in relations if relation.row_security)
+        if execute(driver, _SQL["row_security"], [table.schema, table.relname]).fetchone() == (True,)
+    }
+
+
+def behind_view(driver: Driver, name: str) -> dict[str, tuple[int, str]]:
+    """For each column of a view that shows a table's column as it is: that table's oid, and the column's name there."""
+    return {shown: (oid, column) for shown, oid, column in execute(driver, _SQL["behind_view"], [name])}
+
+
+def virtual_values(driver: Driver, relation: Relation, row: str) -> Values:
+    [(text,)] = execute(driver, relation.virtual_query, [row])
+    return dict(zip(relation.virtual, split_row(text), strict=True))
 
 
 def from_shapes(driver: Driver, shapes: Iterable[tuple[Any, ...]]) -> dict[int, Relation]:
@@ -98,7 +135,11 @@ def _describe(driver: Driver, oid: int, shape: str) -> Relation:
         model=model._meta.label if model else None,
         aliases=(*(aliases_of(model) if model else ()), *({found["relname"]} - {found["name"]})),
     )
-    return Relation(table, tuple(found["order"]), shape)
+    # The server has quoted the expressions and the types.
+    expressions = ", ".join(f"({expression})::{type}" for _, expression, type in found["virtual"])
+    query = f"SELECT ROW({expressions})::text FROM (SELECT ($1::text::{found['own_type']}).*) t"
+    virtual = tuple(name for name, *_ in found["virtual"])
+    return Relation(table, tuple(found["order"]), shape, found["row_security"], virtual, query)
 
 
 def _column(found: dict[str, Any], field: "Field[Any, Any] | None") -> Column:

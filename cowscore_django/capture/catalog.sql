@@ -1,13 +1,16 @@
 -- name: shapes
 -- Cheap enough for every operation: whether a table still is what we think, and whether the host has triggers on it.
 SELECT c.oid,
-       concat_ws(' ', c.relname, c.relispartition,
+       concat_ws(' ', c.relname, c.relispartition, c.relrowsecurity,
            (SELECT string_agg(concat_ws(':', a.attname, a.atttypid, a.attgenerated, a.atthasdef), ',' ORDER BY a.attnum)
             FROM pg_attribute a WHERE a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped),
            (SELECT i.indkey FROM pg_index i WHERE i.indrelid = c.oid AND i.indisprimary)),
-       -- Null without triggers; true if one runs before each updated row (bits 1, 2 and 16), and so can rewrite it.
-       (SELECT bool_or(t.tgtype & 19 = 19) FROM pg_trigger t
-        WHERE t.tgrelid = c.oid AND NOT t.tgisinternal AND t.tgname NOT LIKE '0\_cowscore%')
+       -- Null without triggers or rules; true if a trigger runs before each updated row (bits 1, 2 and 16), and so can
+       -- rewrite it.
+       coalesce((SELECT bool_or(t.tgtype & 19 = 19) FROM pg_trigger t
+                 WHERE t.tgrelid = c.oid
+                   AND NOT t.tgisinternal AND t.tgname NOT LIKE '0\_cowscore%'),
+                CASE WHEN c.relhasrules THEN false END)
 FROM pg_class c WHERE c.oid = ANY ($1::oid[])
 
 -- name: find
@@ -23,6 +26,11 @@ SELECT json_build_object(
     'name', CASE WHEN n.oid = home.oid THEN c.relname::text ELSE n.nspname || '.' || c.relname END,
     'schema', n.nspname,
     'relname', c.relname,
+    'row_security', c.relrowsecurity,
+    'own_type', $1::oid::regclass::text,
+    'virtual', ARRAY(SELECT json_build_array(a.attname, pg_get_expr(d.adbin, d.adrelid), format_type(a.atttypid, a.atttypmod))
+                     FROM pg_attribute a JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
+                     WHERE a.attrelid = $1::oid AND a.attgenerated = 'v'),
     'order', ARRAY(SELECT attname FROM pg_attribute
                    WHERE attrelid = $1::oid AND attnum > 0 AND NOT attisdropped ORDER BY attnum),
     'key', ARRAY(SELECT a.attname FROM pg_constraint k, unnest(k.conkey) WITH ORDINALITY u (attnum, place), pg_attribute a
@@ -52,3 +60,18 @@ SELECT json_build_object(
 )::text
 FROM home, pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.oid = coalesce(pg_partition_root($1::oid), $1::oid)
+
+-- name: row_security
+SELECT row_security_active(format('%I.%I', $1::text, $2::text))
+
+-- name: behind_view
+-- The stored parse tree is the only place that says which column each of a view's columns shows.
+SELECT shown.attname, base.attrelid, base.attname
+FROM pg_rewrite r JOIN pg_class v ON v.oid = r.ev_class AND v.relkind = 'v',
+     regexp_matches(r.ev_action::text, ':resno (\d+) :resname (\S+) :ressortgroupref \d+ :resorigtbl (\d+) :resorigcol (\d+)', 'g')
+         WITH ORDINALITY AS entry (part, place),
+     pg_attribute shown, pg_attribute base
+WHERE r.ev_class = to_regclass($1) AND r.rulename = '_RETURN'
+  AND (shown.attrelid, shown.attnum, shown.attname::text) = (v.oid, part[1]::int, part[2])
+  AND (base.attrelid, base.attnum) = (part[3]::oid, part[4]::int)
+ORDER BY place

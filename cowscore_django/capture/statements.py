@@ -1,28 +1,24 @@
 """The statement log: which SQL ran, for which model, from which line of the host, and what the database said."""
 
 import re
-import sys
 import time
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from functools import lru_cache, partial
 from itertools import cycle, islice
-from types import FrameType
 from typing import Any
 
 from django.db.models import Model
 
+from cowscore_django.capture.callers import caller
 from cowscore_django.context import Active, current
 from cowscore_django.driver import psycopg
 from cowscore_django.host.models import model_for_table
-from cowscore_django.redaction import MASK, Masker, is_secret_name
+from cowscore_django.host.secrets import holds_keys
+from cowscore_django.redaction import MASK, Masker, is_secret_name, is_secret_value
 
 _MOST, _MOST_WITH_ERRORS = 300, 400
 _LONGEST_SQL, _MOST_PARAMS, _LONGEST_PARAM = 4000, 60, 200
-_FRAMEWORKS = frozenset(
-    {"django", "cowscore_django", "rest_framework", "asgiref", "psycopg", "contextlib", "functools", "threading"}
-)
-_passed_over: set[str] = set()  # their modules, as they are met
 _TABLE = re.compile(r'\b(?:INTO|UPDATE|FROM|COPY)\s+"?(\w+)', re.IGNORECASE)
 _INSERT = re.compile(r"\s*INSERT\s+INTO\s+\S+\s*\(([^)]*)\)", re.IGNORECASE)
 _TOKEN = re.compile(r"""%s|'(?:[^']|'')*'|"(\w+)"|::\w+|\b([a-z_]\w*)\b(?!\s*\()""")
@@ -58,7 +54,7 @@ class StatementLog:
         finally:
             if len(self._entries) < (_MOST_WITH_ERRORS if "error" in entry else _MOST):
                 entry["ms"] = round((time.perf_counter() - started) * 1000, 2)
-                entry["caller"], entry["origin"] = _caller(), self._active.origin
+                entry["caller"], entry["origin"] = caller(), self._active.origin
                 self._entries.append(entry)
             else:
                 self._unlogged += 1
@@ -103,27 +99,15 @@ def _describe(error: Exception) -> dict[str, str]:
     }
 
 
-def _caller() -> str:
-    frame: FrameType | None = sys._getframe(2)
-    while frame:
-        module = frame.f_globals.get("__name__", "")
-        if module not in _passed_over:
-            if module == "cowscore_django.middleware":  # further out there is only the web server
-                break
-            if module.partition(".")[0] not in _FRAMEWORKS:
-                return f"{module}:{frame.f_lineno} in {frame.f_code.co_name}"
-            _passed_over.add(module)
-        frame = frame.f_back
-    return ""
-
-
 def _masked(entry: dict[str, Any], masker: Masker) -> dict[str, Any]:
     sql, model, secret = _study((entry["sql"] or "")[: _LONGEST_SQL * 8])
     params = entry["params"] or ()
     if not isinstance(params, Mapping):
         params = [
-            MASK if hide and isinstance(value, str | bytes | list) else _param(value, masker)
-            for value, hide in islice(zip(params, cycle(secret or (False,))), _MOST_PARAMS)
+            MASK
+            if name and isinstance(value, str | bytes | list) and is_secret_value(name, value)
+            else _param(value, masker)
+            for value, name in islice(zip(params, cycle(secret or ("",))), _MOST_PARAMS)
         ]
     else:
         params = [_param(masker.data(params), masker)]
@@ -137,24 +121,30 @@ def _param(value: Any, masker: Masker) -> Any:
     value = getattr(value, "obj", value)  # psycopg's Jsonb and Binary
     if isinstance(value, bytes | memoryview):
         return f"<{len(value)} bytes>"
-    return masker.text(str(masker.data(value) if isinstance(value, dict | list) else value))[:_LONGEST_PARAM]
+    return masker.value(
+        masker.text(str(masker.data(value) if isinstance(value, dict | list) else value))[: 10 * _LONGEST_PARAM]
+    )[:_LONGEST_PARAM]
 
 
 @lru_cache(maxsize=256)
-def _study(sql: str) -> tuple[str, str, tuple[bool, ...]]:
-    """The SQL with secret literals masked, its model, and for each placeholder whether it is a secret's."""
+def _study(sql: str) -> tuple[str, str, tuple[str, ...]]:
+    """The SQL with secret literals masked, its model, and for each placeholder its column, if that may be secret."""
     table = _TABLE.search(sql)
     model = table and model_for_table(table[1])
     insert = _INSERT.match(sql)
-    columns = [is_secret_name(name.strip(' "\n')) for name in insert[1].split(",")] if insert else []
-    secret: list[bool] = []
-    after_secret = False
+
+    def suspect(name: str) -> str:
+        return "" if not is_secret_name(name) else "secret" if table and holds_keys(table[1]) else name
+
+    columns = [suspect(name.strip(' "\n')) for name in insert[1].split(",")] if insert else []
+    secret: list[str] = []
+    after_secret = ""
 
     def visit(token: re.Match[str]) -> str:
         nonlocal after_secret
         if name := token[1] or token[2]:
             if name not in ("in", "like", "ilike", "is", "not", "any"):
-                after_secret = is_secret_name(name)
+                after_secret = suspect(name)
         elif token[0] == "%s":
             secret.append(after_secret)
         elif token[0][0] == "'" and (after_secret or any(columns)):
@@ -163,5 +153,5 @@ def _study(sql: str) -> tuple[str, str, tuple[bool, ...]]:
 
     sql = _TOKEN.sub(visit, sql)
     if any(columns):  # by position where every value is a placeholder; otherwise there is no telling
-        secret = columns if len(secret) % len(columns) == 0 else [True]
+        secret = columns if len(secret) % len(columns) == 0 else ["secret"]
     return sql, model._meta.label if model else "", tuple(secret)

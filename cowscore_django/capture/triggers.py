@@ -28,6 +28,7 @@ class Coverage:
     partitioned: bool
     owned: bool
     enabled: bool | None  # None: there is no trigger
+    outdated: str | None  # the name of a trigger that an earlier release made
 
     def __str__(self) -> str:
         return f"{self.schema}.{self.table}"
@@ -66,12 +67,12 @@ def install(driver: Driver) -> list[str]:
             str(table): _query(
                 "trigger",
                 # ATTACH PARTITION fails if the new partition has a trigger with the name of one on its parent.
-                name=sql.Identifier(f"{_NAME}_{table.oid}" if table.partitioned else _NAME),
+                name=sql.Identifier(table.outdated or (f"{_NAME}_{table.oid}" if table.partitioned else _NAME)),
                 table=sql.Identifier(table.schema, table.table),
                 function=function,
             )
             for table in coverage(driver)
-            if table.enabled is None and table.owned
+            if table.owned and (table.enabled is None or (table.enabled and table.outdated))
         },
     )
 

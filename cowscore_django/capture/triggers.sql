@@ -19,9 +19,13 @@ END
 $$
 
 -- name: trigger
--- It names no column, so it blocks no migration, and production's rows never get past WHEN.
-CREATE TRIGGER {name} AFTER INSERT OR UPDATE OR DELETE ON {table} FOR EACH ROW
-WHEN (current_setting('cowscore.capture', true) <> '') EXECUTE FUNCTION {function}()
+-- It names no column, so it blocks no migration, and production's rows never get past WHEN's first test.
+-- The function runs only when a statement has written all its rows, but WHEN runs for each as it is written. So that is
+-- where rows are counted: the sequence raises an error at its end. A function of ours could do the same, but production
+-- would then need the right to execute it. The argument is the version of this definition.
+CREATE OR REPLACE TRIGGER {name} AFTER INSERT OR UPDATE OR DELETE ON {table} FOR EACH ROW
+WHEN (current_setting('cowscore.capture', true) <> '' AND nextval(to_regclass('pg_temp.cowscore_rows')) IS DISTINCT FROM 0)
+EXECUTE FUNCTION {function}('2')
 
 -- name: home
 SELECT n.nspname, (SELECT obj_description(p.oid, 'pg_proc') FROM pg_proc p
@@ -33,7 +37,9 @@ WHERE c.oid = to_regclass('cowscore_session')
 -- Partitions inherit their root's trigger.
 SELECT c.oid, n.nspname, c.relname, c.relkind = 'p', pg_has_role(c.relowner, 'USAGE'),
        (SELECT bool_or(t.tgenabled IN ('O', 'A')) FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
-        WHERE t.tgrelid = c.oid AND p.proname = 'cowscore_capture')
+        WHERE t.tgrelid = c.oid AND p.proname = 'cowscore_capture'),
+       (SELECT min(t.tgname::text) FROM pg_trigger t JOIN pg_proc p ON p.oid = t.tgfoid
+        WHERE t.tgrelid = c.oid AND p.proname = 'cowscore_capture' AND t.tgnargs = 0)
 FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
 WHERE c.relkind IN ('r', 'p') AND NOT c.relispartition AND c.relpersistence <> 't'
   AND n.nspname !~ '^pg_' AND n.nspname <> 'information_schema'

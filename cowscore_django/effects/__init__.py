@@ -8,15 +8,15 @@ from typing import TYPE_CHECKING
 from uuid import UUID
 
 from cowscore_django import context
-from cowscore_django.effects import registry
-from cowscore_django.effects.record import HELD, RELEASED
+from cowscore_django.effects import gate, registry
+from cowscore_django.effects.record import HELD, RELEASED, SENT
 from cowscore_django.effects.tasks.queue import drain
 from cowscore_django.errors import BadRequest
 
 if TYPE_CHECKING:
     from cowscore_django.models import Effect
 
-__all__ = ["HELD", "RELEASED", "forget", "install", "obstacle", "release", "run_pending"]
+__all__ = ["HELD", "RELEASED", "SENT", "conclude", "drain", "forget", "gate", "install", "obstacle", "release"]
 
 
 def install() -> None:
@@ -24,9 +24,8 @@ def install() -> None:
     registry.adapters()
 
 
-def run_pending(active: context.Active) -> None:
-    """Run the background tasks that the operation started. Called after the view, still inside the session."""
-    drain(active)
+def conclude() -> None:
+    """Called inside the operation, once its view, its tasks and its threads have ended."""
     for adapter in registry.adapters():
         adapter.after_view()
 

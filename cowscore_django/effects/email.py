@@ -12,6 +12,7 @@ from django.utils.module_loading import import_string
 
 from cowscore_django.context import Active, current
 from cowscore_django.effects.adapter import Adapter
+from cowscore_django.effects.gate import call_claimed
 from cowscore_django.effects.record import HELD, PICKLE, class_path, record
 from cowscore_django.hooks import Function, divert, divert_family, on_import, patch
 
@@ -27,7 +28,7 @@ class EmailAdapter(Adapter):
     def install(self) -> None:
         divert_family(BaseEmailBackend, {"open": _skip, "close": _skip, "send_messages": _hold})
         patch(BaseEmailBackend, "__new__", _note_arguments)
-        on_import("smtplib", lambda smtplib: divert(smtplib.SMTP, "sendmail", _refuse))
+        on_import("smtplib", _guard_smtplib)
 
     def release(self, payload: bytes) -> None:
         kept = pickle.loads(payload)
@@ -39,6 +40,14 @@ class EmailAdapter(Adapter):
         else:
             backend = import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
         backend.send_messages([pickle.loads(kept["message"])])
+
+
+def _guard_smtplib(smtplib: Any) -> None:
+    """Greeting the server and logging in are harmless. Sending a message is refused."""
+    divert(smtplib.SMTP, "sendmail", _refuse)
+    divert(smtplib.SMTP, "data", lambda active, data, smtp, msg: _refuse(active, data, smtp, "", []))
+    for name in ("connect", "send"):
+        divert(smtplib.SMTP, name, call_claimed)
 
 
 def _note_arguments(original: Function) -> Function:

@@ -12,6 +12,7 @@ from cowscore_django.redaction import Masker
 
 HELD = "held"  # the one state that awaits release
 RELEASED = "released"
+SENT = "sent"  # it reached the real world, and cannot be taken back
 PICKLE = 5  # a fixed protocol: another process, on another Python, may read the payload
 
 _LONGEST_TEXT = 4000
@@ -24,15 +25,15 @@ def record(active: Active, kind: str, state: str, summary: str, /, **detail: Any
     masker = active.draft.masker
     if active.origin:
         detail["origin"] = active.origin
-    effect = EffectDraft(kind, state, masker.text(summary)[:_LONGEST_TEXT], _brief(masker.data(detail), masker))
+    effect = EffectDraft(kind, state, masker.value(summary)[:_LONGEST_TEXT], _brief(masker.data(detail), masker))
     active.draft.effects.append(effect)
     return effect
 
 
 @contextmanager
-def private_writes() -> Iterator[None]:
+def private_writes(private: bool = True) -> Iterator[None]:
     """What this block writes to a cache or to Redis is the session's own bookkeeping, which promotion leaves out."""
-    token = _private.set(True)
+    token = _private.set(private)
     try:
         yield
     finally:

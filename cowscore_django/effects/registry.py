@@ -8,19 +8,31 @@ from django.utils.module_loading import import_string
 from cowscore_django.conf import config
 from cowscore_django.effects.adapter import Adapter, untagged
 from cowscore_django.effects.cache import CacheAdapter
+from cowscore_django.effects.cacheops import CacheopsAdapter
+from cowscore_django.effects.channels import ChannelsAdapter
 from cowscore_django.effects.email import EmailAdapter
 from cowscore_django.effects.files import FileAdapter
 from cowscore_django.effects.http import HttpAdapter
+from cowscore_django.effects.redis import RedisAdapter
 from cowscore_django.effects.tasks.celery import CeleryAdapter
 from cowscore_django.effects.tasks.django_tasks import BackportAdapter, DjangoTasksAdapter
+from cowscore_django.effects.tasks.dramatiq import DramatiqAdapter
+from cowscore_django.effects.tasks.huey import HueyAdapter
+from cowscore_django.effects.tasks.rq import RqAdapter
 from cowscore_django.errors import BadRequest, Disabled
 
 _OURS: tuple[type[Adapter], ...] = (
     CeleryAdapter,
     DjangoTasksAdapter,
     BackportAdapter,
+    RqAdapter,
+    DramatiqAdapter,
+    HueyAdapter,
     EmailAdapter,
     CacheAdapter,
+    CacheopsAdapter,
+    RedisAdapter,
+    ChannelsAdapter,
     FileAdapter,
     HttpAdapter,
 )

@@ -7,8 +7,14 @@ from cowscore_django.rows.changes import Values
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 
-# Django's own records of who signed in and who used the admin. They say how a thing was done, not what was done.
-BOOKKEEPING = Selectors(["sessions.Session", "django_session", "admin.LogEntry", "*.last_login"])
+# Records of who signed in, who used the admin, and which tasks ran. They say how a thing was done, not what was done.
+BOOKKEEPING = Selectors(
+    [
+        *("sessions.Session", "django_session", "admin.LogEntry", "*.last_login"),
+        *(f"django_celery_results.{model}" for model in ("TaskResult", "GroupResult", "ChordCounter")),
+        "django_dramatiq.Task",
+    ]
+)
 
 # The columns that can serve as a row's name, best first.
 TITLES = ("title", "name", "label", "subject", "summary", "username", "slug", "body", "text")

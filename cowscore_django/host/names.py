@@ -9,7 +9,7 @@ from django.db import transaction
 from django.db.models import Model, QuerySet
 
 from cowscore_django.host.conventions import TITLES
-from cowscore_django.host.secrets import is_secret, secret_columns, shown
+from cowscore_django.host.secrets import is_secret, random_keys, secret_columns, shown
 from cowscore_django.redaction import MASK, Masker
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
@@ -28,7 +28,7 @@ def row_name(table: Table, key: Values) -> str:
 
 def short_row_name(table: Table, key: Values) -> str:
     """Such as "tracker.Issue 6", to start a sentence."""
-    if secret_columns(table).intersection(key):
+    if secret_columns(table).intersection(key) or random_keys(table, [key]):
         return f"A row of {table.label}"
     return f"{table.label} {', '.join(map(str, shown(table, key).values()))}"
 

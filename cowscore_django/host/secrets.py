@@ -1,5 +1,7 @@
 """Which columns and fields hold secrets. Whatever shows or exports a row's values goes through `shown`."""
 
+import re
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -8,7 +10,8 @@ from django.db import models
 from cowscore_django.conf import config
 from cowscore_django.host.models import stored_field
 from cowscore_django.host.selectors import selects
-from cowscore_django.redaction import MASK, Masker, sounds_secret
+from cowscore_django.redaction import MASK, Masker, is_secret_value, sounds_secret
+from cowscore_django.redaction.names import is_plain_key
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
@@ -17,6 +20,9 @@ from cowscore_django.rows.values import decode
 # Types that are not secret for their name alone: `token_expires_at`, say. As the journal and as Django know them.
 _PLAIN_KINDS = ("bool", "int", "float", "date", "time", "datetime")
 _PLAIN_FIELDS = (models.BooleanField, models.IntegerField, models.FloatField, models.DateField, models.TimeField)
+_HOLDS_KEYS = re.compile(
+    r"token|secret|credential|key(?!word|value)|invit|confirm|activation|verif|licen[cs]e|otp|device|webhook|reset"
+)
 
 
 def secret_columns(table: Table) -> frozenset[str]:
@@ -30,7 +36,11 @@ def _secret_columns(table: Table, redact: Selectors) -> frozenset[str]:
         column.name
         for column in table.columns
         if column.kind not in _PLAIN_KINDS
-        and (_secret_name(column.references[1]) if column.references else _secret_name(column.name, column.field))
+        and (
+            _secret_name(*column.references)
+            if column.references
+            else _secret_name(table.relname, column.name, column.field)
+        )
     }
 
 
@@ -44,18 +54,31 @@ def _is_secret(field: Any, model: type[models.Model], redact: Selectors) -> bool
     stored = stored_field(field)
     if selects(redact, model, field) or selects(redact, stored.model, stored):
         return True
-    return not isinstance(stored, _PLAIN_FIELDS) and _secret_name(stored.column, stored.name)
+    return not isinstance(stored, _PLAIN_FIELDS) and _secret_name(
+        stored.model._meta.db_table, stored.column, stored.name
+    )
 
 
-def _secret_name(*names: str | None) -> bool:
-    return any(name and sounds_secret(name) for name in names)
+def _secret_name(table: str, *names: str | None) -> bool:
+    """A plain `key` is a secret in a table of tokens or invitations, and not in one of projects or settings."""
+    return any(name and sounds_secret(name) and (not is_plain_key(name) or holds_keys(table)) for name in names)
+
+
+def holds_keys(table: str) -> bool:
+    return bool(_HOLDS_KEYS.search(table.lower()))
+
+
+def random_keys(table: Table, images: Iterable[Values]) -> set[str]:
+    """The plain `key` columns that, going by these rows, hold secrets after all."""
+    names = [column.name for column in table.columns if column.kind == "text" and is_plain_key(column.name)]
+    return {name for image in (images if names else ()) for name in names if is_secret_value(name, image.get(name))}
 
 
 def shown(table: Table, values: Values) -> dict[str, Any]:
     """Journalled values as JSON that is safe to show: secret columns, and secrets inside JSON columns, are masked."""
-    secret = secret_columns(table)
+    secret = secret_columns(table) | random_keys(table, [values])
     result = {}
     for name, text in values.items():
         value = MASK if name in secret and text is not None else decode(table.column(name), text)
-        result[name] = Masker().data(value) if isinstance(value, dict | list) else value
+        result[name] = Masker().data(value) if isinstance(value, dict | list | str) else value
     return result

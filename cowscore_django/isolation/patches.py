@@ -12,7 +12,7 @@ from django.http import HttpRequest, HttpResponse
 from cowscore_django import database
 from cowscore_django.context import Active, current, outside
 from cowscore_django.hooks import Function, divert, patch
-from cowscore_django.isolation import threads
+from cowscore_django.isolation import memory, threads
 from cowscore_django.isolation.connection.aliases import ReadOnlyCursor
 from cowscore_django.isolation.connection.wrapper import SessionDatabase, in_session
 from cowscore_django.isolation.contention import pool
@@ -24,6 +24,7 @@ def install() -> None:
     divert(exception, "response_for_exception", _note_exception)
     patch(BaseDatabaseCreation, "destroy_test_db", _close_ours_first)
     threads.install()
+    memory.install()
     logging.getLogger("django.request").addFilter(_worth_logging)
 
 

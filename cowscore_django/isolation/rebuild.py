@@ -8,7 +8,7 @@ from uuid import UUID
 from cowscore_django.apply.replay import apply, without
 from cowscore_django.capture import catalog
 from cowscore_django.conf import config
-from cowscore_django.database import execute
+from cowscore_django.database import execute, results
 from cowscore_django.driver import psycopg
 from cowscore_django.errors import Conflict
 from cowscore_django.isolation.connection.autocommit import gave_way, why_lost
@@ -87,4 +87,14 @@ def _replay(held: HeldConnection, session_id: UUID, version: int) -> None:
         changes = checkpoints.history(session_id, version)
         return without(changes, catalog.tables(held.driver, {change.table for change in changes}), transient)
 
-    held.subtransactions = apply(held.driver, rows, history, optional=config().ignore)
+    # The host's time-out is meant for its own statements.
+    [(timeout,)] = results(execute(held.driver, "SHOW statement_timeout; SET LOCAL statement_timeout = 0"))[0]
+    try:
+        held.subtransactions = apply(held.driver, rows, history, optional=config().ignore)
+    except Conflict:
+        # A GET may create a row that it needs, such as a profile. If production has since done so too, its row serves.
+        if not (spare := checkpoints.created_by_reads(session_id, version)):
+            raise
+        held.subtransactions = apply(held.driver, rows, history, optional=config().ignore, spare=spare)
+    if timeout != "0":
+        execute(held.driver, "SELECT set_config('statement_timeout', $1, true)", [timeout])

@@ -4,8 +4,9 @@ import json
 from uuid import UUID
 
 from cowscore_django.database import execute, on_journal, queries
+from cowscore_django.protocols.rest import READ_METHODS
 from cowscore_django.rows.changes import RowChange
-from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.rows.net import Identity, Net, NetRow, identity
 
 _SQL = queries(__file__)
 _CHECKPOINT_EVERY = 16  # operations
@@ -25,6 +26,13 @@ def net(session_id: UUID, version: int) -> list[NetRow]:
 
 def history(session_id: UUID, version: int) -> list[RowChange]:
     return _load(session_id, version, use_checkpoint=False)[2]
+
+
+def created_by_reads(session_id: UUID, version: int) -> set[Identity]:
+    """The rows that a request which only reads has inserted, and that no other kind of request has changed since."""
+    params = [session_id, version, list(READ_METHODS)]
+    found = on_journal(lambda driver: execute(driver, _SQL["created_by_reads"], params).fetchall())
+    return {identity(table, json.loads(key)) for table, key in found}
 
 
 def _load(session_id: UUID, version: int, use_checkpoint: bool) -> tuple[int, list[NetRow], list[RowChange]]:

@@ -12,3 +12,8 @@ SELECT coalesce((SELECT number FROM checkpoint), 0), (SELECT rows FROM checkpoin
 INSERT INTO cowscore_checkpoint (session_id, number, rows)
 SELECT id, $2, $3 FROM cowscore_session, set_config('synchronous_commit', 'off', true) WHERE id = $1 AND status = 'open'
 ON CONFLICT (session_id) DO UPDATE SET number = excluded.number, rows = excluded.rows
+
+-- name: created_by_reads
+SELECT c."table", c.key::jsonb::text FROM cowscore_operation o JOIN cowscore_change c ON c.operation_id = o.id
+WHERE o.session_id = $1 AND o.number <= $2 AND o.decision <> 'reject'
+GROUP BY 1, 2 HAVING bool_or(c.action = 'insert') AND bool_and(o.method = ANY ($3::text[]))

@@ -7,15 +7,16 @@ from functools import lru_cache, partial
 from cowscore_django.conf import config
 from cowscore_django.context import Draft
 from cowscore_django.database import execute, on_journal, queries
-from cowscore_django.errors import Busy, OverLimit
+from cowscore_django.errors import Busy
 from cowscore_django.journal.lease import Lease
+from cowscore_django.limits import too_large
 from cowscore_django.rows.tables import Table
 
 _SQL = queries(__file__)
 _dumps = partial(json.dumps, ensure_ascii=False, separators=(",", ":"))
 _DATA = ("request_headers", "request_body", "response_headers", "response_body", "rulings")
 _PROSE = ("label", "query")
-_TEXT = ("method", "path", "route", "actor", "actor_name", "decision", "error")
+_TEXT = ("method", "route", "actor", "actor_name", "decision", "error")
 
 
 def learn_secrets(draft: Draft) -> None:
@@ -30,6 +31,7 @@ def append(lease: Lease, draft: Draft) -> None:
             **{name: masker.data(getattr(draft, name)) for name in _DATA},
             **{name: masker.prose(getattr(draft, name)) for name in _PROSE},
             **{name: masker.text(getattr(draft, name)) for name in _TEXT},
+            "path": masker.value(draft.path),
             "id": str(lease.token),
             "session_id": str(lease.session_id),
             "number": draft.number,
@@ -60,10 +62,6 @@ def append(lease: Lease, draft: Draft) -> None:
     if on_journal(lambda driver: execute(driver, query, params).fetchone()) != (True,):
         raise Busy("The session was closed or taken over while this request ran. Nothing of it was kept.")
     lease.spent = True
-
-
-def too_large() -> OverLimit:
-    return OverLimit(f'A session may hold {config().limits.megabytes:g} MB (LIMITS["megabytes"]), and this is more.')
 
 
 @lru_cache(maxsize=256)

@@ -38,7 +38,7 @@ def incidental_columns(table: Table, unscored: Selectors) -> frozenset[str]:
 def current_rows(table: Table, rows: Collection[NetRow], lock: live.Lock = "") -> list[Values | None]:
     """For each row of a net, the real row that has its key, if there is one."""
     keys = [[row.key[column] for column in table.key] for row in rows]
-    return [found[0] if found else None for found in live.find(table, table.key, keys, lock)]
+    return [found[0] if found else None for found in live.find(table, table.key, keys, lock, inherited=False)]
 
 
 def drift(table: Table, row: NetRow, now: Values | None, columns: Iterable[str]) -> Drift | None:

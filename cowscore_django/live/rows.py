@@ -12,6 +12,7 @@ from django.db import connection
 from cowscore_django.capture import catalog
 from cowscore_django.database import execute
 from cowscore_django.driver import psycopg, sql
+from cowscore_django.host.models import Model, key_fields, table_name
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.rows.values import split_row
@@ -40,6 +41,25 @@ def describe(names: Sequence[str]) -> dict[str, Table]:
     return catalog.tables(driver(), names) if names else {}
 
 
+def stored_in(model: Model) -> tuple[str, dict[str, str]]:
+    """The journal's name for the table that the model's queries reach now, and for a view its columns' names there."""
+    name = connection.ops.quote_name(model._meta.db_table)
+    with connection.cursor() as cursor:  # through Django, where a tenant's backend sets its search path
+        cursor.execute("SELECT to_regclass(%s)::oid", [name])
+        [(oid,)] = cursor.fetchall()
+    if oid is None:
+        return table_name(model), {}
+    shown = catalog.behind_view(driver(), name)
+    oid = shown.get(str(key_fields(model)[0].column), (oid,))[0]
+    renamed = {column: base for column, (table, base) in shown.items() if table == oid}
+    return catalog.by_oid(driver(), [oid])[oid].table.name, renamed
+
+
+def hides_rows(table: Table) -> bool:
+    """Whether row-level security keeps some of the table's rows from us."""
+    return bool(catalog.hiding_rows(driver(), catalog.relations(driver(), [table.name]).values()))
+
+
 def relation(table: Table) -> sql.Identifier:
     return sql.Identifier(table.schema, table.relname)
 
@@ -64,19 +84,21 @@ def find(
     lock: Lock = "",
     *,
     sharing: Sequence[str] = (),
+    inherited: bool = True,
 ) -> list[list[Values]]:
     """
     For each item of `wanted`, the rows that have its values in `columns`. Call it inside a transaction.
 
     With `sharing`, it returns those rows' duplicates instead: the other rows with equal values in these columns.
+    Without `inherited`, the rows of tables that inherit from this one are left out.
     """
     found: list[list[Values]] = [[] for _ in wanted]
     if not wanted:
         return found
-    equal = (
+    equal = [
         sql.SQL("{} = (w.v ->> {})::{}").format(sql.Identifier("t", name), place, sql.SQL(table.column(name).type))
         for place, name in enumerate(columns)
-    )
+    ] + ([] if inherited else [catalog.own_rows(table, "t")])
     others = sql.SQL("JOIN {} AS o ON (o.tableoid, o.ctid) <> (t.tableoid, t.ctid) AND {}").format(
         relation(table), sql.SQL(" AND ").join(sql.SQL("o.{0} = t.{0}").format(sql.Identifier(n)) for n in sharing)
     )

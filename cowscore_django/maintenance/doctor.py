@@ -8,6 +8,7 @@ from typing import Literal
 
 from django.db import DatabaseError, connection
 from django.db.migrations.executor import MigrationExecutor
+from django.urls import get_resolver
 
 from cowscore_django import database
 from cowscore_django.capture import catalog, triggers
@@ -15,6 +16,8 @@ from cowscore_django.conf import config
 from cowscore_django.database import execute
 from cowscore_django.driver import REMEDY, Driver, problem, psycopg
 from cowscore_django.errors import CowscoreError
+from cowscore_django.isolation.contention import budget
+from cowscore_django.maintenance import risks
 from cowscore_django.maintenance.probe import SQL, probe
 from cowscore_django.models import Release, Session
 from cowscore_django.rows.selectors import Selectors
@@ -37,7 +40,8 @@ def examine() -> Iterator[Finding]:
         yield Finding("database", "error", f"{why} {REMEDY}" if connection.vendor == "postgresql" else why)
         return
     examinations: list[Callable[[Driver], _Result]]
-    examinations = [_database, _migrations, _triggers, _selectors, _isolation, _server, _broker, _pool, _sessions]
+    examinations = [_database, _migrations, _triggers, _selectors, _isolation, _server, _agents, _clients, _gate]
+    examinations += [_broker, _pool, _sessions]
     for examination in examinations:
         try:
             connection.ensure_connection()
@@ -72,6 +76,8 @@ def _triggers(driver: Driver) -> _Result:
         return "error", f"Missing on {_some(missing)}. Run `manage.py migrate`."
     if not triggers.is_current(driver):
         return "error", "The capture function is missing or out of date. Run `manage.py migrate`."
+    if outdated := [str(table) for table in tables if table.outdated and table.enabled and table.owned]:
+        return "warning", f"Out of date on {_some(outdated)}, so a huge write is stopped late. Run `manage.py migrate`."
     if disabled := [str(table) for table in tables if table.enabled is False]:
         return "error", f"Disabled on {_some(disabled)}. Run: ALTER TABLE … ENABLE TRIGGER USER"
     if foreign := [str(table) for table in tables if table.enabled is None]:
@@ -105,6 +111,26 @@ def _server(driver: Driver) -> _Result:
     return "ok", f"{_some(list(urls))} journalled an operation, and PostgreSQL refused its write outside the session"
 
 
+def _agents(driver: Driver) -> _Result:
+    if config().require_session:
+        return "ok", "one that forgets its session is refused (REQUIRE_SESSION)"
+    return "warning", "REQUIRE_SESSION is not set, so an agent that forgets its session works on the real data."
+
+
+def _clients(driver: Driver) -> _Result:
+    if not config().enabled:
+        return "ok", "not looked at, since sessions are switched off"
+    get_resolver().url_patterns  # noqa: B018 (imports the views, and the clients that they use)
+    found = list(risks.risks())
+    return ("warning", "\n".join(found)) if found else ("ok", "no queue or client that is known to lack an adapter")
+
+
+def _gate(driver: Driver) -> _Result:
+    if seen := risks.seen_lately():
+        return "warning", "\n".join(f"In {each.sessions} of the last week's sessions. {each}" for each in seen)
+    return "ok", "nothing was let out or blocked in the last week"
+
+
 def _broker(driver: Driver) -> _Result:
     app = dispatch.app_with_broker()
     if app is None:
@@ -120,10 +146,17 @@ def _broker(driver: Driver) -> _Result:
 
 
 def _pool(driver: Driver) -> _Result:
-    [(_, _, most, used, _, _)] = execute(driver, SQL["server"])
-    each = config().pool_size + database.JOURNAL_CONNECTIONS + 1
-    detail = f"up to {each} connections for each process (POOL_SIZE {config().pool_size}); {most - used} of {most} free"
-    return "ok" if most - used >= each else "warning", detail
+    [(_, _, total, ours, _, _)] = execute(driver, SQL["server"])
+    limits = budget.Limits.now(driver)
+    room = limits.free + ours - limits.reserved
+    detail = (
+        f"up to {limits.most} connections over all processes (MAX_CONNECTIONS), enough for "
+        f"{limits.most // budget.FIRST} at a time; {limits.free} of {total} are free, "
+        f"{limits.reserved} of them kept for production"
+    )
+    if room >= limits.most:
+        return "ok", detail
+    return "warning", f"{detail}. So sessions would get 503 first. Raise max_connections, or lower MAX_CONNECTIONS."
 
 
 def _sessions(driver: Driver) -> _Result:

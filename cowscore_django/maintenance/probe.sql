@@ -4,7 +4,7 @@ FROM pg_stat_activity WHERE application_name = 'cowscore-session' AND datname = 
 
 -- name: server
 SELECT current_setting('server_version_num')::int, current_setting('server_version'),
-       current_setting('max_connections')::int, (SELECT sum(numbackends) FROM pg_stat_database)::int,
+       current_setting('max_connections')::int, (SELECT count(*) FROM pg_stat_activity WHERE application_name ^@ 'cowscore-')::int,
        has_database_privilege(current_database(), 'TEMPORARY'),
        (SELECT setting::int FROM pg_settings WHERE name = 'deadlock_timeout')
 

@@ -89,6 +89,8 @@ def show_summary(summary: RunSummary, out: Output) -> None:
         out.line("Intervals count tasks, not trials: add tasks to narrow them.", "dim")
     if (tokens := summary.usage["input_tokens"]) is not None:
         out.line(f"Tokens: {tokens:,} in, {summary.usage['output_tokens'] or 0:,} out")
+    for each in summary.uncontained:
+        out.line(f"In {each.sessions} of {summary.trials} trials. {each}", "yellow")
     if summary.errors:
         out.line()
         out.line(f"Errors, which are not the agent's fault: {summary.errors}. Try again with --retry-errors.", "yellow")

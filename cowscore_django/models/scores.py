@@ -35,7 +35,9 @@ class Score(models.Model):
         "cowscore.Session", models.DO_NOTHING, null=True, related_name="scores_against", db_constraint=False
     )
     stale = models.BooleanField(default=False)  # that reference's rows had changed in production
-    warnings = models.JSONField(default=list)  # sentences about the task or its references, not about the agent
+    warnings = models.JSONField(
+        default=list
+    )  # sentences about the task, its references or the host; not about the agent
 
     # reads:     {"total": int, "repeated": [number], "empty": [number], "gave_up": bool}
     # errors:    {"failed": int, "recovered": int, "repeated": int, "gave_up": int}

@@ -4,6 +4,7 @@ import json
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from cowscore_django.apply.net_writer import HIDDEN
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import action_of, is_soft_delete, soft_columns
 from cowscore_django.live import rows as live
@@ -57,7 +58,8 @@ def _compare(plan: Plan, table: Table, row: NetRow, now: Values | None) -> Itera
             plan.leave_out(row)
     elif kind == "gone":
         if counts and (compared or (action_of(table, row) == "delete" and not row.derived)):
-            yield plan.clash("gone", row, "no longer exists in production.")
+            why = HIDDEN if live.hides_rows(table) else "no longer exists in production"
+            yield plan.clash("gone", row, f"{why}.")
         elif not row.derived:
             plan.leave_out(row)
     elif kind == "soft_deleted" and compared:

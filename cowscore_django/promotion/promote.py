@@ -135,6 +135,18 @@ def _obstacles(steps: list[WorkStep]) -> Iterator[Clash]:
                 yield Clash("effect", why, operations=(step.number,))
 
 
+def _warnings(steps: list[WorkStep]) -> Iterator[str]:
+    for step in steps:
+        blocked = [effect.summary for effect in step.effects if effect.state == "blocked"]
+        if blocked and step.changes:
+            yield (
+                f"Operation {step.number} was blocked from this: {blocked[0]}. That is never sent, and the rows that "
+                "it wrote may record a failure that only happened in the session."
+            )
+        if sent := [e.summary for e in step.effects if e.state == effects.SENT and "remedy" in e.detail]:
+            yield f"Operation {step.number} has already done this for real: {sent[0]}."
+
+
 def _describe(plan: Plan, steps: list[WorkStep], dry_run: bool, status: str) -> Promotion:
     work, numbers = plan.work, [step.number for step in steps]
     return Promotion(
@@ -149,6 +161,7 @@ def _describe(plan: Plan, steps: list[WorkStep], dry_run: bool, status: str) -> 
             for step in steps
             for e in step.effects
         ],
+        warnings=list(_warnings(steps)),
         remaining=sorted({step.number for step in work.waiting}.difference(numbers)),
     )
 

@@ -52,6 +52,7 @@ class Promotion:
     conflicts: list[Clash] = field(default_factory=list)
     missing: list[Need] = field(default_factory=list)
     remaining: list[int] = field(default_factory=list)  # operations that are still to decide
+    warnings: list[str] = field(default_factory=list)
     unreleased: list[str] = field(default_factory=list)  # why effects are still in the outbox
 
     def as_json(self) -> dict[str, Any]:

@@ -78,6 +78,7 @@ def giving_way() -> Iterator[None]:
         block = min(_LONGEST_BLOCK, float(deadlock_timeout) / 2)
         settings = {
             "lock_timeout": f"{max(1, round(1000 * min(_LONGEST_WAIT, block / 2)))}ms",
+            "statement_timeout": "0",  # the host's is meant for its requests
             "idle_in_transaction_session_timeout": "10s",  # in case this process freezes, watcher and all
         }
         with local_settings(settings), _watched(pid, block, may_end=outermost):
@@ -97,11 +98,12 @@ def _watched(pid: int, block: float, may_end: bool) -> Iterator[None]:
                 while not ended.wait(_POLL):
                     # Cancelling has no effect between queries (in a slow check, say), so next end the connection.
                     end = may_end and called_off.is_set()
-                    cursor.execute(
-                        _CANCEL_IF_IN_THE_WAY, {"pid": pid, "seconds": block * (1.5 if end else 1), "end": end}
-                    )
-                    if cursor.fetchone():
-                        called_off.set()
+                    params = {"pid": pid, "seconds": block * (1.5 if end else 1), "end": end}
+                    with own.connection.transaction():
+                        cursor.execute("SET LOCAL ROLE NONE")  # only the role that logged in may signal its backends
+                        cursor.execute(_CANCEL_IF_IN_THE_WAY, params)
+                        if cursor.fetchone():
+                            called_off.set()
         except DatabaseError:
             called_off.set()
 

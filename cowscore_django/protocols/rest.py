@@ -6,6 +6,7 @@ from typing import Any
 from cowscore_django.protocols.exchange import Errors, Exchange
 from cowscore_django.protocols.messages import RecordedRequest, leaves
 
+READ_METHODS = ("GET", "HEAD", "OPTIONS")
 _KEY_IN_PATH = re.compile(r"(?<=/)(\d+|[0-9a-f-]{32,36})(?=/|$)")
 _READING_PATH = re.compile(r"\b(search|query|filter|preview|validate|log-?(in|out)|sign-?(in|out))\b")
 _RESULT_LISTS = ("results", "items", "data", "objects", "hits", "edges")
@@ -46,7 +47,7 @@ class RestExchange(Exchange):
 
     @property
     def is_safe(self) -> bool:
-        return self.request.method in ("GET", "HEAD", "OPTIONS")
+        return self.request.method in READ_METHODS
 
     @property
     def is_edit(self) -> bool:

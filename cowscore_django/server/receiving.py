@@ -9,6 +9,7 @@ from django.http import HttpRequest, JsonResponse
 from django.urls import get_resolver
 
 from cowscore_django.conf import config, is_session_server
+from cowscore_django.effects import gate
 from cowscore_django.errors import Disabled
 from cowscore_django.models import Session
 from cowscore_django.server import envelope, read_only
@@ -22,6 +23,7 @@ def lock_down() -> None:
     require_enabled()
     get_resolver().url_patterns  # noqa: B018 (imports the views)
     read_only.install()
+    gate.cover_whole_process()
 
 
 def unwrap(request: HttpRequest) -> JsonResponse | None:

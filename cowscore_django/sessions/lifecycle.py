@@ -22,6 +22,7 @@ from cowscore_django.redaction import Masker
 from cowscore_django.scoring import storage
 from cowscore_django.sessions import events, operations
 from cowscore_django.sessions.readiness import require_enabled
+from cowscore_django.suites.tenants import in_tenant
 
 Status = Session.Status
 _T = TypeVar("_T")
@@ -126,11 +127,13 @@ def _look_inside(session: Session) -> Any:
     """Evaluate the task's expectations on the session's data, and note what scoring will need to know of it."""
 
     def look() -> Any:
-        if session.task_id:
-            try:
-                session.findings = suites.evaluate(session)
-            except TaskError as error:
-                session.status, session.reason = Status.ERRORED, str(error)
+        try:
+            with in_tenant(session.frozen_task.get("tenant")):
+                if session.task_id:
+                    session.findings = suites.evaluate(session)
+                return storage.observe(session)
+        except TaskError as error:
+            session.status, session.reason = Status.ERRORED, str(error)
         return storage.observe(session)
 
     try:

@@ -8,15 +8,16 @@ from uuid import UUID
 
 from cowscore_django import effects, policies
 from cowscore_django.conf import config
-from cowscore_django.context import Active, Draft, current, within
+from cowscore_django.context import Active, Draft, EffectDraft, current, within
 from cowscore_django.errors import BadRequest, Busy, Conflict, CowscoreError, OverLimit, Rejected, Unsupported
 from cowscore_django.isolation import rebuild, threads
-from cowscore_django.isolation.connection.autocommit import gave_way, too_many_rows
+from cowscore_django.isolation.connection.autocommit import gave_way
 from cowscore_django.isolation.connection.wrapper import SessionDatabase
 from cowscore_django.isolation.contention import pool
 from cowscore_django.isolation.contention.retry import Retries
 from cowscore_django.journal import lease, writer
 from cowscore_django.journal.lease import Lease
+from cowscore_django.limits import too_large, too_many_rows
 from cowscore_django.sessions.readiness import require_enabled
 
 _T = TypeVar("_T")
@@ -56,7 +57,10 @@ def exclusive(session_id: UUID) -> Iterator[Lease]:
     if current():
         raise BadRequest("This cannot be done from inside an operation.")
     connections = pool.get()
-    with lease.take(session_id, connections.version_held(session_id), connections.watcher.name) as turn:
+    with (
+        connections.in_use(new_work=True),
+        lease.take(session_id, connections.version_held(session_id), connections.watcher.name) as turn,
+    ):
         yield turn
 
 
@@ -69,7 +73,7 @@ def next_turn(session_id: UUID) -> Iterator[Lease]:
         if turn.operations >= limits.operations:
             raise OverLimit(f'A session may have {limits.operations:,} operations (LIMITS["operations"]). Finish it.')
         if turn.size >= limits.megabytes * 2**20:
-            raise writer.too_large()
+            raise too_large()
         try:
             yield turn
         except _RebuildConflict as clash:
@@ -91,15 +95,19 @@ def entered(session_id: UUID, version: int, retries: Retries) -> Iterator[Sessio
     rebuilt, it raises `_RebuildConflict`.
     """
     database, why = None, ""
+    effects.gate.arm()
     try:
-        with rebuild.transaction(session_id, version, retries) as held:
+        with pool.get().in_use(), rebuild.transaction(session_id, version, retries) as held:
             draft = Draft(session_id, version + 1, datetime.now(timezone.utc), attempts=retries.attempt)
+            draft.effects += retries.sent
             database = SessionDatabase(held, draft, retries.retries_nowait)
             try:
+                database.require_routed()
                 yield database
             except Exception:
                 # Never retry an operation that has ended: it may be in the journal already, and would then run twice.
                 why = "" if database.active.ended else held.lost
+                retries.sent = _sent(draft)
                 raise
             finally:
                 database.end()
@@ -120,9 +128,13 @@ def attempt(turn: Lease, retries: Retries) -> Iterator[Active]:
             try:
                 yield database.active
                 refusal = _conclude(database, turn)
-            except (OverLimit, Unsupported) as error:
-                database.shared.check()
-                refusal = error
+            except (OverLimit, Unsupported, Busy) as error:
+                # An operation that is over a limit would be so again, so it is not retried even if it also gave way.
+                refusal = database.active.refusal if isinstance(database.active.refusal, OverLimit) else error
+                if isinstance(refusal, Busy):
+                    raise
+                if not isinstance(refusal, OverLimit):
+                    database.shared.check()
         database.end()
         if not refusal:
             transient = config().transient
@@ -151,8 +163,9 @@ def _conclude(database: SessionDatabase, turn: Lease) -> CowscoreError | None:
     refused = active.refusal
     if isinstance(refused, OverLimit) or (refused and (draft.status_code or 0) >= 500):
         raise refused
-    effects.run_pending(active)
+    effects.drain(active)
     threads.wait(active, last_time=True)
+    effects.conclude()
     database.abandon_transactions()
     database.collect()
     if turn.changes + len(draft.changes) > config().limits.rows or isinstance(active.refusal, OverLimit):
@@ -188,7 +201,12 @@ def _mark_refused(draft: Draft, refusal: CowscoreError) -> None:
     draft.status_code, draft.response_body = refusal.status, {"error": refusal.code, "detail": str(refusal)}
     draft.response_headers = {"X-Cowscore-Error": refusal.code}
     if isinstance(refusal, Rejected):  # the attempt stays on record
-        for effect in draft.effects:
+        for effect in (effect for effect in draft.effects if effect.state != effects.SENT):
             effect.state, effect.key, effect.payload = "undone", "", None
     else:
-        draft.changes, draft.effects, draft.error = [], [], str(refusal)
+        draft.changes, draft.effects, draft.error = [], _sent(draft), str(refusal)
+
+
+def _sent(draft: Draft) -> list[EffectDraft]:
+    """What got out stays on record, whatever becomes of the attempt."""
+    return [effect for effect in draft.effects if effect.state == effects.SENT]

@@ -9,7 +9,7 @@ from django.db.models.signals import pre_save
 
 from cowscore_django import driver, effects
 from cowscore_django.capture import statements
-from cowscore_django.conf import config
+from cowscore_django.conf import config, is_session_server
 from cowscore_django.errors import Disabled
 from cowscore_django.isolation import patches
 
@@ -19,6 +19,8 @@ def prepare() -> None:
     given = getattr(settings, "COWSCORE", {})  # not `config()`, which a bad value breaks before a check can explain it
     if isinstance(given, Mapping) and given.get("ENABLED", True) and not driver.problem():
         _install_patches()
+        if is_session_server():
+            effects.gate.arm()  # now, to learn which sockets the host connects as it loads
         with suppress(Exception):  # a bad setting or adapter must not stop the site. It refuses sessions, and says why
             effects.install()
 

@@ -22,7 +22,7 @@ from cowscore_django.suites.queries.lookups import parse
 _ORDER = (
     *("name", "create", "update", "delete", "where", "set", "values", "may_change", "count", "after", "min", "max"),
     *("method", "path", "query", "json", "form", "headers", "save"),
-    *("reference", "expect", "allow", "ignore", "compare", "answer"),
+    *("tenant", "reference", "expect", "allow", "ignore", "compare", "answer"),
 )
 
 

@@ -7,8 +7,9 @@ from cowscore_django.conf import config
 from cowscore_django.context import outside
 from cowscore_django.host.conventions import has_delete_mark
 from cowscore_django.host.links import readded_links
-from cowscore_django.host.models import Model, key_fields, table_name, table_owners
+from cowscore_django.host.models import Model, key_fields, table_owners
 from cowscore_django.host.soft_deletes import soft_delete_fields
+from cowscore_django.live import rows as live
 from cowscore_django.models import Change, Operation, Session
 from cowscore_django.rows.net import Net, NetRow
 from cowscore_django.suites.fields import Key
@@ -17,6 +18,7 @@ from cowscore_django.suites.fields import Key
 class SessionChanges:
     def __init__(self, session: Session) -> None:
         self.tables = session.tables
+        self._places: dict[Model, tuple[str, dict[str, str]]] = {}
         self.actors: set[str] = set()
         with outside():
             operations = Operation.objects.filter(session=session.pk).exclude(decision=Operation.Decision.REJECT)
@@ -30,14 +32,20 @@ class SessionChanges:
             self._by_table.setdefault(row.table, []).append(row)
 
     def table(self, model: Model) -> str:
-        """The journal's name for the model's own table. The journal omits a schema that is on the search path."""
-        name = table_name(model)
-        if name in self.tables:
-            return name
-        return next((table.name for table in self.tables.values() if f"{table.schema}.{table.relname}" == name), name)
+        """The journal's name for the model's own table. That may be in a tenant's schema, or behind a view."""
+        return self._stored(model)[0]
+
+    def column(self, field: Any) -> str:
+        """A view may give a column another name than its table does."""
+        return self._stored(field.model)[1].get(field.column, str(field.column))
+
+    def _stored(self, model: Model) -> tuple[str, dict[str, str]]:
+        if model not in self._places:
+            self._places[model] = live.stored_in(model)
+        return self._places[model]
 
     def in_table(self, model: Model) -> Iterator[tuple[Key, NetRow]]:
-        columns = [field.column for field in key_fields(model)]
+        columns = [self.column(field) for field in key_fields(model)]
         for row in self._by_table.get(self.table(model), ()):
             yield tuple(str(values_of(row).get(column)) for column in columns), row
 

@@ -19,9 +19,21 @@ if TYPE_CHECKING:
 register = template.Library()
 
 _TONES = {
-    "good": ("passed", "helpful", "promoted", "right", "met", "matched", "recovered", "insert", "created", "sent"),
+    "good": ("passed", "helpful", "promoted", "right", "met", "matched", "recovered", "insert", "created"),
     "bad": ("failed", "harmful", "rejected", "reject", "wrong", "extra", "delete", "deleted", "conflicted", "gave up"),
-    "warn": ("wasted", "errored", "stale", "flagged", "flag", "confirm", "missing", "repeated", "held"),
+    "warn": (
+        "wasted",
+        "errored",
+        "stale",
+        "flagged",
+        "flag",
+        "confirm",
+        "missing",
+        "repeated",
+        "held",
+        "sent",
+        "blocked",
+    ),
     "info": ("open", "reference", "update", "updated"),
 }
 _TONE_OF = {word: tone for tone, words in _TONES.items() for word in words}

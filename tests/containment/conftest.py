@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from devtools.services import wait_until
+from devtools.services import free_port, wait_until
 from devtools.services.redis import PrivateRedis
 from tests.support.listeners import http_listener, smtp_listener
 
@@ -83,6 +83,7 @@ def host(session_launch, services, tmp_path_factory):
             "HOST_FILES": str(files),
             "HOST_SMTP_PORT": str(mail.port),
             "HOST_WEB": web.url,
+            "HOST_S3": f"http://127.0.0.1:{free_port()}",  # a test starts it
             "TMPDIR": str(temporary),
         }
         site = session_launch.site(empty=True, settings="tests.containment.host.settings", env=env, redis_url=redis.url)

@@ -13,7 +13,7 @@ import pytest
 
 from tests.lab import host
 
-OPERATIONS = int(os.environ.get("DIFFERENTIAL_OPERATIONS", 225))
+OPERATIONS = int(os.environ.get("DIFFERENTIAL_OPERATIONS", 275))
 SEED = int(os.environ.get("DIFFERENTIAL_SEED", 1))
 PER_SESSION = 25
 ROUTES = ["autocommit"] * 6 + ["atomic"] * 3 + ["stream", "async"]

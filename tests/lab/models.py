@@ -44,3 +44,12 @@ class Account(Named):
 
 class Visit(Named):
     account = models.ForeignKey(Account, models.CASCADE)
+
+
+class ShownStock(Named):
+    number = models.IntegerField(primary_key=True)
+    quantity = models.IntegerField()
+
+    class Meta:
+        managed = False
+        db_table = "shown_stock"  # a view

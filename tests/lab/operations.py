@@ -311,3 +311,61 @@ def in_threads(d):
     with ThreadPoolExecutor(1) as executor:
         executor.submit(work).result()
     return [results, Book.objects.using("replica").count()]
+
+
+@operation
+def redirected_by_a_trigger(d):
+    statements = [
+        ("DELETE FROM soft WHERE id = %s", d.id(6)),
+        ("DELETE FROM soft WHERE id >= %s", d.id(6)),  # deletes some rows, and updates others
+        ("UPDATE soft SET alive = true, note = %s WHERE id = %s", d.text(), d.id(6)),
+        ("INSERT INTO soft (id) VALUES (%s)", d.id(6)),
+    ]
+    return sql(*d.choice(statements))
+
+
+@operation
+def through_views(d):
+    statements = [
+        ("UPDATE shown_stock SET quantity = quantity + 1, note = %s WHERE number = %s", d.text(), d.id(4)),
+        ("DELETE FROM shown_stock WHERE number = %s", d.id(4)),
+        ("INSERT INTO dozens VALUES (%s, %s)", d.id(5), d.id()),
+        ("UPDATE dozens SET dozens = dozens + 1 WHERE id <= %s", d.id(4)),
+    ]
+    return sql(*d.choice(statements))
+
+
+@operation
+def under_rules(d):
+    statements = [
+        ("INSERT INTO ruled (id) VALUES (%s)", d.id(6)),
+        ("UPDATE ruled SET note = %s, hidden = false WHERE id = %s", d.text(), d.id(4)),
+        ("DELETE FROM ruled WHERE id = %s", d.id(4)),
+    ]
+    return sql(*d.choice(statements))
+
+
+@operation
+def with_inheritance(d):
+    table = d.choice(["city", "ONLY city", "capital"])
+    statements = [
+        (f"DELETE FROM {table} WHERE id = %s", d.id(4)),
+        (f"UPDATE {table} SET note = %s WHERE id = %s", d.text(), d.id(4)),
+        (f"INSERT INTO {table.split()[-1]} VALUES (%s)", d.id(4)),
+    ]
+    return sql(*d.choice(statements))
+
+
+@operation
+def between_partitions(d):
+    return sql("UPDATE event SET region = 1 - region, note = note || '!' WHERE id <= %s", d.id(4))
+
+
+@operation
+def under_row_security(d):
+    statements = [
+        ("INSERT INTO guarded VALUES (%s, %s)", d.id(6), d.choice(["all", "all", "ada"])),
+        ("UPDATE guarded SET note = %s WHERE id >= %s", d.text(), d.id(4)),
+        ("DELETE FROM guarded WHERE id = %s", d.id(4)),
+    ]
+    return sql(*d.choice(statements))

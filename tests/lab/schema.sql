@@ -41,11 +41,46 @@ CREATE FUNCTION audit() RETURNS trigger LANGUAGE plpgsql AS $$
 BEGIN INSERT INTO audit (what, doc, body) VALUES (TG_OP, coalesce(NEW.id, OLD.id), NEW.body); RETURN NULL; END $$;
 CREATE TRIGGER audit AFTER INSERT OR UPDATE OR DELETE ON doc FOR EACH ROW EXECUTE FUNCTION audit();
 
+-- A trigger turns the delete of an even row into an update, unless the request says otherwise.
+CREATE TABLE soft (id int PRIMARY KEY, alive bool NOT NULL DEFAULT true, note text);
+CREATE FUNCTION soften() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    IF OLD.id % 2 = 1 OR current_setting('lab.really', true) = 'on' THEN RETURN OLD; END IF;
+    UPDATE soft SET alive = false WHERE id = OLD.id;
+    RETURN NULL;
+END $$;
+CREATE TRIGGER soften BEFORE DELETE ON soft FOR EACH ROW EXECUTE FUNCTION soften();
+
+CREATE TABLE stock (id int PRIMARY KEY, amount int, note text);
+CREATE VIEW shown_stock AS SELECT id AS number, amount AS quantity, note FROM stock WHERE amount >= 0;
+CREATE VIEW dozens AS SELECT id, amount / 12 AS dozens FROM stock;
+CREATE FUNCTION write_dozens() RETURNS trigger LANGUAGE plpgsql AS $$
+BEGIN
+    INSERT INTO stock VALUES (NEW.id, NEW.dozens * 12) ON CONFLICT (id) DO UPDATE SET amount = excluded.amount;
+    RETURN NEW;
+END $$;
+CREATE TRIGGER write_dozens INSTEAD OF INSERT OR UPDATE ON dozens FOR EACH ROW EXECUTE FUNCTION write_dozens();
+
+CREATE TABLE ruled (id int PRIMARY KEY, note text, hidden bool NOT NULL DEFAULT false);
+CREATE TABLE ruled_log (id serial PRIMARY KEY, ruled int);
+CREATE RULE log AS ON INSERT TO ruled DO ALSO INSERT INTO ruled_log (ruled) VALUES (NEW.id);
+CREATE RULE hide AS ON DELETE TO ruled DO INSTEAD UPDATE ruled SET hidden = true WHERE id = OLD.id;
+
+CREATE TABLE city (id int PRIMARY KEY, note text);
+CREATE TABLE capital (PRIMARY KEY (id)) INHERITS (city);
+
+CREATE TABLE guarded (id int PRIMARY KEY, owner text, note text);
+ALTER TABLE guarded ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;
+CREATE POLICY own ON guarded USING (owner IN ('all', current_setting('lab.who', true)));
+
+CREATE SCHEMA acme;
+CREATE TABLE acme.lab_tag (LIKE lab_tag INCLUDING ALL);
+
 CREATE FUNCTION add_pair(n int) RETURNS int LANGUAGE sql AS 'INSERT INTO pair VALUES (n, ''fn'', NULL) RETURNING a';
 
 -- name: seed
 TRUNCATE lab_shelf, lab_tag, lab_book, lab_novel, lab_book_tags, lab_account, lab_visit, typed, pair, heap, seat, node,
-    event, "Side"."Note", doc, audit RESTART IDENTITY;
+    event, "Side"."Note", doc, audit, soft, stock, ruled, ruled_log, city, guarded, acme.lab_tag RESTART IDENTITY;
 INSERT INTO lab_shelf SELECT n, 'shelf ' || n, 0 FROM generate_series(1, 4) n;
 INSERT INTO lab_tag SELECT 'tag' || n, n FROM generate_series(1, 4) n;
 INSERT INTO lab_book (id, shelf_id, title, pages) SELECT n, 1 + n % 3, 'book ' || n, n FROM generate_series(1, 6) n;
@@ -60,4 +95,12 @@ INSERT INTO seat SELECT n, n FROM generate_series(1, 4) n;
 INSERT INTO node VALUES (1, NULL, 'root'), (2, 1, 'a'), (3, 2, 'b'), (4, 1, 'c');
 INSERT INTO event VALUES (1, 0, 'a'), (2, 1, 'b'), (3, 1, 'c');
 INSERT INTO "Side"."Note" VALUES (1, 'v', 'p');
+INSERT INTO soft (id) SELECT generate_series(1, 4);
+INSERT INTO stock VALUES (1, 12), (2, 24), (3, -1);
+INSERT INTO ruled (id) VALUES (1), (2);
+INSERT INTO city VALUES (1, 'town'), (2, 'town');
+INSERT INTO capital VALUES (1, 'capital'), (3, 'capital');
+SELECT set_config('lab.who', 'ada', true);
+INSERT INTO guarded VALUES (1, 'all'), (2, 'all'), (3, 'ada');
+INSERT INTO acme.lab_tag VALUES ('tag1', 1);
 INSERT INTO doc VALUES (1, 'one', 1), (2, 'two', 5)

@@ -6,6 +6,7 @@ from contextlib import nullcontext
 
 from asgiref.sync import sync_to_async
 from django.db import connection, transaction
+from django.db.backends.signals import connection_created
 from django.http import HttpResponse, JsonResponse, StreamingHttpResponse
 from django.urls import path
 
@@ -13,13 +14,18 @@ from tests.lab import stunts
 from tests.lab.models import Book, Shelf
 from tests.lab.operations import OPERATIONS, Dice, caught, new_book, sql
 
-# Sequences advance in a rebuild, so the two tables with serial keys are compared without them.
+# Sequences advance in a rebuild, so the tables with serial keys are compared without them.
 TABLES = [
     *["lab_shelf", "lab_tag", "lab_book", "lab_novel", "typed", "pair", "heap", "seat", "node", "event", "doc"],
-    '"Side"."Note"',
+    *['"Side"."Note"', "soft", "stock", "ruled", "guarded", "(SELECT ruled FROM ruled_log)"],
+    "(SELECT tableoid::regclass, * FROM city)",
     "(SELECT book_id, tag_id FROM lab_book_tags)",
     "(SELECT what, doc, body FROM audit)",
 ]
+
+
+if on_connect := os.environ.get("LAB_ON_CONNECT"):
+    connection_created.connect(lambda connection, **kwargs: connection.connection.execute(on_connect), weak=False)
 
 
 def answer(value, status=200):

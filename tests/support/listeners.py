@@ -11,11 +11,11 @@ from devtools.services.processes import free_port
 
 @contextlib.contextmanager
 def http_listener():
-    """An HTTP server on loopback. `.seen` has the method and path of each request."""
+    """An HTTP server on loopback. `.seen` has the method and path of each request, `.received` the rest."""
 
     class Handler(http.server.BaseHTTPRequestHandler):
         def answer(self):
-            self.rfile.read(int(self.headers.get("Content-Length", 0)))
+            server.received.append((self.headers, self.rfile.read(int(self.headers.get("Content-Length", 0)))))
             server.seen.append((self.command, self.path))
             self.send_response(200)
             self.send_header("Content-Length", "0")
@@ -27,7 +27,7 @@ def http_listener():
             pass
 
     server = http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler)
-    server.seen, server.url = [], f"http://127.0.0.1:{server.server_port}"
+    server.seen, server.received, server.url = [], [], f"http://127.0.0.1:{server.server_port}"
     threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
     yield server
     server.shutdown()

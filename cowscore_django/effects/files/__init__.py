@@ -14,9 +14,9 @@ from django.core.files.storage import Storage
 from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.adapter import Adapter
-from cowscore_django.effects.files.recipes import find, recipe
-from cowscore_django.effects.files.view import StorageView, real, take_back_copies
-from cowscore_django.errors import Conflict, OverLimit
+from cowscore_django.effects.files.recipes import find, holds_static_files
+from cowscore_django.effects.files.view import StorageView, real, take_back_copies, too_large
+from cowscore_django.errors import Conflict
 from cowscore_django.hooks import Inside, divert_family
 
 
@@ -97,7 +97,7 @@ def _save(active: Active, save: object, storage: Any, /, name: str, content: Any
     for chunk in (content if hasattr(content, "chunks") else File(content)).chunks():
         data += chunk.encode() if isinstance(chunk, str) else chunk
         if len(data) > most * 2**20:
-            raise OverLimit(f"{name} is larger than the {most:g} megabytes that a session may keep (LIMITS).")
+            raise too_large(name)
     StorageView(active, storage).put(name, bytes(data), getattr(content, "content_type", None))
     return str(name).replace("\\", "/")
 
@@ -156,11 +156,9 @@ def _path(active: Active, path: Callable[..., Any], storage: Any, /, name: str) 
     """A temporary copy, because what gets a path may write to it."""
     true_path, view = real(path, storage, name), StorageView(active, storage)
     if entry := view.own(name):
-        return str(view.copy(name, lambda: entry["content"]))
-    found, known_as = Path(true_path), recipe(storage)
-    # Only uploads: the paths of static files get cached, and production would be left with ours.
-    if "path" in known_as or known_as.get("alias") == "staticfiles" or found.is_dir():
+        return str(view.copy(name, entry["content"]))
+    found = Path(true_path)
+    # The paths of static files get cached, and production would be left with ours.
+    if found.is_dir() or holds_static_files(storage):
         return true_path
-    if found.exists() and found.stat().st_size > config().limits.megabytes * 2**20:
-        return true_path
-    return str(view.copy(name, lambda: found.read_bytes() if found.exists() else None))
+    return str(view.copy(name, found if found.exists() else None))

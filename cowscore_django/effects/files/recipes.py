@@ -1,5 +1,6 @@
 """Tell storages apart, and find one again in another process."""
 
+import os
 import pickle
 from contextlib import suppress
 from typing import Any
@@ -20,6 +21,13 @@ def place(storage: Any) -> tuple[str, str]:
         return "disk", location
     bucket = getattr(storage, "bucket_name", None) or getattr(storage, "azure_container", None)
     return str(bucket or class_path(storage)), location
+
+
+def holds_static_files(storage: Any) -> bool:
+    folders = [settings.STATIC_ROOT, *(f[1] if isinstance(f, list | tuple) else f for f in settings.STATICFILES_DIRS)]
+    folders += [os.path.join(app.path, "static") for app in apps.get_app_configs()]
+    known = {os.path.abspath(folder) for folder in folders if folder}
+    return place(storage)[1] in known or recipe(storage).get("alias") == "staticfiles"
 
 
 def recipe(storage: Any) -> dict[str, Any]:

@@ -3,6 +3,7 @@
 import os
 import pickle
 import posixpath
+import shutil
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from hashlib import sha256
@@ -13,10 +14,12 @@ from typing import Any
 from django.utils import timezone
 
 from cowscore_django import context
+from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.files.recipes import place, recipe
 from cowscore_django.effects.overlay import Overlay, digest
 from cowscore_django.effects.record import HELD, PICKLE, record
+from cowscore_django.errors import OverLimit
 
 
 def real(method: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -67,12 +70,12 @@ class StorageView:
             effect = record(self.active, "file", HELD, f"{action} {name}", action=action, name=name, size=size)
             self.overlay.put(self.space, self.key(name), payload, effect)
 
-    def copy(self, name: str, content: Callable[[], bytes | None]) -> Path:
+    def copy(self, name: str, content: bytes | Path | None) -> Path:
         key = self.key(name)
         if key not in self.copies:
             folder = self.copies.folder = self.copies.folder or TemporaryDirectory(prefix="cowscore-")
             copy = Copy(self, name, Path(folder.name + key))
-            copy.write(content())
+            copy.write(content)
             self.copies[key] = copy
         return self.copies[key].path
 
@@ -86,18 +89,31 @@ class Copy:
     path: Path
     known: bytes | None = field(init=False)
 
-    def write(self, content: bytes | None) -> None:
-        self.known = _fingerprint(content)
+    def write(self, content: bytes | Path | None) -> None:
         self.path.parent.mkdir(parents=True, exist_ok=True)
         if content is None:
             self.path.unlink(missing_ok=True)
-        else:
+        elif isinstance(content, bytes):
             self.path.write_bytes(content)
+        elif 2 * content.stat().st_size > shutil.disk_usage(self.path.parent).free:
+            raise self.view.active.refuse(OverLimit(f"The temporary folder has no room for a copy of {self.name}."))
+        else:
+            shutil.copyfile(content, self.path)
+        self.known = _fingerprint(self.path)
 
     def take_back(self) -> None:
-        content = self.path.read_bytes() if self.path.is_file() else None
-        if _fingerprint(content) != self.known:
-            self.view.put(self.name, content)
+        now = _fingerprint(self.path)
+        if now == self.known:
+            return
+        if now and self.path.stat().st_size > config().limits.megabytes * 2**20:
+            raise too_large(self.name)
+        self.known = now
+        self.view.put(self.name, self.path.read_bytes() if now else None)
+
+
+def too_large(name: str) -> OverLimit:
+    most = config().limits.megabytes
+    return OverLimit(f"{name} is larger than the {most:g} megabytes that a session may keep (LIMITS).")
 
 
 class _Copies(dict[str, Copy]):
@@ -117,5 +133,11 @@ def take_back_copies(active: Active) -> None:
         copies.folder = None
 
 
-def _fingerprint(content: bytes | None) -> bytes | None:
-    return None if content is None else sha256(content).digest()
+def _fingerprint(path: Path) -> bytes | None:
+    if not path.is_file():
+        return None
+    hashed = sha256()
+    with path.open("rb") as file:
+        while chunk := file.read(2**20):
+            hashed.update(chunk)
+    return hashed.digest()

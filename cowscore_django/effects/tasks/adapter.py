@@ -43,3 +43,7 @@ class QueueAdapter(Adapter):
             name, id or str(uuid4()), dict(arguments), lambda: self._tagged(payload), run and work, eta, retries
         )
         queue.submit(active, job)
+
+    def run_jobs_now(self) -> None:
+        """For a view that waits for a job's result, and would otherwise wait for ever."""
+        queue.drain(self._operation())

@@ -21,6 +21,8 @@ from cowscore_django.hooks import divert
 
 logger = logging.getLogger("cowscore")
 
+_ORM_BACKEND = "django_celery_results.backends.database"
+_OF_THE_MESSAGE = ("headers", "routing_key", "content_type", "content_encoding")
 _NOT_PROPERTIES = ("declare", "exchange", "serializer", "compression", "retry", "retry_policy", "timeout")
 
 
@@ -54,6 +56,7 @@ class CeleryAdapter(QueueAdapter):
         self.on_import("celery.app.base", _hook_app)
         self.on_import("celery.app.task", _hook_task)
         self.on_import("celery.app.control", _hook_control)
+        self.on_import(_ORM_BACKEND, _hook_orm_backend)
 
 
 def _hook_app(module: Any) -> None:
@@ -82,10 +85,22 @@ def _backend(active: Active, real_backend: Callable[[Any], Any], owner: Any) -> 
     from cowscore_django.effects.tasks.celery_results import Results
 
     real = real_backend(owner)
-    if isinstance(real, DisabledBackend | Results):
+    if isinstance(real, DisabledBackend | Results) or _uses_the_orm(real):
         return real
     backends = active.state(_Backends)
     return backends.get(real.app) or backends.setdefault(real.app, Results(active, real))
+
+
+def _uses_the_orm(backend: Any) -> bool:
+    """django-celery-results stores rows, which the session holds like any others."""
+    return any(cls.__module__ == _ORM_BACKEND for cls in type(backend).__mro__)
+
+
+def _hook_orm_backend(module: Any) -> None:
+    from cowscore_django.effects.tasks import celery_results
+
+    divert(module.DatabaseBackend, "get_task_meta", celery_results.look_at_row)
+    divert(module.DatabaseBackend, "wait_for", celery_results.wait_for_row)
 
 
 def _send_task(active: Active, send_task: Callable[..., Any], app: Any, /, *args: Any, **options: Any) -> Any:
@@ -137,8 +152,10 @@ def _request(body: Any, message: dict[str, Any]) -> dict[str, Any]:
     else:
         request = {**properties["headers"], **(body[2] or {}), "args": body[0], "kwargs": body[1]}
     delivery = {"exchange": message["exchange"], "routing_key": properties["routing_key"]}
+    own = {name: value for name, value in properties.items() if name not in _OF_THE_MESSAGE}
     return request | {
         "hostname": "cowscore",
+        "properties": own | {"delivery_info": delivery},  # with any options that the host gave `apply_async`
         "reply_to": properties.get("reply_to"),
         "correlation_id": properties.get("correlation_id"),
         "delivery_info": delivery | {"priority": properties.get("priority"), "redelivered": False},

@@ -1,6 +1,5 @@
 """A Celery result backend for one operation. It writes to the journal, and reads the real one for real tasks only."""
 
-from collections import Counter
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -13,7 +12,7 @@ from cowscore_django import context
 from cowscore_django.context import Active
 from cowscore_django.effects.overlay import Overlay
 from cowscore_django.effects.record import HELD, record
-from cowscore_django.effects.tasks.queue import Queue, drain
+from cowscore_django.effects.tasks.queue import Queue, drain, look
 
 _Base: Any = KeyValueStoreBackend
 
@@ -26,7 +25,6 @@ class Results(_Base):  # type: ignore[misc]
         super().__init__(real.app)
         self.active, self.real = active, real
         self.values: dict[bytes, Any] = {}
-        self.looks: Counter[str] = Counter()
 
     def get(self, key: bytes) -> Any:
         if key in self.values or self._strip_prefix(key) in Queue.of(self.active).jobs:
@@ -66,11 +64,8 @@ class Results(_Base):  # type: ignore[misc]
             return self.real.get_group_meta(group_id)
 
     def get_task_meta(self, task_id: str, cache: bool = True) -> Any:
-        job = Queue.of(self.active).jobs.get(task_id)
-        self.looks[task_id] += 1
-        if job and job.effect.state == "queued" and self.looks[task_id] > 2:
-            drain(self.active)  # the view is polling, and would do so for ever
-        if job or self.get(self.get_key_for_task(task_id)) is not None:
+        look(self.active, task_id)
+        if task_id in Queue.of(self.active).jobs or self.get(self.get_key_for_task(task_id)) is not None:
             return self._get_task_meta_for(task_id)
         with context.outside():
             return self.real.get_task_meta(task_id)
@@ -79,12 +74,28 @@ class Results(_Base):  # type: ignore[misc]
         """The view waits for a result, so the tasks cannot wait for the view."""
         if self._get_task_meta_for(task_id)["status"] not in READY_STATES:
             drain(self.active)
-        meta = self.get_task_meta(task_id)
-        if meta["status"] in READY_STATES:
-            return meta
-        if on_interval:
-            on_interval()  # raises the error of an earlier step in its chain
-        raise TimeoutError(f"Task {task_id} does not run in this cowscore session, so waiting for it is in vain.")
+        return _ready(self, task_id, on_interval)
 
     def get_many(self, task_ids: Iterable[str], *args: Any, **kwargs: Any) -> Iterator[tuple[str, Any]]:
         return ((task_id, self.wait_for(task_id)) for task_id in task_ids)
+
+
+def _ready(backend: Any, task_id: str, on_interval: Any) -> Any:
+    meta = backend.get_task_meta(task_id)
+    if meta["status"] in READY_STATES:
+        return meta
+    if on_interval:
+        on_interval()  # raises the error of an earlier step in its chain
+    raise TimeoutError(f"Task {task_id} does not run in this cowscore session, so waiting for it is in vain.")
+
+
+def look_at_row(active: Active, get_task_meta: Any, backend: Any, /, task_id: str, cache: bool = True) -> Any:
+    """For a backend that stores rows. Its cache in memory is shared with production."""
+    look(active, task_id)
+    return backend._get_task_meta_for(task_id)
+
+
+def wait_for_row(active: Active, wait_for: Any, backend: Any, /, task_id: str, *args: Any, **kwargs: Any) -> Any:
+    if backend.get_task_meta(task_id)["status"] not in READY_STATES:
+        drain(active)
+    return _ready(backend, task_id, kwargs.get("on_interval"))

@@ -1,7 +1,7 @@
 """The operation's own task queue, whichever library a task came from."""
 
 import inspect
-from collections import deque
+from collections import Counter, deque
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from contextvars import ContextVar
@@ -43,6 +43,8 @@ class Queue:
     waiting: deque[Job] = field(default_factory=deque)
     jobs: dict[str, Job] = field(default_factory=dict)  # the latest under each id
     admitted: int = 0
+    looks: Counter[str] = field(default_factory=Counter)  # how often the host has asked after each job
+    runs: Counter[str] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, active: Active) -> "Queue":
@@ -94,6 +96,14 @@ def _decide(active: Active, job: Job, parent: Job | None) -> tuple[str, str]:
     return "queued", ""
 
 
+def look(active: Active, job_id: str) -> None:
+    """The host asks how a job is doing. If it keeps asking, it is polling, and would do so for ever."""
+    queue = Queue.of(active)
+    queue.looks[job_id] += 1
+    if (job := queue.jobs.get(job_id)) and job.effect.state == "queued" and queue.looks[job_id] > 2:
+        drain(active)
+
+
 def drain(active: Active) -> None:
     waiting = Queue.of(active).waiting
     while waiting:
@@ -110,6 +120,7 @@ def running(active: Active, job: Job) -> Iterator[None]:
     """Mark what happens in the block as the job's."""
     outer = active.origin
     active.database.collect(outer)
+    Queue.of(active).runs[job.id] += 1
     job.effect.state, job.blocked_before = "ran", active.blocked_calls
     active.origin, token = job.name, _running.set(job)
     try:

@@ -30,7 +30,8 @@ def joins(alias: str) -> bool:
         return True
     try:
         with outside():
-            return _cluster(alias) == _cluster(DEFAULT_DB_ALIAS)
+            (cluster, standby, started), (our_cluster, _, our_start) = _server(alias), _server(DEFAULT_DB_ALIAS)
+            return bool(cluster == our_cluster and (standby or started == our_start))
     except DatabaseError as error:
         raise Unsupported(
             f'cowscore cannot tell whether the database {alias!r} is a replica. If so, give it "TEST": '
@@ -42,10 +43,12 @@ def _search_path(settings: dict[str, Any]) -> list[str]:
     return re.findall(r"search_path=(\S+)", settings["OPTIONS"].get("options", ""))
 
 
-def _cluster(alias: str) -> object:
-    """A physical replica shares its primary's identifier."""
+def _server(alias: str) -> Any:
+    """A physical replica shares its primary's identifier. So does a restored backup, but that one is not a standby."""
     with connections[alias].cursor() as cursor:
-        cursor.execute("SELECT system_identifier FROM pg_control_system()")
+        cursor.execute(
+            "SELECT system_identifier, pg_is_in_recovery(), pg_postmaster_start_time() FROM pg_control_system()"
+        )
         return cursor.fetchone()
 
 

@@ -12,15 +12,19 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from cowscore_django.capture.statements import StatementLog
-from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.database import execute
 from cowscore_django.driver import TransactionStatus, psycopg, sql
-from cowscore_django.errors import Busy, OverLimit, Unsupported
+from cowscore_django.errors import Busy, Unsupported
 from cowscore_django.isolation.connection.held import HeldConnection
 from cowscore_django.isolation.connection.sql_rules import SqlTraits, classify
+from cowscore_django.limits import too_many_rows
 
 _THREAD_WAIT = 10
+# The setting tells the capture log that what is written meanwhile is the work of deferred triggers.
+_CHECK_CONSTRAINTS = (
+    "SET LOCAL cowscore.committing = 'on'; SET CONSTRAINTS ALL IMMEDIATE; SET LOCAL cowscore.committing = ''"
+)
 ENDED = (
     "This code was started by a session's operation that has ended, so it can reach neither the session nor the real"
 )
@@ -89,12 +93,12 @@ class SharedConnection:
         try:
             yield
         except psycopg.Error as error:
+            if error.sqlstate == "CW413" or (error.sqlstate == "2200H" and "cowscore_rows" in str(error)):
+                raise self.active.refuse(too_many_rows()) from error
             why = why_lost(self.held, error)
             if why and (why != "nowait" or self._retry_nowait):
                 self.held.lost = why
                 raise gave_way(why) from error
-            if error.sqlstate == "CW413":
-                raise self.active.refuse(too_many_rows()) from error
             raise
 
     def wait_for_turn(self, virtual: "VirtualConnection") -> None:
@@ -153,7 +157,7 @@ class SharedConnection:
 
     def _commit(self, transaction: _Transaction, undo: str) -> None:
         """Do what COMMIT would: check the deferred constraints and undo SET LOCAL. Then move the savepoint up."""
-        checks = f"SET CONSTRAINTS ALL IMMEDIATE; {self.held.restore_modes}; "
+        checks = f"{_CHECK_CONSTRAINTS}; {self.held.restore_modes}; "
         try:
             execute(self.held.driver, f"{checks}{self._restoring(transaction)}RELEASE cowscore; SAVEPOINT cowscore")
         except psycopg.Error as error:
@@ -246,7 +250,3 @@ class VirtualConnection:
             if not shared.ended:
                 with shared.translating_errors():
                     shared.pop(transaction, commit)
-
-
-def too_many_rows() -> OverLimit:
-    return OverLimit(f'A session may change {config().limits.rows:,} rows (LIMITS["rows"]), so this was undone.')

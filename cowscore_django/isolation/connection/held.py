@@ -34,7 +34,9 @@ class HeldConnection:
         self.template = database.connect(APPLICATION_NAME)
         self.driver: psycopg.Connection = self.template.connection
         execute(self.driver, log.SET_UP)
-        [(self.pid,)] = results(execute(self.driver, f"{_SQL['set_up']}; SELECT pg_backend_pid()"))[-1]
+        [(self.pid, search_path)] = results(execute(self.driver, _SQL["set_up"]))[-1]
+        # For our own queries, whatever the host has set for its request.
+        self.own_settings = f"SET LOCAL statement_timeout = 0; SET LOCAL search_path = {search_path}"
         cursors.guard(self.driver)
         self.log = log.Log(self.driver, 0)
         self._emptied_at = 0
@@ -70,9 +72,9 @@ class HeldConnection:
 
     def start_capture(self) -> None:
         """Once the session's earlier changes are in place. Sets the savepoint that stands for the last commit."""
-        room = 3 * int(config().limits.rows)  # entries that were rolled back count too
+        room = max(2 * int(config().limits.rows) - 1, 1)  # rows that were rolled back count too
         cursor = execute(self.driver, f"EXECUTE cowscore_start({room}); {self.restore_modes}; SAVEPOINT cowscore")
-        [(self.log.mark, _)] = cursor
+        [(self.log.mark, *_)] = cursor
 
     def resume(self, timeouts: Timeouts) -> None:
         if timeouts != self.timeouts:

@@ -4,6 +4,8 @@ SET default_transaction_read_only = on;
 PREPARE cowscore_immediate AS
 SELECT string_agg(DISTINCT connamespace::regnamespace || '.' || quote_ident(conname), ', ')
 FROM pg_constraint WHERE condeferrable AND NOT condeferred
+  AND has_schema_privilege(connamespace, 'USAGE') AND NOT pg_is_other_temp_schema(connamespace);
+SELECT pg_backend_pid(), coalesce(string_agg(quote_ident(name), ', '), 'pg_catalog') FROM unnest(current_schemas(false)) name
 
 -- name: begin
 -- COMMIT has to run a WITH HOLD cursor's query to its end, and this one fails. Unlike a deferred trigger, it cannot be

@@ -11,7 +11,7 @@ from cowscore_django.capture.statements import StatementLog
 from cowscore_django.context import Active, Draft, within
 from cowscore_django.database import backend
 from cowscore_django.driver import TransactionStatus, psycopg
-from cowscore_django.errors import Unsupported
+from cowscore_django.errors import Disabled, Unsupported
 from cowscore_django.isolation.connection import aliases, cursors
 from cowscore_django.isolation.connection.autocommit import SharedConnection, VirtualConnection
 from cowscore_django.isolation.connection.held import HeldConnection
@@ -90,6 +90,16 @@ class SessionDatabase:
             wrapper = self._local.__dict__[alias] = self._new_wrapper(alias)
         return wrapper
 
+    def require_routed(self) -> None:
+        """Before the host's code runs. Another library may have replaced the method that we patched."""
+        with within(self.active):
+            routed = connections[DEFAULT_DB_ALIAS] is self.wrapper(DEFAULT_DB_ALIAS)
+        if not routed:
+            raise Disabled(
+                "Queries would not reach the session, so nothing was run. Something has replaced Django's "
+                "ConnectionHandler.__getitem__ without calling the one before it."
+            )
+
     def virtual(self) -> VirtualConnection:
         virtual: VirtualConnection = self.wrapper(DEFAULT_DB_ALIAS).virtual  # type: ignore[union-attr]
         return virtual
@@ -122,7 +132,7 @@ class SessionDatabase:
             if not shared.wrote:
                 return
             shared.wrote = False
-            for entry in self.held.log.read_all_written(self.held.locked_tables):
+            for entry in self.held.log.read_all_written(self.held.locked_tables, self.held.own_settings):
                 draft.tables[entry.table.name] = entry.table
                 draft.changes.append(entry.for_journal(origin, draft.masker))
 

@@ -4,6 +4,8 @@ import atexit
 import os
 import threading
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 from uuid import UUID
 
 from cowscore_django.conf import config
@@ -15,14 +17,31 @@ from cowscore_django.isolation.contention.watcher import Watcher
 # PostgreSQL caches 64 subtransactions for each backend. Past that, every query in the cluster gets slower.
 _SUBTRANSACTIONS = 48
 _IDLE_SECONDS = 60
+_DRAIN_SECONDS = 1.0
 
 
 class Pool:
     def __init__(self) -> None:
         self.changed = threading.Condition()
         self.members: list[HeldConnection] = []
+        self.users = 0
         self._connecting = 0
         self.watcher = Watcher(self)
+
+    @contextmanager
+    def in_use(self, new_work: bool = False) -> Iterator[None]:
+        """Within the block, this process keeps its share of MAX_CONNECTIONS. It may have to wait for that first."""
+        patience = time.monotonic() + _DRAIN_SECONDS
+        while new_work and self.watcher.has_had_its_turn and time.monotonic() < patience:
+            time.sleep(0.01)  # once the requests in progress have ended, another process gets our connections
+        with self.changed:
+            self.users += 1
+        try:
+            self.watcher.ensure_running()
+            yield
+        finally:
+            with self.changed:
+                self.users -= 1
 
     def version_held(self, session_id: UUID) -> int:
         return next((held.version for held in list(self.members) if held.session_id == session_id), -1)
@@ -36,17 +55,33 @@ class Pool:
                     (held for held in self.members if not held.busy),
                     key=lambda held: (held.session_id != session_id, held.session_id is not None, held.used_at),
                 )
-                room = len(self.members) + self._connecting < config().pool_size
-                if idle and (idle[0].session_id in (session_id, None) or not room):
+                fits = bool(idle) and idle[0].session_id in (session_id, None)
+                room = not fits and self._make_room()
+                if idle and not room:
                     idle[0].busy = True
                     self.watcher.wake()
                     return idle[0]
                 if room:
                     self._connecting += 1
                     break
-                if not self.changed.wait(deadline - time.monotonic()):
-                    raise Busy("Every connection for sessions is in use (POOL_SIZE). Nothing of the request was kept.")
+                if time.monotonic() > deadline:
+                    raise Busy(
+                        "Every connection for sessions is in use (POOL_SIZE, MAX_CONNECTIONS). "
+                        "Nothing of the request was kept."
+                    )
+                self.changed.wait(0.25)  # another process may free a slot, and that is not announced
         return self._connect()
+
+    def _make_room(self) -> bool:
+        count, budget = len(self.members) + self._connecting + 1, self.watcher.budget
+        try:
+            return (
+                count <= config().pool_size
+                and not (count > 1 and self.watcher.crowded)
+                and bool(budget and budget.fit(count))
+            )
+        except psycopg.OperationalError as error:
+            raise Busy("The database is not answering. Nothing of the request was kept.") from error
 
     def _connect(self) -> HeldConnection:
         held = None
@@ -98,10 +133,15 @@ class Pool:
     def tidy(self) -> None:
         now = time.monotonic()
         for held in list(self.members):
-            if held.session_id is not None and (held.lost or now - held.began_at >= config().hold_seconds):
+            if self.watcher.crowded and (len(self.members) > 1 or not self.users):
+                self.drop_if_idle(held, close=True)
+            elif held.session_id is not None and (held.lost or now - held.began_at >= config().hold_seconds):
                 self.drop_if_idle(held)
             elif held.session_id is None and now - held.used_at > _IDLE_SECONDS:
                 self.drop_if_idle(held, close=True)
+        with self.changed:
+            if self.watcher.budget:
+                self.watcher.budget.fit(len(self.members) + self._connecting)
 
 
 _pool = Pool()

@@ -4,6 +4,7 @@ import random
 import time
 from collections import Counter
 
+from cowscore_django.context import EffectDraft
 from cowscore_django.isolation.connection.held import Timeouts
 from cowscore_django.journal.lease import tell_holders
 
@@ -14,6 +15,7 @@ class Retries:
     def __init__(self, repeatable: bool) -> None:
         self.repeatable = repeatable  # false for a `with operation()` block, which Python cannot run again
         self.deadline = time.monotonic() + _SECONDS
+        self.sent: list[EffectDraft] = []  # what lost attempts let out, for the journal
         self._losses: Counter[str] = Counter()
 
     @property

@@ -1,6 +1,8 @@
 """The lock watcher: a thread that makes sessions give way, and keeps PostgreSQL from ending those that are alive."""
 
 import logging
+import math
+import random
 import threading
 import time
 import uuid
@@ -13,6 +15,7 @@ from cowscore_django.database import execute, queries, results
 from cowscore_django.driver import Driver, psycopg
 from cowscore_django.errors import Busy
 from cowscore_django.isolation.connection.held import HeldConnection
+from cowscore_django.isolation.contention.budget import CROWDED, Budget
 
 logger = logging.getLogger("cowscore")
 _SQL = queries(__file__)
@@ -22,12 +25,17 @@ _SLOW_POLL = 0.1  # otherwise, on behalf of processes that may be frozen
 _STALE = 0.5
 _COOL_DOWN = 2.0  # after production had to wait, hold nothing between requests for this long
 _QUIT_AFTER = 120.0
+_WAIT_FOR_ROOM = 5.0
+_ASK_EVERY = 0.1
+_CROWDED_FOR = 0.3  # after the last sign of it
+_TURN = 1.0  # a busy process makes room for others only after this long
 
 
 class Connections(Protocol):
     """What the watcher needs of `pool.Pool`."""
 
     members: list[HeldConnection]
+    users: int
 
     def drop_if_idle(self, held: HeldConnection, close: bool = False) -> bool: ...
     def drop_session(self, session_id: uuid.UUID | None) -> None: ...
@@ -43,26 +51,59 @@ class Watcher:
         self._thread: threading.Thread | None = None
         self._woken = threading.Event()
         self._stopping = False
-        self._polled_at = self._needed_at = 0.0
+        self.budget: Budget | None = None
+        self._polled_at = self._needed_at = self._started_at = self._counted_at = 0.0
+        self._crowded_at = self._refused_at = -math.inf
         self._production_waited_at = -_COOL_DOWN
 
     def ensure_running(self) -> None:
         """Start the thread, or raise: a transaction must never be open with nothing to make it give way."""
+        deadline = time.monotonic() + _WAIT_FOR_ROOM
+        while not self._running():
+            if time.monotonic() > deadline:
+                raise Busy(
+                    "Sessions have all the database connections that they may (MAX_CONNECTIONS), or production needs "
+                    "the rest. Nothing of the request was kept."
+                )
+            time.sleep(random.uniform(0.5, 1.5) * _ASK_EVERY)
+
+    def _running(self) -> bool:
         with self._lock:
-            self._needed_at = time.monotonic()
-            if self._thread:
-                return
+            now = self._needed_at = time.monotonic()
+            if self._thread or now - self._refused_at < _ASK_EVERY / 2:
+                return bool(self._thread)
             # As the role that logged in, which is the one allowed to end its own backends.
             driver = database.connect("cowscore-watcher", assume_role=False).connection
+            budget, entered = Budget(driver), False
             try:
-                [(timeout,)] = results(execute(driver, _SQL["set_up"]))[-1]
+                if entered := budget.enter():
+                    [(timeout,)] = results(execute(driver, _SQL["set_up"]))[-1]
             except psycopg.OperationalError as error:
+                entered = False
                 raise Busy("The database is not answering. Nothing of the request was kept.") from error
-            self.deadlock_timeout = min(timeout, 1.0)
-            self._polled_at, self._stopping = time.monotonic(), False
+            finally:
+                if not entered:
+                    driver.close()
+                    self._refused_at = time.monotonic()
+            if not entered:
+                return False
+            self.deadlock_timeout, self.budget = min(timeout, 1.0), budget
+            database.pool_journal_connections(budget.journal_connections)
+            self._polled_at = self._started_at = self._counted_at = time.monotonic()
+            self._stopping, self._crowded_at = False, -math.inf
             self._thread = threading.Thread(target=self._run, args=[driver], name="cowscore-watcher", daemon=True)
             with outside():
                 self._thread.start()
+            return True
+
+    @property
+    def crowded(self) -> bool:
+        """Whether another process is waiting for connections, or production is short of them."""
+        return time.monotonic() - self._crowded_at < _CROWDED_FOR
+
+    @property
+    def has_had_its_turn(self) -> bool:
+        return bool(self._thread) and self.crowded and time.monotonic() - self._started_at > _TURN
 
     def allows_holding(self) -> bool:
         now = time.monotonic()
@@ -82,6 +123,7 @@ class Watcher:
             while not self._should_quit():
                 self._give_way(driver)
                 self._keep_alive()
+                self._mind_headroom()
                 self._pool.tidy()
                 self._polled_at = time.monotonic()
                 self._rest(driver)
@@ -91,6 +133,7 @@ class Watcher:
             )
             with self._lock:
                 self._thread = None
+                database.close()
                 for held in list(self._pool.members):
                     if not self._pool.drop_if_idle(held, close=True):
                         held.lost = "unwatched"
@@ -100,24 +143,33 @@ class Watcher:
 
     def _should_quit(self) -> bool:
         with self._lock:
-            if self._stopping or (not self._pool.members and time.monotonic() - self._needed_at > _QUIT_AFTER):
+            unused = not (self._pool.members or self._pool.users)
+            if self._stopping or (unused and (self.crowded or time.monotonic() - self._needed_at > _QUIT_AFTER)):
                 self._thread = None
+                database.close()
             return self._thread is None
 
     def _rest(self, driver: Driver) -> None:
-        """Wait for the next poll. With a transaction open, listen meanwhile for other processes' NOTIFY."""
+        """Wait for the next poll, and listen meanwhile for other processes' NOTIFY."""
         self._woken.clear()
-        if not any(held.busy or held.session_id for held in self._pool.members) and self._woken.wait(_SLOW_POLL):
-            time.sleep(_POLL)
-            return
-        # Another process has taken a session over, or closed it.
+        if not any(held.busy or held.session_id for held in self._pool.members):
+            self._woken.wait(_SLOW_POLL)
+        # Another process has taken a session over, or closed it, or needs connections.
         for notice in list(driver.notifies(timeout=_POLL, stop_after=1)):
             session, _, sender = notice.payload.partition(" ")
-            if session == "*":
+            if session == CROWDED:
+                self._crowded_at = time.monotonic()
+            elif session == "*":
                 self._pool.drop_session(None)
             elif sender != self.name:
                 with suppress(ValueError):
                     self._pool.drop_session(uuid.UUID(session))
+
+    def _mind_headroom(self) -> None:
+        if self.budget and time.monotonic() - self._counted_at > _CROWDED_FOR:
+            self._counted_at = time.monotonic()
+            if self.budget.production_is_short():
+                self._crowded_at = time.monotonic()
 
     def _give_way(self, driver: Driver) -> None:
         """
@@ -125,7 +177,8 @@ class Watcher:
         production has waited past its grace; end its backend, whoever's it is, if production has waited far too long.
         """
         mine = {held.pid: held for held in list(self._pool.members)}
-        for pid, by_production, waited in execute(driver, "EXECUTE cowscore_blockers").fetchall():
+        query = f"EXECUTE cowscore_blockers('{{{','.join(map(str, mine))}}}')"
+        for pid, by_production, waited in execute(driver, query).fetchall():
             held = mine.get(pid)
             if by_production:
                 self._production_waited_at = time.monotonic()

@@ -75,6 +75,8 @@ def _show(promotion: Promotion, out: Output) -> None:
             out.line(f"{'Would release' if promotion.dry_run else 'Releases'} {effect['kind']}: {effect['summary']}")
         elif effect["kind"] == "http":
             out.line(f"Never replayed, http: {effect['summary']}")
+    for warning in promotion.warnings:
+        out.line(warning, "yellow")
     verb = "Would promote" if promotion.dry_run else "Promoted"
     out.line(f"{verb} {numbered(promotion.operations)}: {promotion.summary or 'no row changes'}.", "green")
     if promotion.remaining:

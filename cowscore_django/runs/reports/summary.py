@@ -2,12 +2,13 @@
 
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cached_property
 from statistics import fmean
 from typing import Any
 
-from cowscore_django.models import Run
+from cowscore_django.effects.uncontained import Uncontained, among
+from cowscore_django.models import Effect, Run
 from cowscore_django.runs.reports import statistics
 from cowscore_django.runs.reports.results import MEASURES, TrialResult, by_task, results_of
 from cowscore_django.runs.reports.statistics import Estimate
@@ -101,6 +102,10 @@ class RunSummary:
         return sorted(grouped.items(), key=lambda item: -len(item[1]))
 
     @cached_property
+    def uncontained(self) -> list[Uncontained]:
+        return among(Effect.objects.filter(session__in=self.run.trials.values("session")))
+
+    @cached_property
     def usage(self) -> dict[str, Any]:
         """Total seconds and tokens, over the trials that reported them. A total is None if no trial did."""
         names = ("seconds", "input_tokens", "output_tokens")
@@ -123,5 +128,6 @@ class RunSummary:
                 **{name: mean.interval for name, mean in self.means.items()},
             },
             **self.usage,
+            "uncontained": [asdict(each) for each in self.uncontained],
             "results": [result.as_json() for result in self.results],
         }

@@ -136,7 +136,7 @@ class Judge:
             judgement.findings.append(finding("no_change", text))
         else:
             judgement.verdict = "wasted"
-            if {"email", "file", "http"}.isdisjoint(step.effects) and not self._set_unscored_field(step):
+            if {"email", "file", "http", "message"}.isdisjoint(step.effects) and not self._set_unscored_field(step):
                 said = f"It answered {step.status} and changed nothing." if step.method else "It changed nothing."
                 judgement.findings.append(finding("no_change", said))
                 # If the host dropped no field, the agent asked for a value that the row had already.

@@ -15,8 +15,9 @@ from django.utils.module_loading import import_string
 from cowscore_django import suites
 from cowscore_django.context import outside
 from cowscore_django.database import queries
+from cowscore_django.effects import uncontained
 from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError, UnknownSession
-from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Snapshot
+from cowscore_django.models import ComparedRow, Effect, Operation, OperationScore, Score, Session, Snapshot
 from cowscore_django.models.ids import SessionRef, session_id_of
 from cowscore_django.protocols.failures import failures
 from cowscore_django.scoring.inputs.goal import Goal, PinnedReference
@@ -81,6 +82,7 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
             session.status, session.reason = Status.ERRORED, reason
         raise TaskError(reason) from error
 
+    assessment.warnings.extend(map(str, uncontained.among(Effect.objects.filter(session=session))))
     score = _score(session, assessment)
     score.custom = {name: _custom(name, path, session, score) for name, path in snapshot.settings["SCORERS"]}
     with transaction.atomic():

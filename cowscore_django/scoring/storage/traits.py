@@ -16,7 +16,7 @@ from django.utils import timezone
 from cowscore_django.context import current
 from cowscore_django.host.generic_keys import content_type_target, generic_keys
 from cowscore_django.host.models import fields_by_column, is_automatic, model_of, table_name
-from cowscore_django.host.secrets import secret_columns
+from cowscore_django.host.secrets import random_keys, secret_columns
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.traits import Traits
@@ -49,7 +49,7 @@ def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
         users=_users(table),
         cascades=[n for n, f in fields.items() if getattr(f.remote_field, "on_delete", None) is CASCADE],
         files=[name for name, field in fields.items() if isinstance(field, FileField)],
-        secret=sorted(secret_columns(table)),
+        secret=sorted(secret_columns(table) | random_keys(table, (change.after for change in changes))),
         generic=generic,
         content_types=_content_types(set(generic.values()), changes),
         paths={"path": steplen} if isinstance(steplen, int) and "path" in fields else {},

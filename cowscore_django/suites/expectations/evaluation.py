@@ -15,6 +15,7 @@ from cowscore_django.suites.expectations.links import asked_for, changed_links, 
 from cowscore_django.suites.fields import Key, find_field, find_model
 from cowscore_django.suites.queries.conditions import Clause
 from cowscore_django.suites.relations import relation_of
+from cowscore_django.suites.tenants import in_tenant
 from cowscore_django.suites.written import SessionChanges
 
 Json = dict[str, Any]
@@ -33,19 +34,20 @@ def evaluate(session: Session) -> Json:
     found: Json = {"expectations": [], "allow": []}
     for entry in frozen["expect"]:
         with subjects.blaming(f'The expectation "{entry["name"]}"'):
-            evaluator = _Evaluator(entry, written, frozen["compare"])
+            evaluator = _Evaluator(entry, written, frozen["compare"], frozen.get("tenant"))
             evaluator.refuse_if_production_moved()
             found["expectations"].append(evaluator.expectation())
     for number, entry in enumerate(frozen["allow"], 1):
         with subjects.blaming(f"Entry {number} of allow"):
-            found["allow"] += _Evaluator(entry, written, frozen["compare"]).allowances()
+            found["allow"] += _Evaluator(entry, written, frozen["compare"], frozen.get("tenant")).allowances()
     return found
 
 
 class _Evaluator:
     """Evaluates one entry of `expect` or `allow`."""
 
-    def __init__(self, entry: Json, written: SessionChanges, compare: dict[str, str]) -> None:
+    def __init__(self, entry: Json, written: SessionChanges, compare: dict[str, str], tenant: str | None) -> None:
+        self.tenant = tenant
         self.entry, self.written, self.action = entry, written, entry["action"]
         self.model = find_model(entry["model"])
         self.checker = Checker(self.model, entry["wanted"], compare)
@@ -60,7 +62,7 @@ class _Evaluator:
         untouched = [key for key in rows if key not in self.changed and key not in hidden]
         if not untouched:
             return
-        with outside():
+        with outside(), in_tenant(self.tenant):
             living = self.checker.living(untouched)
             lost = dict.fromkeys(set(untouched).difference(living), "deleted")
             for clause, before in zip(self.checker.clauses, self.entry["before"], strict=True):
@@ -81,7 +83,7 @@ class _Evaluator:
             "model": self.entry["model"],
             "subjects": self.subjects(),
             "wanted": {clause.name: self.checker.expected(clause) for clause in self.checker.clauses},
-            "may_change": _columns(self.loose),
+            "may_change": self.columns(self.loose),
             "minimum": self.entry["min"],
             "maximum": self.entry["max"],
             "after": self.entry["after"],
@@ -94,7 +96,7 @@ class _Evaluator:
             "action": self.action,
             "tables": [self.written.table(owner) for owner in table_owners(self.model)],
             "rows": [row for subject in fitting for row in subject["rows"]],
-            "columns": None if any_column else _columns(self.named + self.loose),
+            "columns": None if any_column else self.columns(self.named + self.loose),
         }
         if self.entry["rows"] is None and not self.named:
             own["rows"] = None  # any row, even one that was changed and changed back
@@ -138,7 +140,7 @@ class _Evaluator:
         before = self.entry["before"][index] if "before" in self.entry else None
         was_ok = set(map(tuple, before["ok"])) if before else set()
         ok, actual = self.checker.meeting(clause, living), self.checker.actual(clause, living)
-        columns = _columns(group.first.fields[0] for group in clause.groups)
+        columns = self.columns(group.first.fields[0] for group in clause.groups)
         if self.action == "update" and self.checker.is_reworded(clause):
             written = {key for key, rows in self.changed.items() if any(columns[0] in row.after for row in rows)}
             ok &= was_ok | written
@@ -176,19 +178,18 @@ class _Evaluator:
         own, *parents = table_owners(self.model)
         keys = [row["key"], *([key] for key in row.get("parents") or row["key"] * len(parents))]
         return [
-            {"table": self.written.table(owner), "key": {f.column: text for f, text in zip(key_fields(owner), key)}}  # noqa: B905
+            {"table": self.written.table(owner), "key": dict(zip(self.columns(key_fields(owner)), key, strict=False))}
             for owner, key in zip([own, *parents], keys, strict=True)
         ]
 
-
-def _columns(fields: Iterable[Any]) -> list[str]:
-    found = []
-    for field in fields:
-        if generic := generic_key_fields(field):
-            found += [part.column for part in generic]
-        elif getattr(field, "column", None) and not field.many_to_many:
-            found.append(field.column)
-    return list(dict.fromkeys(found))
+    def columns(self, fields: Iterable[Any]) -> list[str]:
+        found = []
+        for field in fields:
+            if generic := generic_key_fields(field):
+                found += [self.written.column(part) for part in generic]
+            elif getattr(field, "column", None) and not field.many_to_many:
+                found.append(self.written.column(field))
+        return list(dict.fromkeys(found))
 
 
 def _row_keys(rows: Iterable[NetRow]) -> list[Json]:

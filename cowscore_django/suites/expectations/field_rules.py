@@ -51,6 +51,8 @@ def as_json(value: Any) -> Any:
 
 class _Encoder(DjangoJSONEncoder):
     def default(self, value: Any) -> Any:
+        if type(value).__name__ in ("ndarray", "Vector", "HalfVector"):  # pgvector's values
+            return value.tolist() if hasattr(value, "tolist") else value.to_list()
         try:
             return super().default(value)
         except (TypeError, ValueError):

@@ -16,10 +16,18 @@ from cowscore_django.suites.problems import Mistake
 from cowscore_django.suites.queries.conditions import clauses
 from cowscore_django.suites.references.standing import alternatives
 from cowscore_django.suites.store import dump, masked_lookups
+from cowscore_django.suites.tenants import in_tenant
 
 
 def freeze(task: Task, role: str) -> dict[str, Any]:
     """The task as a session opened now must see it. Runs on the real data; raises TaskError for the task's faults."""
+    tenant = task.definition.get("tenant")
+    with in_tenant(tenant):
+        frozen = _definition(task) | ({"tenant": tenant} if tenant else {})
+    return frozen | {"references": [] if role == Session.Role.REFERENCE else alternatives(task)}
+
+
+def _definition(task: Task) -> dict[str, Any]:
     definition = task.definition
     compare = {as_stored(text): mode for text, mode in definition.get("compare", {}).items()}
     expect = definition.get("expect", [])
@@ -38,7 +46,6 @@ def freeze(task: Task, role: str) -> dict[str, Any]:
         "compare": compare,
         "answer": definition.get("answer"),
         "scripted": bool(entries.scripts_of(definition)),
-        "references": [] if role == Session.Role.REFERENCE else alternatives(task),
     }
 
 

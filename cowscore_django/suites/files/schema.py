@@ -105,6 +105,7 @@ class Task(_Entry):
     slug: str = Field(description="Letters, digits, - and _.", pattern=r"^[A-Za-z0-9_][A-Za-z0-9_-]*$", max_length=200)
     prompt: Text = Field(description="What the agent is told.")
     tags: Texts = _key("Words to group tasks by.")
+    tenant: Text = _key("The PostgreSQL schema in which `expect` and `allow` look for rows, as with django-tenants.")
     reference: Annotated[
         Annotated[list[Request], Tag(ONE)] | Annotated[list[Annotated[list[Request], Field(min_length=1)]], Tag(MANY)],
         Discriminator(_nested_or_not),

@@ -95,6 +95,8 @@ def typed(field: Any, value: Any) -> Any:
         if not isinstance(value, list):
             raise Mistake(f"this takes a list, such as [{as_text(value)[:60]}].")
         return [typed(field.base_field, item) for item in value]
+    if isinstance(value, list) and type(field).__name__ in ("VectorField", "HalfVectorField"):  # pgvector
+        return [typed(models.FloatField(), item) for item in value]
     if isinstance(value, dict) and field.get_internal_type() == "HStoreField":
         return {name: item and as_text(item) for name, item in value.items()}
     if isinstance(field, models.BooleanField):

@@ -15,3 +15,11 @@ class Product(models.Model):
 
     def __str__(self):
         return self.name
+
+
+class CachedProduct(models.Model):
+    name = models.TextField()
+    price = models.IntegerField()
+
+    def __str__(self):
+        return self.name

@@ -20,7 +20,7 @@ LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
     "handlers": {"stderr": {"class": "logging.StreamHandler"}},
-    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "root": {"handlers": ["stderr"], "level": os.environ.get("HOST_LOG_LEVEL", "WARNING")},
 }
 
 REDIS_URL = os.environ["REDIS_URL"]  # a server of this host's own

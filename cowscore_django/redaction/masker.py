@@ -1,39 +1,18 @@
-"""Find secrets in text and JSON, by name and by value, and mask them. For rows, see `host.secrets`."""
+"""Mask one operation's secrets, wherever they turn up in it."""
 
 import re
 from collections.abc import Iterable, Mapping
-from functools import lru_cache
 from typing import Any
 
-from cowscore_django.conf import config
-from cowscore_django.rows.selectors import Selectors
+from cowscore_django.redaction import shapes
+from cowscore_django.redaction.names import is_secret_value
+from cowscore_django.redaction.shapes import MASK
 
-MASK = "********"
-
-_SECRET_NAME = re.compile(
-    r"passw(or)?d|passphrase|secret|credential|authorization|cookie|csrf|apikey|sessionid|session_data"
-    r"|token(?![a-z])|(?<![a-z])(tokens|keys?|pwd|otp|jwt|signature)(?![a-z])"
-)
-_HUMP = re.compile(r"(?<=[a-z])(?=[A-Z])")
 _ASSIGNMENT = re.compile(r"""(?<![\w-])([\w-]{3,60})(["']?\s{0,3}[:=]\s{0,3})("[^"]*"?|'[^']*'?|[^\s&,;"']+)""")
 _SHORTEST_SECRET = 8  # shorter values turn up by chance in innocent text
 _LONG_WORD = re.compile(rf"[^\s;=]{{{2 * _SHORTEST_SECRET},}}")
 _DEEPEST = 40
 _PLAIN = frozenset({str, int, float, bool, type(None)})
-
-
-def sounds_secret(name: str) -> bool:
-    return bool(_SECRET_NAME.search(_HUMP.sub("_", name).lower()))
-
-
-def is_secret_name(name: str) -> bool:
-    """For a header, a body's field or an argument: it sounds like a secret, or REDACT names a field so."""
-    return _is_secret_name(name, config().redact)
-
-
-@lru_cache(maxsize=4096)
-def _is_secret_name(name: str, selectors: Selectors) -> bool:
-    return sounds_secret(name) or any(text.rpartition(".")[2].lower() == name.lower() for text in selectors.texts)
 
 
 class Masker:
@@ -55,6 +34,8 @@ class Masker:
         if depth > _DEEPEST:
             return
         if isinstance(value, Mapping):
+            if isinstance(value.get("query"), str):
+                self.value(self._without_secret_variables(value)["query"])
             secret = self._secret_names(value)
             value = [item for name, item in value.items() if name not in secret] if secret else value.values()
         elif not isinstance(value, list | tuple):
@@ -71,19 +52,28 @@ class Masker:
         text = text.replace("\0", "\ufffd")
         return text if text.isascii() else text.encode(errors="replace").decode()
 
+    def value(self, text: str) -> str:
+        """As `text`, and secrets with a known shape are masked and remembered too."""
+        return self.text(shapes.mask(text, lambda secret: self.learn([secret])))
+
     def prose(self, text: str) -> str:
-        """As `text`, for unparsed input such as broken JSON: `name: value` and `name=value` are masked too."""
-        return self.text(_ASSIGNMENT.sub(lambda m: m[1] + m[2] + MASK if is_secret_name(m[1]) else m[0], text))
+        """As `value`, for unparsed input such as broken JSON or an e-mail: `name: value` and links are masked too."""
+
+        def assignment(match: re.Match[str]) -> str:
+            return match[1] + match[2] + MASK if is_secret_value(match[1], match[3].strip("\"'")) else match[0]
+
+        return self.text(shapes.mask_links(_ASSIGNMENT.sub(assignment, self.value(text))))
 
     def data(self, value: Any, depth: int = 0) -> Any:
         """A masked copy of nested dicts and lists, which a JSON column can store."""
         if depth > _DEEPEST:
             return "…"
         if type(value) is str:
-            return self.text(value)
+            return self.value(value)
         if value is None or isinstance(value, int) or (isinstance(value, float) and value - value == 0):
             return value
         if isinstance(value, Mapping):
+            value = self._without_secret_variables(value)
             secret = self._secret_names(value)
             return {
                 self.text(str(name)): MASK if name in secret else self.data(item, depth + 1)
@@ -91,12 +81,20 @@ class Masker:
             }
         if isinstance(value, list | tuple):
             return [self.data(item, depth + 1) for item in value]
-        return self.text(str(value))
+        return self.value(str(value))
+
+    def _without_secret_variables(self, body: Mapping[Any, Any]) -> Mapping[Any, Any]:
+        """For a GraphQL request."""
+        query, variables = body.get("query"), body.get("variables")
+        if not (isinstance(query, str) and isinstance(variables, Mapping)):
+            return body
+        secret = shapes.secret_variables(query) & variables.keys()
+        self.learn(variables[name] for name in secret)
+        return {**body, "variables": {**variables, **dict.fromkeys(secret, MASK)}}
 
     def _secret_names(self, values: Mapping[Any, Any]) -> set[Any]:
         """The keys whose values must be masked. It also remembers those values."""
-        selectors = config().redact
-        secret = {name for name in values if _is_secret_name(str(name), selectors) and _may_be_secret(values[name])}
+        secret = {name for name, item in values.items() if is_secret_value(str(name), item) and _may_be_secret(item)}
         if secret:
             self.learn(values[name] for name in secret)
         return secret
