@@ -13,7 +13,7 @@ from devtools.services.stack import PASSWORD
 def main() -> None:
     console = Console(markup=False, highlight=False)
     console.width = min(console.width, 120) if console.is_terminal else 120
-    console.print("Starting PostgreSQL, Redis, and evalsite (an issue tracker) on gunicorn and Celery.\n")
+    console.print("Starting PostgreSQL, Redis, Celery, and evalsite (an issue tracker) with its session server.\n")
     with Services() as services:
         story = Story(services.evalsite(), console)
         story.tell()

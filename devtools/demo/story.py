@@ -24,7 +24,7 @@ class Story:
         self.site = site.variant(env={"AGENT_AUTH": f"Token {token('agent')}"})
         self.console = console
         self.before = site.database.checksums()
-        self.server = site.serve(workers=2)
+        self.server = site.serve_with_session_server()
         site.worker()
 
     def tell(self) -> None:
@@ -56,7 +56,7 @@ class Story:
             "The careful agent again, on a copy of the site with a flaw switched on. The report has only the journals "
             "to go by.",
         )
-        flawed = self.site.variant(env={"EVALSITE_IGNORED_FIELDS": "due_date"}).serve(workers=2)
+        flawed = self.site.variant(env={"EVALSITE_IGNORED_FIELDS": "due_date"}).serve_with_session_server()
         with self.console.status("cowscore run --label flawed-api"):
             self._run("flawed-api", "careful", flawed, "--tag=demo")
         flawed.stop()

@@ -87,6 +87,13 @@ class Site:
         """Start a session server. Give its `url` to production's as SESSION_SERVER."""
         return self.variant(env={"COWSCORE_SESSIONS_ONLY": "1"}).serve(workers, asgi, options)
 
+    def serve_with_session_server(self, workers: int = 2) -> "Server":
+        """Production's server, which forwards to a session server of its own. Stopping it stops both."""
+        sessions = self.serve_sessions(options=["--threads=8"])
+        server = self.variant({"SESSION_SERVER": sessions.url}).serve(workers)
+        server.cleanup.callback(sessions.stop)
+        return server
+
     def worker(self, concurrency: int = 1, options: Sequence[str] = (), app: str = "evalsite") -> Process:
         """Start a Celery worker, and wait until it takes jobs."""
         name = self.workspace.new_path("worker").name
@@ -102,7 +109,7 @@ class Server(Process):
         self.site = site
         self.port = port
         self.url = f"http://127.0.0.1:{port}"
-        self._clients = contextlib.ExitStack()
+        self.cleanup = contextlib.ExitStack()
         command = [str(site.python), "-m", "gunicorn", f"--config={gunicorn_config.__file__}"]
         command += [f"--bind=127.0.0.1:{port}", f"--workers={workers}", *options]
         environ = site.environ
@@ -118,7 +125,7 @@ class Server(Process):
     def client(self, user: str | None = "agent", session: object = None, **options: Any) -> httpx.Client:
         """A client with a seed user's token, inside a session if one is given. Closed with the server."""
         client = clients.client(self.url, user, session, **options)
-        self._clients.callback(client.close)
+        self.cleanup.callback(client.close)
         return client
 
     def worker_pids(self) -> list[int]:
@@ -126,7 +133,7 @@ class Server(Process):
         return [pid for pid in map(int, re.findall(r"Worker ready: (\d+)", self.log)) if _exists(pid)]
 
     def stop(self, stop_signal: int | None = None) -> None:
-        self._clients.close()
+        self.cleanup.close()
         super().stop(stop_signal)
 
 

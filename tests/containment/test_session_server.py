@@ -112,6 +112,18 @@ def test_code_that_has_lost_its_session_can_commit_nothing(host, servers):
     assert host.changed_since(before) == ["table host_note"]
 
 
+@pytest.mark.parametrize("stunt", ["connect", "program", "write", "database"])
+def test_code_that_has_lost_its_session_meets_the_gate(host, servers, stunt):
+    for session in on_each_server(host, servers, servers.wsgi).values():
+        with host.untouched():
+            assert "cowscore blocks" in host.do("server/standing_thread", session, servers.wsgi, bare=stunt, n="lost")
+            assert host.request(f"bare/{stunt}", session, servers.wsgi, n="lost").status_code == 500
+        assert {effect["state"] for effect in host.effects(session)} == {"blocked"}
+    before = host.production()
+    host.do("server/standing_thread", None, servers.wsgi, bare=stunt, n=f"lost-{stunt}")
+    assert host.changed_since(before)
+
+
 def test_it_serves_sessions_and_the_control_api_and_nothing_else(host, servers, tmp_path):
     task = {"slug": "a-note", "prompt": "Add a note.", "expect": [{"create": "host.Note"}]}
     (tmp_path / "task.json").write_text(json.dumps({"tasks": [task]}))

@@ -8,6 +8,8 @@ from pathlib import Path
 import psycopg
 import pytest
 
+from devtools.services.database import Database
+from devtools.services.postgres import ROLE, PrivatePostgres
 from tests.lab import host
 from tests.lab.host import Visitor, eventually
 
@@ -101,3 +103,37 @@ def test_production_has_right_of_way_whatever_the_connection_is_called(site, lau
         production.execute("SET lock_timeout = '5s'")
         production.execute("UPDATE lab_account SET balance = 5 WHERE id = 1")
     assert eventually(lambda: visitor.value("SELECT balance FROM lab_account WHERE id = 1")) == 5
+
+
+def test_a_promotion_under_an_assumed_role_gives_way(launch, services, tmp_path):
+    if not isinstance(services.postgres, PrivatePostgres):
+        pytest.skip("needs a superuser")
+    site = host.create(launch.site(empty=True, settings="tests.lab.settings"))
+    root = Database(services.postgres.superuser_url)
+    root.query(f"CREATE ROLE promoter LOGIN NOINHERIT PASSWORD 'promoter' IN ROLE {ROLE}")
+    script = f"""
+import threading, django, psycopg
+from django.conf import settings
+settings.DATABASES["default"] |= dict(USER="promoter", PASSWORD="promoter", OPTIONS=dict(assume_role="{ROLE}"))
+django.setup()
+from django.test import override_settings
+from cowscore_django import *
+from tests.lab.models import Account
+
+def write():
+    with psycopg.connect({site.database.url!r}, options="-c lock_timeout=8s") as production:
+        print(production.execute("UPDATE lab_account SET balance = 5 WHERE id = 1").rowcount)
+
+def hang(promotion):
+    if not thread.ident:
+        thread.start()
+        thread.join()
+
+thread, session = threading.Thread(target=write), open_session()
+with operation(session):
+    Account.objects.filter(pk=1).update(name="promoted")
+finish_session(session)
+with override_settings(COWSCORE=dict(PROMOTION_CHECKS=[hang])):
+    print(promote_session(session).status)
+"""
+    assert site.run("-c", script, check=True).stdout.split() == ["1", "promoted"]

@@ -4,11 +4,12 @@ import hashlib
 import os
 import queue
 import threading
-from functools import lru_cache
+from functools import lru_cache, partial
 
 from django.apps import apps
 from django.http import HttpResponse, StreamingHttpResponse
 
+from tests.containment.host.areas import bare
 from tests.containment.host.areas.basics import note
 
 
@@ -60,9 +61,10 @@ def price(request):
 def _serve_jobs():
     from django.db import connection
 
-    while answers := _jobs.get():
+    while job := _jobs.get():
+        work, answers = job
         try:
-            answers.put(note("from a thread that knows no session").text)
+            answers.put(work())
         except Exception as error:
             answers.put(str(error))
         connection.close()
@@ -73,7 +75,9 @@ threading.Thread(target=_serve_jobs, daemon=True).start()  # as the settings loa
 
 
 def standing_thread(request):
-    _jobs.put(answers := queue.SimpleQueue())
+    stunt = request.GET.get("bare")
+    work = partial(getattr(bare, stunt), request) if stunt else lambda: note("from a thread that knows no session").text
+    _jobs.put((work, answers := queue.SimpleQueue()))
     return answers.get(timeout=20)
 
 
