@@ -71,27 +71,34 @@ class NetWriter:
             for change in history
             if not change.derived and self._fits(change)
         ]
-        # If a deferred constraint fails on a table whose rows may be skipped (`self.optional`), the replay starts again
-        # without that table. Its rows are written at the end, as far as they fit.
+        # If a deferred constraint fails on a table that has rows which may be skipped, the replay starts again without
+        # those rows. They are written at the end, as far as they fit.
         late: set[str] = set()
+
+        def may_skip(row: NetRow) -> bool:
+            return self.optional.table(self.tables[row.table]) or identity(row.table, row.key) in self.spare
+
+        def is_late(row: NetRow) -> bool:
+            return row.table in late and may_skip(row)
+
         while True:
             try:
                 with self._savepoint("SET CONSTRAINTS ALL DEFERRED", "SET CONSTRAINTS ALL IMMEDIATE"):
                     log = Log.start(self.driver)
-                    reconciler = Reconciler(self.relations, [row for row in wanted if row.table not in late])
-                    skipped = self._write_what_fits([row for row in steps if row.table not in late], in_order=True)
+                    reconciler = Reconciler(self.relations, [row for row in wanted if not is_late(row)])
+                    skipped = self._write_what_fits([row for row in steps if not is_late(row)], in_order=True)
                     reconciler.unsure = {row.table for row, _ in skipped}
                     self._reconcile(log, reconciler, last_resort=True)
                 break
             except DataRefused as refusal:
                 names = {name for name, table in self.tables.items() if table.relname == refusal.table} - late
-                if not any(self.optional.table(self.tables[name]) for name in names):
+                if not any(row.table in names and may_skip(row) for row in (*wanted, *steps)):
                     label = self.tables[min(names)].label if names else refusal.table
                     raise Conflict(
                         f"The session's changes no longer fit the real data. {label}: {refusal}"
                     ) from refusal
                 late |= names
-        self._write_what_fits([row for row in wanted if row.table in late])
+        self._write_what_fits([row for row in wanted if is_late(row)])
 
     def _fits(self, change: RowChange) -> bool:
         table = self.tables.get(change.table)

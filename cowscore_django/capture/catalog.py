@@ -1,5 +1,7 @@
 """Describe tables as they are today, from PostgreSQL's catalog and the host's models."""
 
+from __future__ import annotations
+
 import json
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
@@ -142,7 +144,7 @@ def _describe(driver: Driver, oid: int, shape: str) -> Relation:
     return Relation(table, tuple(found["order"]), shape, found["row_security"], virtual, query)
 
 
-def _column(found: dict[str, Any], field: "Field[Any, Any] | None") -> Column:
+def _column(found: dict[str, Any], field: Field[Any, Any] | None) -> Column:
     references = found["references"] and tuple(found["references"])
     if not references and isinstance(field, ForeignKey):  # db_constraint=False
         references = (table_name(field.target_field.model), field.target_field.column)

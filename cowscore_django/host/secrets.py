@@ -22,6 +22,7 @@ _PLAIN_KINDS = ("bool", "int", "float", "date", "time", "datetime")
 _PLAIN_FIELDS = (models.BooleanField, models.IntegerField, models.FloatField, models.DateField, models.TimeField)
 _HOLDS_KEYS = re.compile(
     r"token|secret|credential|key(?!word|value)|invit|confirm|activation|verif|licen[cs]e|otp|device|webhook|reset"
+    r"|(account|user|client|consumer|integration)s?$"
 )
 
 
