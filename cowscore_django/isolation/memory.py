@@ -11,7 +11,7 @@ from cowscore_django.database import execute, on_journal
 from cowscore_django.driver import psycopg, sql
 from cowscore_django.hooks import Function, divert, on_import
 
-_IS_REAL = sql.SQL("SELECT FROM {} WHERE id = $1 AND app_label = $2 AND model = $3")
+_IS_REAL = "SELECT FROM {} WHERE id = $1 AND app_label = $2 AND model = $3"
 
 
 def install() -> None:
@@ -43,7 +43,7 @@ def _add_type(active: Active, add: Function, manager: Any, /, using: str, ct: An
 
 def _is_real(driver: Any, ct: Any) -> bool:
     try:
-        query = _IS_REAL.format(sql.Identifier(ct._meta.db_table))
+        query = sql.SQL(_IS_REAL).format(sql.Identifier(ct._meta.db_table))
         return bool(execute(driver, query, [ct.pk, ct.app_label, ct.model]).rowcount)
     except psycopg.ProgrammingError:  # each tenant has the table in a schema of its own
         return False

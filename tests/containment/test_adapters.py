@@ -32,7 +32,7 @@ ADAPTERS = ["paging.PagerAdapter", "queueing.ChoresAdapter"]
 
 
 @pytest.fixture(scope="module")
-def site(host, tmp_path_factory):
+def adapted(host, tmp_path_factory):
     folder = tmp_path_factory.mktemp("libraries")
     paging, _, queueing = blocks((ROOT / "docs/adapters.md").read_text(), "python")
     broken = "from paging import *\nclass Broken(PagerAdapter):\n def install(self): self.divert(json, 'send', 0)"
@@ -43,30 +43,30 @@ def site(host, tmp_path_factory):
     return host.site.variant({"EFFECTS": {"adapters": ADAPTERS, "unknown": "block"}}, env={"PYTHONPATH": str(folder)})
 
 
-def promote(site, server, session):
+def promote(adapted, server, session):
     server.control.finish(session)
-    return site.cowscore("promote", session)
+    return adapted.cowscore("promote", session)
 
 
-def test_a_held_call_is_made_once_on_promotion(host, site, launch):
-    server = launch.server(site)
+def test_a_held_call_is_made_once_on_promotion(host, adapted, launch):
+    server = launch.server(adapted)
     session = host.contained("own/page", "file pages", server)
     [effect] = host.effects(session)
     assert (effect["kind"], effect["state"], effect["summary"]) == ("page", "held", "page 555")
 
-    without = promote(site.variant({"EFFECTS": {}}), server, session)
+    without = promote(adapted.variant({"EFFECTS": {}}), server, session)
     assert without.returncode == 1
     assert "paging.PagerAdapter" in without.stdout + without.stderr
-    assert promote(site, server, session).returncode == 0
+    assert promote(adapted, server, session).returncode == 0
     assert (host.files / "pages").read_text() == "555 The printer is on fire\n" * 2
 
 
-def test_a_job_runs_in_the_session_or_is_held(host, site, launch):
-    session = host.contained("own/chore", "file chores", launch.server(site))
+def test_a_job_runs_in_the_session_or_is_held(host, adapted, launch):
+    session = host.contained("own/chore", "file chores", launch.server(adapted))
     [change] = host.server.control.get(session)["operations"][0]["changes"]
     assert (change["after"]["text"], change["task"]) == ("from a chore", "sweep")
 
-    holding = site.variant({"EFFECTS": {"adapters": ADAPTERS, "tasks": {"sweep": "hold"}}})
+    holding = adapted.variant({"EFFECTS": {"adapters": ADAPTERS, "tasks": {"sweep": "hold"}}})
     server, session = launch.server(holding), host.open()
     with host.untouched():
         host.do("own/chore", session, server)
@@ -74,8 +74,8 @@ def test_a_job_runs_in_the_session_or_is_held(host, site, launch):
     assert (host.files / "chores").read_text().count("sweep") == 2
 
 
-def test_an_adapter_that_cannot_be_installed_stops_sessions_and_not_the_site(host, site, launch):
-    server = launch.server(site, cowscore={"EFFECTS": {"adapters": ["broken.Broken"]}})
+def test_an_adapter_that_cannot_be_installed_stops_sessions_and_not_the_site(host, adapted, launch):
+    server = launch.server(adapted, cowscore={"EFFECTS": {"adapters": ["broken.Broken"]}})
     with host.untouched():
         refused = host.request("own/page", host.open(), server)
     assert refused.status_code == 503
@@ -83,10 +83,10 @@ def test_an_adapter_that_cannot_be_installed_stops_sessions_and_not_the_site(hos
     assert host.do("basics/row", None, server)
 
 
-def test_doctor_names_the_queues_and_clients_that_have_no_adapter(site):
+def test_doctor_names_the_queues_and_clients_that_have_no_adapter(adapted):
     def clients(imports):
         command = "from django.core.management import call_command; call_command('cowscore', 'doctor', '--json')"
-        checks = json.loads(site.run("-c", f"import django{imports}; django.setup(); {command}").stdout)["checks"]
+        checks = json.loads(adapted.run("-c", f"import django{imports}; django.setup(); {command}").stdout)["checks"]
         return next(each for each in checks if each["name"] == "clients")
 
     assert clients("")["level"] == "ok"

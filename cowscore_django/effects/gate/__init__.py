@@ -19,6 +19,7 @@ _HANDLERS: dict[str, Callable[..., None]] = files.EVENTS | programs.EVENTS | soc
 @cache
 def arm() -> None:
     """Called for a process's first operation, since an audit hook cannot be removed. Workers that forward get none."""
+    files.temporary_folder()
     sys.addaudithook(_audit)
     sockets.install()
     databases.install()

@@ -2,7 +2,7 @@
 
 import os
 import tempfile
-from functools import partial
+from functools import cache, partial
 from pathlib import PurePath
 from typing import Any
 
@@ -12,6 +12,12 @@ from cowscore_django.effects.gate import rules
 from cowscore_django.hooks import Function
 
 _WRITING = os.O_WRONLY | os.O_RDWR | os.O_CREAT | os.O_TRUNC | os.O_APPEND
+
+
+@cache
+def temporary_folder() -> str:
+    """Ask before the audit hook goes in. Python finds it by writing a file, under a lock that is not re-entrant."""
+    return tempfile.gettempdir()
 
 
 def covers(path: str, folder: str) -> bool:
@@ -36,7 +42,7 @@ def _admit(verb: str, given: Any, dir_fd: int | None = None, exists: bool | None
 
 def _is_temporary(path: str) -> bool:
     """The innermost folder decides: a site's own files are not temporary, even if the site lives under /tmp."""
-    temporary = [tempfile.gettempdir(), settings.FILE_UPLOAD_TEMP_DIR, "/proc"]
+    temporary = [temporary_folder(), tempfile.tempdir, settings.FILE_UPLOAD_TEMP_DIR, "/proc"]
     own = [settings.MEDIA_ROOT, settings.STATIC_ROOT, getattr(settings, "BASE_DIR", None)]
     own += [storage.get("OPTIONS", {}).get("location") for storage in settings.STORAGES.values()]
 
