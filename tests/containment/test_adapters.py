@@ -85,8 +85,9 @@ def test_an_adapter_that_cannot_be_installed_stops_sessions_and_not_the_site(hos
 
 def test_doctor_names_the_queues_and_clients_that_have_no_adapter(adapted):
     def clients(imports):
-        command = "from django.core.management import call_command; call_command('cowscore', 'doctor', '--json')"
-        checks = json.loads(adapted.run("-c", f"import django{imports}; django.setup(); {command}").stdout)["checks"]
+        script = f"import django.core.management{imports}; django.core.management.execute_from_command_line()"
+        done = adapted.run("-c", script, "cowscore", "doctor", "--json", check=True)
+        checks = json.loads(done.stdout)["checks"]
         return next(each for each in checks if each["name"] == "clients")
 
     assert clients("")["level"] == "ok"

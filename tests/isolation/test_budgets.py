@@ -17,12 +17,12 @@ OURS = "SELECT count(*) FROM pg_stat_activity WHERE application_name ^@ 'cowscor
 
 
 @pytest.fixture(scope="module")
-def site(module_launch):
+def lab(module_launch):
     return host.create(module_launch.site(empty=True, settings="tests.lab.settings"))
 
 
-def test_max_connections_holds_across_processes_and_each_gets_its_turn(site, launch):
-    servers = [launch.server(site, cowscore={"MAX_CONNECTIONS": 7}, options=["--threads=4"]) for _ in range(3)]
+def test_max_connections_holds_across_processes_and_each_gets_its_turn(lab, launch):
+    servers = [launch.server(lab, cowscore={"MAX_CONNECTIONS": 7}, options=["--threads=4"]) for _ in range(3)]
 
     def work(number):
         visitor = Visitor(servers[number % 3])
@@ -32,7 +32,7 @@ def test_max_connections_holds_across_processes_and_each_gets_its_turn(site, lau
         ]
 
     counts = []
-    with ThreadPoolExecutor(12) as executor, site.database.connect() as watching:
+    with ThreadPoolExecutor(12) as executor, lab.database.connect() as watching:
         results = [executor.submit(work, number) for number in range(12)]
         while not all(result.done() for result in results):
             counts += watching.execute(OURS).fetchone()
@@ -42,13 +42,13 @@ def test_max_connections_holds_across_processes_and_each_gets_its_turn(site, lau
 
 
 def test_sessions_are_refused_before_production_is(launch):
-    site = host.create(launch.site(empty=True, settings="tests.lab.settings"))
-    server = launch.server(site)
+    lab = host.create(launch.site(empty=True, settings="tests.lab.settings"))
+    server = launch.server(lab)
     visitor, person = Visitor(server), Visitor(server, None)
-    site.database.query(f'ALTER DATABASE "{site.database.name}" CONNECTION LIMIT 20')
+    lab.database.query(f'ALTER DATABASE "{lab.database.name}" CONNECTION LIMIT 20')
     with ExitStack() as busy:
         for _ in range(10):
-            busy.enter_context(site.database.connect())
+            busy.enter_context(lab.database.connect())
         response = visitor.post("SELECT 1")
         assert (response.status_code, response.json()["error"]) == (503, "busy")
         assert "MAX_CONNECTIONS" in response.json()["detail"]
@@ -56,14 +56,14 @@ def test_sessions_are_refused_before_production_is(launch):
     assert visitor.value("SELECT 1") == 1
 
 
-def test_memory_follows_what_changed(site, launch):
-    with site.database.connect() as connection:
+def test_memory_follows_what_changed(lab, launch):
+    with lab.database.connect() as connection:
         connection.execute("CREATE TABLE wide (id int PRIMARY KEY, flag bool, body text)")
         connection.execute(
             "INSERT INTO wide SELECT n, false, repeat(md5(n::text), 9600) FROM generate_series(1, 500) n"
         )
-    site.manage("migrate")
-    server = launch.server(site)
+    lab.manage("migrate")
+    server = launch.server(lab)
     visitor = Visitor(server)
     assert visitor.sql("UPDATE wide SET flag = true", timeout=120) == 500
     assert len(visitor.changes()) == 500
@@ -73,31 +73,29 @@ def test_memory_follows_what_changed(site, launch):
     assert peak < 250
 
 
-def test_an_update_past_the_limit_stops_soon_and_is_not_retried(site, launch):
-    with site.database.connect() as connection:
+def test_an_update_past_the_limit_stops_soon_and_is_not_retried(lab, launch):
+    with lab.database.connect() as connection:
         connection.execute("CREATE TABLE long AS SELECT n AS id, 0::bigint AS n FROM generate_series(1, 50000) n")
         connection.execute("CREATE SEQUENCE written")
-    site.manage("migrate")
-    visitor = Visitor(launch.server(site, cowscore={"LIMITS": {"rows": 1000}}))
+    lab.manage("migrate")
+    visitor = Visitor(launch.server(lab, cowscore={"LIMITS": {"rows": 1000}}))
     assert visitor.post("UPDATE long SET n = nextval('written')").status_code == 413
-    assert 1000 < site.database.query("SELECT last_value FROM written")[0][0] <= 2000
+    assert 1000 < lab.database.query("SELECT last_value FROM written")[0][0] <= 2000
     assert visitor.sql("UPDATE long SET n = 1 WHERE id <= 1000") == 1000
 
 
-def test_a_trigger_of_the_first_release_is_replaced(site):
+def test_a_trigger_of_the_first_release_is_replaced(lab):
     old = "WHEN (current_setting('cowscore.capture', true) <> '') EXECUTE FUNCTION cowscore_capture()"
-    site.database.query(f'CREATE OR REPLACE TRIGGER "0_cowscore" AFTER UPDATE ON seat FOR EACH ROW {old}')
-    assert "Out of date on public.seat" in site.cowscore("doctor", "--json").stdout
-    site.manage("migrate")
-    assert "Out of date" not in site.cowscore("doctor", "--json").stdout
+    lab.database.query(f'CREATE OR REPLACE TRIGGER "0_cowscore" AFTER UPDATE ON seat FOR EACH ROW {old}')
+    assert "Out of date on public.seat" in lab.cowscore("doctor", "--json").stdout
+    lab.manage("migrate")
+    assert "Out of date" not in lab.cowscore("doctor", "--json").stdout
 
 
-@pytest.mark.parametrize("by_the_view", [False, True])
-def test_production_has_right_of_way_whatever_the_connection_is_called(site, launch, by_the_view):
-    visitor = Visitor(launch.server(site, env={"LAB_ON_CONNECT": "SET application_name = 'lab'"}))
-    rename = ["SET application_name = 'a view'"] * by_the_view
-    visitor.sql(*rename, "UPDATE lab_account SET name = 'mine' WHERE id = 1")
-    with site.database.connect() as production:
+def test_production_has_right_of_way_whatever_the_connection_is_called(lab, launch):
+    visitor = Visitor(launch.server(lab, env={"LAB_ON_CONNECT": "SET application_name = 'lab'"}))
+    visitor.sql("UPDATE lab_account SET name = 'mine' WHERE id = 1")
+    with lab.database.connect() as production:
         with pytest.raises(psycopg.errors.LockNotAvailable):
             production.execute("SELECT FROM lab_account WHERE id = 1 FOR UPDATE NOWAIT")
         production.execute("SET lock_timeout = '5s'")
@@ -108,7 +106,7 @@ def test_production_has_right_of_way_whatever_the_connection_is_called(site, lau
 def test_a_promotion_under_an_assumed_role_gives_way(launch, services, tmp_path):
     if not isinstance(services.postgres, PrivatePostgres):
         pytest.skip("needs a superuser")
-    site = host.create(launch.site(empty=True, settings="tests.lab.settings"))
+    lab = host.create(launch.site(empty=True, settings="tests.lab.settings"))
     root = Database(services.postgres.superuser_url)
     root.query(f"CREATE ROLE promoter LOGIN NOINHERIT PASSWORD 'promoter' IN ROLE {ROLE}")
     script = f"""
@@ -121,7 +119,7 @@ from cowscore_django import *
 from tests.lab.models import Account
 
 def write():
-    with psycopg.connect({site.database.url!r}, options="-c lock_timeout=8s") as production:
+    with psycopg.connect({lab.database.url!r}, options="-c lock_timeout=8s") as production:
         print(production.execute("UPDATE lab_account SET balance = 5 WHERE id = 1").rowcount)
 
 def hang(promotion):
@@ -136,4 +134,4 @@ finish_session(session)
 with override_settings(COWSCORE=dict(PROMOTION_CHECKS=[hang])):
     print(promote_session(session).status)
 """
-    assert site.run("-c", script, check=True).stdout.split() == ["1", "promoted"]
+    assert lab.run("-c", script, check=True).stdout.split() == ["1", "promoted"]

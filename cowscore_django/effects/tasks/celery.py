@@ -3,23 +3,20 @@
 So routing, signals, serializers, chains, groups, chords, links and retries are all Celery's own.
 """
 
-import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import nullcontext
-from functools import cache, partial
+from functools import partial
 from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
-from cowscore_django import context
 from cowscore_django.context import Active
 from cowscore_django.effects.record import HELD, record
 from cowscore_django.effects.tasks.adapter import QueueAdapter
+from cowscore_django.effects.tasks.celery_start_up import find_task, missed_receivers, set_up_logging
 from cowscore_django.effects.tasks.queue import Job, Queue, admit, describe, named, running, submit
 from cowscore_django.errors import Unsupported
 from cowscore_django.hooks import divert
-
-logger = logging.getLogger("cowscore")
 
 _ORM_BACKEND = "django_celery_results.backends.database"
 _OF_THE_MESSAGE = ("headers", "routing_key", "content_type", "content_encoding")
@@ -39,7 +36,7 @@ class CeleryAdapter(QueueAdapter):
         if "order" in kept:
             app.control.broadcast(**kept["order"])
         elif call := kept.get("call"):
-            _find(app, call["name"]).apply_async(call["args"], call["kwargs"])
+            find_task(app, call["name"]).apply_async(call["args"], call["kwargs"])
         else:
             message = kept["message"]
             with app.producer_or_acquire() as producer:
@@ -57,6 +54,13 @@ class CeleryAdapter(QueueAdapter):
         self.on_import("celery.app.task", _hook_task)
         self.on_import("celery.app.control", _hook_control)
         self.on_import(_ORM_BACKEND, _hook_orm_backend)
+
+    def risks(self) -> Iterator[str]:
+        if names := missed_receivers():
+            yield (
+                f"Celery's workers call {', '.join(names)} as they start, and a task in a session goes without that. "
+                "A session server does call them: set SESSION_SERVER."
+            )
 
 
 def _hook_app(module: Any) -> None:
@@ -131,7 +135,7 @@ class _Producer:
             | {"content_type": content_type, "content_encoding": encoding},
         }
         request = _request(serialization.loads(data, content_type, encoding, accept=[content_type]), message)
-        task = _find(self.app, request["task"])
+        task = find_task(self.app, request["task"])
         job = Job(
             name=request["task"],
             id=str(request["id"]),
@@ -162,26 +166,11 @@ def _request(body: Any, message: dict[str, Any]) -> dict[str, Any]:
     }
 
 
-def _find(app: Any, name: str) -> Any:
-    if name not in app.tasks:
-        _import_tasks(app)
-    return app.tasks.get(name)
-
-
-@cache
-def _import_tasks(app: Any) -> None:
-    """A web process knows only the tasks that it happened to import; a worker finds the rest like this."""
-    try:
-        with context.outside():
-            app.loader.import_default_modules()
-    except Exception:
-        logger.exception("Celery could not import its task modules, so their tasks are held, not run.")
-
-
 def _work(active: Active, task: Any, request: dict[str, Any], job: Job) -> None:
     from celery._state import get_current_app
     from celery.app.trace import build_tracer
 
+    set_up_logging(task.app)
     previous = get_current_app()
     task.app.set_current()  # as in a worker: signatures in the message find their tasks through it
     trace = build_tracer(task.name, task, app=task.app, hostname=request["hostname"])

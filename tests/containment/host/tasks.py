@@ -1,12 +1,14 @@
 """The same few jobs for each queue. `write` makes a note; `fail_once` makes one, and fails if it is the first."""
 
+import logging
 import time
 from datetime import timedelta
 
 import django_rq
 import dramatiq
 import rq
-from celery import Celery
+from celery import Celery, signals
+from celery.utils.log import get_task_logger
 from django.conf import settings
 from huey.contrib import djhuey
 
@@ -117,3 +119,15 @@ app = Celery("host", broker=settings.REDIS_URL, backend="django-db", set_as_curr
 @app.task(bind=True)
 def whoami(self):
     return self.request.properties["on_behalf_of"]
+
+
+@signals.celeryd_after_setup.connect
+def keep_a_job_log(**kwargs):
+    handler = logging.Handler()
+    handler.emit = lambda record: write(record.getMessage())
+    get_task_logger("job").addHandler(handler)
+
+
+@app.task
+def chatter():
+    get_task_logger("job").warning("in the job's log")

@@ -57,3 +57,7 @@ def celery(request):
     task = import_module("tests.containment.host.tasks").whoami
     note("before the task")
     return task.apply_async(on_behalf_of="ada").get(timeout=20)
+
+
+def chatter(request):
+    import_module("tests.containment.host.tasks").chatter.delay()
