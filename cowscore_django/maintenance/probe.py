@@ -3,10 +3,9 @@
 from django.db import connection
 
 from cowscore_django.capture import catalog, triggers
-from cowscore_django.context import current
+from cowscore_django.context import current, outside
 from cowscore_django.database import execute, queries
 from cowscore_django.driver import Driver, sql
-from cowscore_django.effects import gate
 from cowscore_django.errors import Unsupported
 from cowscore_django.models import Session
 from cowscore_django.rows.tables import Table
@@ -49,9 +48,10 @@ def _write(table: Table, real: Driver) -> None:
     if not active.draft.changes:
         raise Unsupported(f"A write to {table.name} was not captured.")
     seen = sql.SQL(SQL["seen"]).format(**names)
-    with gate.claimed():
-        sights = [execute(viewer, seen, [version]).fetchone() for viewer in (driver, real)]
-    if sights != [(True,), (False,)]:
+    inside = execute(driver, seen, [version]).fetchone()
+    with outside():
+        elsewhere = execute(real, seen, [version]).fetchone()
+    if (inside, elsewhere) != ((True,), (False,)):
         raise Unsupported(f"A write to {table.name} was not isolated.")
 
 
