@@ -88,15 +88,18 @@ def test_a_celery_task_sees_its_properties_and_leaves_its_result_row(host):
     [row] = [change["after"] for change in operation["changes"] if change["model"].endswith("TaskResult")]
     with real_worker(host, "celery"):
         assert host.do("queues/celery") == "ada"
+        assert host.do("queues/workers", asking := host.open()) == 1
+        assert host.effects(asking) == []
     real = host.site.database.query("SELECT status, result FROM django_celery_results_taskresult")
     assert real == [(row["status"], row["result"])]
 
 
-def test_a_session_server_sets_up_a_tasks_log_as_a_worker_does(host, launch):
+def test_a_tasks_log_is_set_up_as_on_a_worker(host, launch):
     apart, together = host.open(), host.open()
     with host.untouched():
         host.do("queues/chatter", apart, launch.server(host.site, env={"COWSCORE_SESSIONS_ONLY": "1"}))
         host.do("queues/chatter", together)
-    assert (written(host, apart), written(host, together)) == (["in the job's log"], [])
+        host.do("queues/chatter", direct=1)  # the handler does not hear of production
+    assert (written(host, apart), written(host, together)) == (["from a worker"], ["from a web process"])
     script = "import django; django.setup(); import tests.containment.host.tasks as t, django.core.management as m"
-    assert "keep_a_job_log" in host.site.run("-c", f"{script}; m.call_command('cowscore', 'doctor')").stdout
+    assert "become_a_worker" in host.site.run("-c", f"{script}; m.call_command('cowscore', 'doctor')").stdout

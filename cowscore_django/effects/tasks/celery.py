@@ -10,6 +10,7 @@ from types import SimpleNamespace
 from typing import Any
 from uuid import uuid4
 
+from cowscore_django import context
 from cowscore_django.context import Active
 from cowscore_django.effects.record import HELD, record
 from cowscore_django.effects.tasks.adapter import QueueAdapter
@@ -239,7 +240,8 @@ def _broadcast(
     from celery.worker.control import Panel
 
     if command in Panel.meta and Panel.meta[command].type == "inspect":
-        return broadcast(control, command, arguments, destination, **options)
+        with context.outside():  # or the adapter of the broker's client would hold the question
+            return broadcast(control, command, arguments, destination, **options)
     queue = Queue.of(active)
     if command == "revoke" and (job := queue.jobs.get(str(arguments["task_id"]))):
         if job.effect.state in ("queued", HELD):

@@ -106,7 +106,7 @@ def value_for(lookup: Lookup, value: Any) -> Any:
         raise Mistake("a range takes two values, [from, to].")
     if operator in ("in", "range") or lookup.lists_all(value):
         return [_one(lookup, item) for item in _items(value)]
-    if isinstance(value, list) and operator == "exact" and not _is_container(field):
+    if isinstance(value, list) and operator == "exact" and not (_is_container(field) or scalars.is_vector(field)):
         raise Mistake(f'this takes one value. For any of several, write "{lookup.path}__in".')
     return _one(lookup, value)
 

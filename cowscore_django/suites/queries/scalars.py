@@ -85,6 +85,11 @@ def as_int(value: Any) -> int:
     return int(text)
 
 
+def is_vector(field: Any) -> bool:
+    """One of pgvector's fields."""
+    return any(cls.__name__ in ("VectorField", "HalfVectorField") for cls in type(field).__mro__)
+
+
 def typed(field: Any, value: Any) -> Any:
     """One value to compare the field with, as JSON that the ORM reads back the same."""
     if value is None:
@@ -95,7 +100,7 @@ def typed(field: Any, value: Any) -> Any:
         if not isinstance(value, list):
             raise Mistake(f"this takes a list, such as [{as_text(value)[:60]}].")
         return [typed(field.base_field, item) for item in value]
-    if isinstance(value, list) and type(field).__name__ in ("VectorField", "HalfVectorField"):  # pgvector
+    if isinstance(value, list) and is_vector(field):
         return [typed(models.FloatField(), item) for item in value]
     if isinstance(value, dict) and field.get_internal_type() == "HStoreField":
         return {name: item and as_text(item) for name, item in value.items()}

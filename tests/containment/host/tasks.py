@@ -122,12 +122,17 @@ def whoami(self):
 
 
 @signals.celeryd_after_setup.connect
-def keep_a_job_log(**kwargs):
+def set_up_job_logging(**kwargs):
     handler = logging.Handler()
     handler.emit = lambda record: write(record.getMessage())
     get_task_logger("job").addHandler(handler)
 
 
+@signals.celeryd_after_setup.connect
+def become_a_worker(sender, **kwargs):
+    app.conf.role = "worker"
+
+
 @app.task
 def chatter():
-    get_task_logger("job").warning("in the job's log")
+    get_task_logger("job").warning("from a %s", app.conf.get("role", "web process"))

@@ -60,4 +60,9 @@ def celery(request):
 
 
 def chatter(request):
-    import_module("tests.containment.host.tasks").chatter.delay()
+    task = import_module("tests.containment.host.tasks").chatter
+    task() if "direct" in request.GET else task.delay()
+
+
+def workers(request):
+    return len(import_module("tests.containment.host.tasks").app.control.ping(timeout=20, limit=1))
