@@ -37,7 +37,7 @@ def set_up_logging(app: Any) -> None:
     eager task the host may rely on the same handler, and add no second one.
     """
     from celery import signals
-    from celery._state import get_current_worker_task  # type: ignore[attr-defined]
+    from celery._state import get_current_worker_task
     from celery.utils.log import task_logger
 
     earlier = _handlers()

@@ -29,4 +29,8 @@ MIDDLEWARE = [
 ROOT_URLCONF = "cowscore_django.presets.plane.urls"
 STATIC_URL = "/api/static/"
 CORS_ALLOW_HEADERS = [*_plane.CORS_ALLOW_HEADERS, "X-Agent-Session-Id", "X-Operation-Id"]
-COWSCORE = {"PRESET": "plane", "API_KEY": os.environ.get("COWSCORE_API_KEY") or None}
+COWSCORE = {
+    "PRESET": "plane",
+    "API_KEY": os.environ.get("COWSCORE_API_KEY") or None,
+    "SESSION_SERVER": os.environ.get("COWSCORE_SESSION_SERVER") or None,
+}
