@@ -73,7 +73,7 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
 
 def _feedback(score: Score, culprit: Operation | None) -> list[str]:
     """The heading names the operation at fault, so the lines under it leave that out."""
-    lines = score.feedback.splitlines()
+    lines = [line for line in score.feedback.splitlines() if line not in score.warnings]  # those have their own box
     for index, line in enumerate(lines[1:], 1):
         if not culprit or not line.startswith(named := f"Operation {culprit.number} ({culprit}) "):
             break

@@ -30,11 +30,15 @@ def caller() -> str:
 
 
 def app_caller() -> str:
-    """The nearest line in one of the host's apps, past any client library. Failing that, in such a library."""
+    """The nearest line in the host's project or apps, past any client library. Failing that, in such a library."""
     lines = [(module_of(frame).partition(".")[0], frame) for frame in stack()]
     lines = [(top, frame) for top, frame in lines if top not in _FRAMEWORKS and top not in sys.stdlib_module_names]
-    in_apps = [frame for top, frame in lines if top in _app_packages()]
+    in_apps = [frame for top, frame in lines if top in _app_packages() or _is_project_code(frame)]
     return _line(in_apps[0] if in_apps else lines[0][1]) if lines else ""
+
+
+def _is_project_code(frame: FrameType) -> bool:
+    return module_of(frame) != "__main__" and "-packages" not in frame.f_code.co_filename  # site- or dist-packages
 
 
 def stack() -> Iterator[FrameType]:
