@@ -65,20 +65,26 @@ class Reconciler:
 
     def unexplained(self) -> list[NetRow]:
         """
-        Updates that a trigger made in the session and not now, although all of the session's own writes met the same
-        values as they did then. So the trigger stood in for a statement, or it reads a setting of the request's.
+        Updates that a trigger made in the session and not now, although the session's own writes met the same values
+        as they did then. So the trigger stood in for a statement, or it reads a setting of the request's.
+
+        Production's change to any row might explain the difference. The exception is a table that the session deleted
+        from, where a trigger may have turned some of those deletes into updates: there only that table's rows count.
         """
-        done = {identity(row.table, row.key): row for row in self._done if not row.gone}
-        pairs = [(want, done.get(identity(want.table, want.key))) for want in self._wanted]
-        for want, have in pairs:
-            own = want.direct if want.action == "update" else None if want.derived else ()
-            if own is None or (want.action == "update" and not own):
-                continue
-            if have is None or any(
-                (have.context | have.before).get(n) != want.before[n] for n in own if n in want.before
-            ):
-                return []
-        return [want for want, have in pairs if want.action == "update" and have is None]
+        done = {(identity(row.table, row.key), row.action == "insert"): row for row in self._done if not row.gone}
+        balanced = self._balanced_keyless_tables()
+        pairs = [
+            (want, done.get((identity(want.table, want.key), want.action == "insert")))
+            for want in self._wanted
+            if want.table not in balanced
+        ]
+        moved = {want.table for want, have in pairs if _met_other_values(want, have)}
+        deleted_from = {want.table for want in self._wanted if want.action == "delete" and not want.derived}
+        return [
+            want
+            for want, have in pairs
+            if want.action == "update" and have is None and (not moved or want.table in deleted_from - moved)
+        ]
 
     def found_as_before(self, want: NetRow) -> bool:
         """Whether a row that has now been written still had the values that the session saw."""
@@ -157,6 +163,16 @@ class Reconciler:
             for name, value in want.after.items()
             if now.get(name) != value and not columns[name].generated and not (stamped and columns[name].kind in _CLOCK)
         }
+
+
+def _met_other_values(want: NetRow, have: NetRow | None) -> bool:
+    """Whether a write of the session's own found its row gone, or the columns that it sets changed."""
+    if want.derived or (want.action == "update" and not want.direct):
+        return False
+    if have is None:
+        return True
+    found = have.context | have.before
+    return any(found.get(name) != want.before[name] for name in want.direct if name in want.before)
 
 
 def own_part(row: NetRow) -> NetRow:

@@ -54,6 +54,21 @@ def test_a_delete_that_needs_the_requests_settings_is_refused_by_name(single, un
         assert cause in " ".join(promote(visitor).stdout.split())
 
 
+@pytest.mark.parametrize(
+    ("beside", "production"),
+    [
+        ("UPDATE heap SET n = 2 WHERE n = 1; INSERT INTO heap VALUES (1, 'x', '{}')", "SELECT 1"),
+        ("UPDATE stock SET note = 'mine' WHERE id = 1", "UPDATE stock SET note = 'theirs' WHERE id = 1"),
+    ],
+)
+def test_a_partly_redirected_delete_is_kept_beside_other_writes(single, beside, production):
+    visitor = Visitor(single)
+    visitor.sql("DELETE FROM soft WHERE id >= 3", *beside.split("; "))
+    visitor.let_go()
+    single.site.database.query(production)
+    assert visitor.sql("SELECT id, alive FROM soft WHERE id >= 3") == [[4, False]]
+
+
 def test_a_redirected_write_conflicts_like_any_other(single):
     visitor = Visitor(single)
     visitor.sql("UPDATE dozens SET dozens = 5 WHERE id = 1")
