@@ -84,6 +84,11 @@ def backend(alias: str = DEFAULT_DB_ALIAS) -> type[BaseDatabaseWrapper]:
 
 def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
     """A new connection in autocommit, set up by the host's own backend and `connection_created` receivers."""
+    return open_connection(unopened(name, assume_role=assume_role), assume_role=assume_role)
+
+
+def unopened(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
+    """The first half of `connect`, for a caller that needs the wrapper before those receivers run."""
     require()
     host = connections.settings[DEFAULT_DB_ALIAS]
     overrides = {key.upper(): value for key, value in config().database.items()}
@@ -93,6 +98,11 @@ def connect(name: str, *, assume_role: bool = True) -> BaseDatabaseWrapper:
         options.pop(unwanted, None)
     wrapper = backend()({**host, **overrides, "OPTIONS": options, "AUTOCOMMIT": True}, DEFAULT_DB_ALIAS)
     wrapper.inc_thread_sharing()
+    return wrapper
+
+
+def open_connection(wrapper: BaseDatabaseWrapper, *, assume_role: bool = True) -> BaseDatabaseWrapper:
+    name = wrapper.settings_dict["OPTIONS"]["application_name"]
     try:
         with outside():
             wrapper.ensure_connection()

@@ -64,7 +64,13 @@ def _route_own_queries(original: Function) -> Function:
         if alias != DEFAULT_DB_ALIAS or not deliberate():
             return original(self, alias)
         if not hasattr(_own, "wrapper"):
-            _own.wrapper = database.connect("cowscore-control")
+            # Stored before it opens: a `connection_created` receiver, such as contrib.postgres's, asks for it again.
+            _own.wrapper = database.unopened("cowscore-control")
+            try:
+                database.open_connection(_own.wrapper)
+            except BaseException:
+                close_own()
+                raise
         return _own.wrapper
 
     return __getitem__

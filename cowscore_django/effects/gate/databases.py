@@ -14,8 +14,9 @@ _DJANGOS_OWN = ("django.db.backends", "psycopg_pool")
 
 
 def install() -> None:
-    for connection in (psycopg.Connection, psycopg.AsyncConnection):
-        patch(connection, "connect", _watch_connect)
+    # `psycopg.connect` was bound to the class's method on import, so patching the class does not reach it.
+    for owner in (psycopg, psycopg.Connection, psycopg.AsyncConnection):
+        patch(owner, "connect", _watch_connect)
     on_import("psycopg2", lambda module: patch(module, "connect", _watch_connect))
     for cursor in (psycopg.Cursor, psycopg.AsyncCursor):
         for name in ("execute", "executemany", "copy", "stream"):
