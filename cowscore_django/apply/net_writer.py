@@ -143,7 +143,11 @@ class NetWriter:
 
     def _write_unexplained(self, log: Log, reconciler: Reconciler) -> None:
         reconciler.observe(log.read(self.columns))
-        rows = [row for row in reconciler.unexplained() if not self._is_optional(row)]
+        rows, doubtful = ([row for row in part if not self._is_optional(row)] for part in reconciler.unexplained())
+        # An AFTER trigger that no longer fires is right not to. A BEFORE trigger may have stood in for a statement.
+        if doubtful and any(catalog.is_intercepted(self.driver, self.tables[name]) for name in self.relations):
+            why = "a trigger changed it in the session, and does not now that production has changed related rows"
+            raise self._conflict(doubtful[0], why)
         self._write_missing(rows)
         reconciler.observe(log.read(self.columns))
         for row in (row for row in rows if not reconciler.found_as_before(row)):

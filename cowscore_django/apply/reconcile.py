@@ -33,6 +33,7 @@ class Reconciler:
         self.tables = {name: relation.table for name, relation in relations.items()}
         self.unsure: set[str] = set()  # tables where a write was skipped, so a wrong value may not be a trigger's doing
         self._rewritten = {name for name, relation in relations.items() if relation.rewritten}
+        self._triggered = {name for name, relation in relations.items() if relation.triggered}
         self._wanted = wanted
         self._net = Net()
         self._done: dict[NetRow, None] = {}
@@ -63,13 +64,14 @@ class Reconciler:
         gap.corrections += [NetRow(row.table, "delete", row.key, {}, {}) for row in strays]
         return gap
 
-    def unexplained(self) -> list[NetRow]:
+    def unexplained(self) -> tuple[list[NetRow], list[NetRow]]:
         """
-        Updates that a trigger made in the session and not now, although the session's own writes met the same values
-        as they did then. So the trigger stood in for a statement, or it reads a setting of the request's.
+        Updates that a trigger made in the session and not now, in two lists.
 
-        Production's change to any row might explain the difference. The exception is a table that the session deleted
-        from, where a trigger may have turned some of those deletes into updates: there only that table's rows count.
+        The first has those that production's changes cannot explain. So the trigger stood in for a statement, or it
+        reads a setting of the request's. The second has those that they might: production has changed a row that the
+        session wrote, in a table with triggers. Such a change explains nothing in another table that the session
+        deleted from, where a trigger may have turned some of those deletes into updates.
         """
         done = {(identity(row.table, row.key), row.action == "insert"): row for row in self._done if not row.gone}
         balanced = self._balanced_keyless_tables()
@@ -78,13 +80,11 @@ class Reconciler:
             for want in self._wanted
             if want.table not in balanced
         ]
-        moved = {want.table for want, have in pairs if _met_other_values(want, have)}
+        moved = {want.table for want, have in pairs if _met_other_values(want, have)} & self._triggered
         deleted_from = {want.table for want in self._wanted if want.action == "delete" and not want.derived}
-        return [
-            want
-            for want, have in pairs
-            if want.action == "update" and have is None and (not moved or want.table in deleted_from - moved)
-        ]
+        absent = [want for want, have in pairs if want.action == "update" and have is None]
+        doubtful = [want for want in absent if moved and want.table not in deleted_from - moved]
+        return [want for want in absent if want not in doubtful], doubtful
 
     def found_as_before(self, want: NetRow) -> bool:
         """Whether a row that has now been written still had the values that the session saw."""

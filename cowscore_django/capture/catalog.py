@@ -75,6 +75,11 @@ def hiding_rows(driver: Driver, relations: Iterable[Relation]) -> set[str]:
     }
 
 
+def is_intercepted(driver: Driver, table: Table) -> bool:
+    """Whether one of the host's triggers could redirect a write to this table."""
+    return execute(driver, _SQL["intercepted"], [table.schema, table.relname]).fetchone() == (True,)
+
+
 def behind_view(driver: Driver, name: str) -> dict[str, tuple[int, str]]:
     """For each column of a view that shows a table's column as it is: that table's oid, and the column's name there."""
     return {shown: (oid, column) for shown, oid, column in execute(driver, _SQL["behind_view"], [name])}

@@ -64,6 +64,10 @@ WHERE c.oid = coalesce(pg_partition_root($1::oid), $1::oid)
 -- name: row_security
 SELECT row_security_active(format('%I.%I', $1::text, $2::text))
 
+-- name: intercepted
+-- Whether a trigger runs before each row of a write (bits 1 and 2), and so can do something else in its place.
+SELECT EXISTS (SELECT FROM pg_trigger WHERE tgtype & 3 = 3 AND tgrelid = to_regclass(format('%I.%I', $1::text, $2::text)))
+
 -- name: behind_view
 -- The stored parse tree is the only place that says which column each of a view's columns shows.
 SELECT shown.attname, base.attrelid, base.attname

@@ -69,6 +69,16 @@ def test_a_partly_redirected_delete_is_kept_beside_other_writes(single, beside, 
     assert visitor.sql("SELECT id, alive FROM soft WHERE id >= 3") == [[4, False]]
 
 
+def test_a_partly_redirected_delete_is_refused_when_production_may_be_the_reason(single):
+    visitor = Visitor(single)
+    visitor.sql("DELETE FROM soft WHERE id >= 3", "UPDATE soft SET note = 'mine' WHERE id = 1")
+    visitor.let_go()
+    single.site.database.query("UPDATE soft SET note = 'theirs' WHERE id = 1")
+    response = visitor.post("SELECT 1")
+    assert response.status_code == 409
+    assert "soft (id=4) clashes with the real data: a trigger changed it" in response.json()["detail"]
+
+
 def test_a_redirected_write_conflicts_like_any_other(single):
     visitor = Visitor(single)
     visitor.sql("UPDATE dozens SET dozens = 5 WHERE id = 1")
