@@ -45,7 +45,7 @@ def _dict_of(test: Callable[[Any], bool]) -> Callable[[Any], bool]:
 _SELECTORS = (_texts, 'a list of selectors, such as ["shop.Log", "shop.Item.rank", "*.updated_at"]')
 _PATHS = (_dict_of(lambda path: isinstance(path, str)), "a dict whose values are dotted paths of functions")
 _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
-    "ENABLED": (lambda value: isinstance(value, bool), "True or False"),
+    **dict.fromkeys(("ENABLED", "RERUN"), (lambda value: isinstance(value, bool), "True or False")),
     "API_KEY": (lambda value: isinstance(value, str | None), "a long random string, or None"),
     "URL_PREFIX": (
         lambda value: isinstance(value, str) and len(value) > 2 and value[0] == value[-1] == "/",

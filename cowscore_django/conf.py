@@ -48,6 +48,8 @@ class Config:
     preset: str | None = None
     auto_promote: Sequence[str] = ()
     promotion_checks: Sequence[str] = ()
+    rerun: bool = False
+    recomputed: Selectors = field(default_factory=Selectors)
     comparators: Mapping[str, str] = field(default_factory=dict)
     scorers: Mapping[str, str] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)
@@ -65,7 +67,7 @@ class Config:
 
 
 KEYS = tuple(option.name.upper() for option in fields(Config))
-SELECTOR_KEYS = ("IGNORE", "TRANSIENT", "SOFT_DELETE", "REDACT")
+SELECTOR_KEYS = ("IGNORE", "TRANSIENT", "SOFT_DELETE", "REDACT", "RECOMPUTED")
 
 
 @cache

@@ -17,8 +17,9 @@ from cowscore_django.errors import BadKey, BadRequest, Busy, OverLimit
 from cowscore_django.models import Session
 from cowscore_django.sessions import finish_session, get_session, open_session
 
+_OPENING = ("task", "role", "agent", "prompt", "requested_by")
 _ROUTES: list[tuple[str, str, int, Callable[..., Session]]] = [
-    ("POST", "api/sessions/?", 201, lambda request: open_session(**_body(request, "task", "role", "agent"))),
+    ("POST", "api/sessions/?", 201, lambda request: open_session(**_body(request, *_OPENING))),
     ("GET", "api/sessions/([^/]+)/?", 200, lambda request, id: get_session(id)),
     ("POST", "api/sessions/([^/]+)/finish/?", 200, lambda request, id: finish_session(id, **_body(request, "answer"))),
 ]

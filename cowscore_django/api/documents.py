@@ -35,7 +35,8 @@ def session_document(session: Session) -> dict[str, Any]:
         operations[scored.operation_id]["score"] = scored.as_json()
     return {
         **summary(session),
-        "prompt": session.frozen_task.get("prompt"),
+        "prompt": session.asked,
+        "requested_by": session.requested_by,
         "answer": session.answer,
         "operations": list(operations.values()),
         "score": score and score.as_json(),

@@ -8,7 +8,7 @@ from cowscore_django.models.base import PrimaryManager
 from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
 from cowscore_django.rows.changes import Action, RowChange
 
-__all__ = ["Change", "Checkpoint", "Effect", "Operation"]
+__all__ = ["Change", "Checkpoint", "Effect", "Operation", "SealedRequest"]
 
 
 class Operation(models.Model):
@@ -131,3 +131,18 @@ class Checkpoint(models.Model):
 
     def __str__(self) -> str:
         return f"checkpoint at operation {self.number}"
+
+
+class SealedRequest(models.Model):
+    """With RERUN, an operation's whole request, encrypted. `reruns.seals` opens it, and nothing shows it."""
+
+    operation = models.OneToOneField(Operation, models.CASCADE, primary_key=True, related_name="+")
+    sealed = models.BinaryField()
+
+    objects = PrimaryManager()
+
+    class Meta:
+        default_permissions = ()
+
+    def __str__(self) -> str:
+        return f"request of operation {self.operation_id}"

@@ -31,6 +31,9 @@ class Session(models.Model):
     task = models.ForeignKey("cowscore.Task", models.PROTECT, null=True, blank=True, related_name="sessions")
     role = models.CharField(max_length=20, choices=Role.choices, default=Role.AGENT)
     agent = models.CharField(max_length=200, blank=True)
+    # NULL rather than a default, so that a worker that is still on older code can open sessions during an upgrade.
+    prompt = models.TextField(null=True, blank=True)  # noqa: DJ001 (what the agent was asked, if not a task's prompt)
+    requested_by = models.CharField(max_length=200, null=True, blank=True)  # noqa: DJ001
     status = models.CharField(max_length=20, choices=Status.choices, default=Status.OPEN)
     reason = models.TextField(blank=True)  # why it is errored, conflicted, expired or discarded
     answer = models.TextField(null=True, blank=True)  # noqa: DJ001 (no answer is not an empty answer)
@@ -63,6 +66,11 @@ class Session(models.Model):
 
     def __str__(self) -> str:
         return str(self.id)
+
+    @property
+    def asked(self) -> str | None:
+        """What the agent was asked."""
+        return self.prompt or self.frozen_task.get("prompt")
 
     @cached_property
     def tables(self) -> dict[str, Table]:

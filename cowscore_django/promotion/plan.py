@@ -7,7 +7,7 @@ from datetime import datetime
 from typing import Any
 
 from cowscore_django.host.names import row_name
-from cowscore_django.host.secrets import secret_columns
+from cowscore_django.host.secrets import secret_columns, shown
 from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.promotion.results import Clash
 from cowscore_django.promotion.work import Work, WorkStep
@@ -103,5 +103,10 @@ class Plan:
         """`what` completes a sentence that starts with the row's name."""
         if kind != "changed":
             self._unwritable.add(row)
-        name = row_name(self.tables[row.table], row.key)
-        return Clash(kind, self.masker.text(f"{name} {what}"), name, tuple(self._writers[row]), **values)
+        table = self.tables[row.table]
+        name, place = row_name(table, row.key), {"table": table.name, "key": shown(table, row.key)}
+        return Clash(kind, self.masker.text(f"{name} {what}"), name, self.writers(row), **place, **values)
+
+    def writers(self, row: NetRow) -> tuple[int, ...]:
+        """The numbers of the operations that wrote the row."""
+        return tuple(self._writers[row])

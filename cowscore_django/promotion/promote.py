@@ -8,21 +8,14 @@ from django.db import transaction
 from django.utils import timezone
 
 from cowscore_django import context, effects
-from cowscore_django.apply.replay import apply
-from cowscore_django.conf import config
-from cowscore_django.errors import BadRequest, Conflict, NotOpen, OffLimits
-from cowscore_django.live import rows as live
+from cowscore_django.errors import BadRequest, NotOpen, OffLimits
 from cowscore_django.models import AuditEntry, Operation, Release, Session
-from cowscore_django.promotion import audit
-from cowscore_django.promotion.conflicts import row_conflicts, schema_conflicts
+from cowscore_django.promotion import audit, by_rows
 from cowscore_django.promotion.dependencies import dependencies, lacking
-from cowscore_django.promotion.host_checks import objections
-from cowscore_django.promotion.neighbours import lost_parents, new_children
 from cowscore_django.promotion.outbox import release_pending
 from cowscore_django.promotion.plan import Plan
-from cowscore_django.promotion.results import Clash, Promotion, Refused, as_document, numbered
-from cowscore_django.promotion.right_of_way import GiveWay, gave_way, giving_way, with_retries
-from cowscore_django.promotion.unique import UniqueCheck
+from cowscore_django.promotion.results import Clash, Promotion, Refused, as_document, numbered, refuse
+from cowscore_django.promotion.right_of_way import GiveWay, giving_way, with_retries
 from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.sessions import get_session
 from cowscore_django.signals import session_promoted
@@ -39,6 +32,8 @@ def promote_session(
     *,
     comment: str = "",
     force: bool = False,
+    rows: bool = False,
+    accept: str = "",
 ) -> Promotion:
     """
     Apply the operations with these numbers, or all that are left, to the real data: all of them or none.
@@ -118,12 +113,12 @@ def _attempt(work: Work, numbers: list[int] | None, dry_run: bool, decider: audi
         if not dry_run:
             AuditEntry.objects.bulk_create(entries)
             _mark_promoted(work, steps, promotion)
-        unique = _write(plan, promotion, obstacles)
+        unique = by_rows.write(plan, promotion, obstacles)
         if dry_run:
             transaction.set_rollback(True)
         else:
             unique.lock_tables()  # last, because it blocks even readers
-            _refuse(promotion, unique.conflicts())
+            refuse(promotion, unique.conflicts())
             transaction.on_commit(partial(_announce, promotion, by))
     return promotion
 
@@ -164,32 +159,6 @@ def _describe(plan: Plan, steps: list[WorkStep], dry_run: bool, status: str) -> 
         warnings=list(_warnings(steps)),
         remaining=sorted({step.number for step in work.waiting}.difference(numbers)),
     )
-
-
-def _write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueCheck:
-    today = live.describe(list(plan.by_table()))
-    _refuse(promotion, schema_conflicts(plan, today))
-    found = [*row_conflicts(plan, today), *lost_parents(plan), *new_children(plan, today), *obstacles]
-    # A refused choice is still written and rolled back, so that the reviewer learns of all its conflicts at once.
-    incomplete = plan.leave_out_unwritable()
-    try:
-        apply(live.driver(), plan.net(), plan.history, optional=config().unscored)
-    except Conflict as error:
-        if gave_way(error):
-            raise
-        _refuse(promotion, found if incomplete else [*found, Clash("constraint", plan.masker.text(str(error)))])
-    live.driver().execute("SET CONSTRAINTS ALL DEFERRED")  # as Django expects, should the caller's transaction go on
-    unique = UniqueCheck(plan, today)
-    if not incomplete:
-        found += objections(plan, promotion.operations, promotion.dry_run)
-    _refuse(promotion, [*found, *unique.conflicts()])
-    return unique
-
-
-def _refuse(promotion: Promotion, conflicts: Iterable[Clash]) -> None:
-    promotion.conflicts = list(conflicts)
-    if promotion.conflicts:
-        raise Refused(promotion)
 
 
 def _mark_promoted(work: Work, steps: list[WorkStep], promotion: Promotion) -> None:

@@ -18,9 +18,12 @@ _MOST_NAMED = 5
 
 @dataclass(frozen=True)
 class Clash:
-    """One conflict. `before`, `agent` and `production` are the three values, where it has a `column`."""
+    """
+    One conflict. `before`, `agent` and `production` are the three values, where it has a `column`. For the kind
+    "differs", `agent` is what was approved, and `production` is what the app would write now.
+    """
 
-    kind: str  # changed, gone, exists, referenced, unique, constraint, check or effect
+    kind: str  # changed, gone, exists, referenced, unique, constraint, check, effect, host or differs
     detail: str
     row: str = ""
     operations: tuple[int, ...] = ()
@@ -28,6 +31,8 @@ class Clash:
     before: Any = None
     agent: Any = None
     production: Any = None
+    table: str = ""  # the journal's name for the row's table
+    key: dict[str, Any] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -54,6 +59,9 @@ class Promotion:
     remaining: list[int] = field(default_factory=list)  # operations that are still to decide
     warnings: list[str] = field(default_factory=list)
     unreleased: list[str] = field(default_factory=list)  # why effects are still in the outbox
+    method: str = "rows"  # or "rerun"
+    recomputed: list[dict[str, Any]] = field(default_factory=list)  # each has model, key, field, was and now
+    digest: str = ""  # names a re-run's outcome, so that a person can accept exactly that one
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {"session": str(self.session)}
@@ -67,6 +75,13 @@ class Refused(Conflict):
         reasons = [str(need) for need in promotion.missing] + [clash.detail for clash in promotion.conflicts]
         more = f" And {len(reasons) - _MOST_NAMED} more." if len(reasons) > _MOST_NAMED else ""
         super().__init__(f"Nothing was promoted. {' '.join(reasons[:_MOST_NAMED])}{more}")
+
+
+def refuse(promotion: Promotion, conflicts: Iterable[Clash]) -> None:
+    """Raise if there are any."""
+    promotion.conflicts = list(conflicts)
+    if promotion.conflicts:
+        raise Refused(promotion)
 
 
 def as_document(table: Table, change: RowChange | NetRow) -> dict[str, Any]:

@@ -28,6 +28,7 @@ Status = Session.Status
 _T = TypeVar("_T")
 
 _LONGEST_ANSWER = 1_000_000
+_LONGEST_PROMPT = 100_000
 
 
 def get_session(session: SessionRef) -> Session:
@@ -57,8 +58,14 @@ def current_session() -> Session | None:
     return cached.session
 
 
-def open_session(task: Task | str | None = None, role: str = "agent", agent: str = "") -> Session:
-    """If the task cannot be resolved on today's data, the session is `errored` from the start, with the reason."""
+def open_session(
+    task: Task | str | None = None, role: str = "agent", agent: str = "", *, prompt: str = "", requested_by: str = ""
+) -> Session:
+    """
+    If the task cannot be resolved on today's data, the session is `errored` from the start, with the reason.
+
+    `prompt` and `requested_by` tell the reviewer what the agent was asked, and by whom.
+    """
     require_enabled()
     if current():
         raise BadRequest("A session cannot be opened from inside an operation.")
@@ -67,6 +74,8 @@ def open_session(task: Task | str | None = None, role: str = "agent", agent: str
     if not isinstance(agent := agent or "", str) or len(agent) > 200 or Masker().text(agent) != agent:
         raise BadRequest("The agent's label is text of at most 200 characters.")
     session = Session(role=role, agent=agent, expires_at=timezone.now() + timedelta(hours=config().limits.hours))
+    session.prompt = _for_reviewer("prompt", prompt, _LONGEST_PROMPT)
+    session.requested_by = _for_reviewer("requested_by", requested_by, 200)
     if task is not None:
         session.task = suites.get_task(task)
         try:
@@ -75,6 +84,12 @@ def open_session(task: Task | str | None = None, role: str = "agent", agent: str
             session.status, session.reason, session.finished_at = Status.ERRORED, str(error), timezone.now()
     session.save(force_insert=True)
     return session
+
+
+def _for_reviewer(name: str, text: str | None, longest: int) -> str | None:
+    if not isinstance(text := text or "", str) or len(text) > longest:
+        raise BadRequest(f"`{name}` is text of at most {longest:,} characters.")
+    return Masker().value(text)[:longest] or None
 
 
 def inspect(session: SessionRef, function: Callable[[], _T]) -> _T:

@@ -1,4 +1,4 @@
-"""The examples in docs/review.md are run as written."""
+"""The examples in docs/review.md and docs/promotion.md are run as written."""
 
 import shlex
 import sys
@@ -19,7 +19,7 @@ from tests.promotion.helpers import configured, edit, finished, issue, new_issue
 from tests.runs.driving import command
 from tests.test_docs import blocks
 
-MANUAL = (ROOT / "docs/review.md").read_text()
+MANUAL = "".join((ROOT / "docs" / name).read_text() for name in ("review.md", "promotion.md"))
 
 
 @pytest.fixture
