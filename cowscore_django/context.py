@@ -1,12 +1,12 @@
 """The operation in progress, if any. Every hook starts with `current()`: one context-variable read."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from datetime import datetime
 from threading import get_ident
-from typing import Any, Protocol, TypeVar, cast
+from typing import Any, NoReturn, Protocol, TypeVar, cast
 from uuid import UUID
 
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -59,6 +59,7 @@ class Draft:
     tables: dict[str, Table] = field(default_factory=dict)
     effects: list[EffectDraft] = field(default_factory=list)
     masker: Masker = field(default_factory=Masker)
+    seal: Callable[[], bytes | None] | None = None  # with RERUN: gives the sealed request, once the rest is known
 
     def fail(self, error: BaseException) -> None:
         """Note an exception that the host did not catch. A database error's later lines quote the row."""
@@ -75,6 +76,18 @@ class Database(Protocol):
     def collect(self, origin: str = "") -> None:
         """Move the changes made since the last call into the draft, marked with `origin`."""
 
+    def give_way(self) -> NoReturn:
+        """Throw this attempt away, as if it had timed out on a lock."""
+
+
+@dataclass
+class Rerun:
+    """What the operations of one re-run share. They see nothing that the session itself kept aside."""
+
+    commits: bool  # it is a promotion, so its locks must be real
+    effects: list[EffectDraft] = field(default_factory=list)  # of its operations so far
+    locks: dict[str, Callable[[], object]] = field(default_factory=dict)  # how to let go of each real lock, by name
+
 
 @dataclass(eq=False)
 class Active:
@@ -82,6 +95,7 @@ class Active:
 
     draft: Draft
     database: Database
+    rerun: Rerun | None = None  # set when a recorded request is being run again
     origin: str = ""  # the name of the background task that is running, if one is
     saving: str = ""  # the model whose `save()` is about to send its SQL
     exception: Exception | None = None  # what the view raised, where Django made a 500 of it

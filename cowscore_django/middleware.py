@@ -14,10 +14,13 @@ from cowscore_django.api.browser import cookie
 from cowscore_django.api.refusals import refusal
 from cowscore_django.api.routing import NamedSession, concerns_us, named_session
 from cowscore_django.conf import config, is_session_server
-from cowscore_django.context import current, outside
+from cowscore_django.context import current, deliberate, outside
 from cowscore_django.errors import BadRequest, CowscoreError, SessionRequired
-from cowscore_django.server import envelope, read_only, receiving
+from cowscore_django.promotion import remote
+from cowscore_django.server import read_only, receiving
+from cowscore_django.sessions.http.serving import View
 from cowscore_django.sessions.readiness import require_enabled
+from cowscore_django.transport import envelope
 
 
 class AgentSessionMiddleware:
@@ -30,6 +33,8 @@ class AgentSessionMiddleware:
         self._sessions_only = is_session_server()
         if self._is_async:
             markcoroutinefunction(self)
+        if not (self._sessions_only or deliberate()):  # a re-run loads the middleware too
+            remote.note_serving_production()
 
     def __call__(self, request: HttpRequest) -> Any:
         if not (concerns_us(request) or config().require_session or self._sessions_only):
@@ -44,7 +49,7 @@ class AgentSessionMiddleware:
         response = await sync_to_async(self._handle)(request, async_to_sync(self.get_response))
         return await self.get_response(request) if response is None else response
 
-    def _handle(self, request: HttpRequest, get_response: handler.View) -> HttpResponseBase | None:
+    def _handle(self, request: HttpRequest, get_response: View) -> HttpResponseBase | None:
         """None for a request that the host should serve as it is."""
         in_operation = current() is not None
         try:
@@ -60,7 +65,7 @@ class AgentSessionMiddleware:
             if self._sessions_only and not in_operation:
                 read_only.close_own()
 
-    def _route(self, request: HttpRequest, get_response: handler.View) -> HttpResponseBase | None:
+    def _route(self, request: HttpRequest, get_response: View) -> HttpResponseBase | None:
         settings, active = config(), current()
         signed = envelope.META in request.META and request.path_info.startswith(settings.url_prefix)
         if signed and (answer := receiving.unwrap(request)):

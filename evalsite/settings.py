@@ -120,6 +120,8 @@ if not env.bool("EVALSITE_WITHOUT_COWSCORE", False):
 
     COWSCORE: dict[str, Any] = {
         "API_KEY": env.str("COWSCORE_API_KEY", None),
+        "RERUN": True,
+        "RECOMPUTED": ["tracker.Issue.number", "tracker.Issue.sort_order"],
         "IGNORE": [
             "tracker.Activity",
             "tracker.Issue.number",  # this and the next depend on the order in which issues are created

@@ -1,26 +1,23 @@
 """Serve a request as an operation of the session that it names."""
 
 import re
-from collections.abc import Callable
-from contextlib import suppress
 
-from django.core.cache import close_caches
-from django.db import connections
-from django.http import HttpRequest, StreamingHttpResponse
+from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
-from cowscore_django.api import request_log
 from cowscore_django.api.browser import cookie
-from cowscore_django.api.buffers import BufferedRequest, played_back, spool
 from cowscore_django.api.links import Links
 from cowscore_django.api.refusals import refusal
 from cowscore_django.api.routing import HEADER, NamedSession
-from cowscore_django.api.streams import drain
+from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.errors import Conflict, CowscoreError, Disabled, NotOpen, UnknownSession
+from cowscore_django.reruns import recorder
 from cowscore_django.sessions import operations
+from cowscore_django.sessions.http import request_log, serving
+from cowscore_django.sessions.http.buffers import BufferedRequest
+from cowscore_django.sessions.http.serving import View
 
-View = Callable[[HttpRequest], HttpResponseBase]
 _SHAREABLE = re.compile(r"max-?age|public", re.IGNORECASE)
 
 
@@ -56,14 +53,9 @@ def _run(request: HttpRequest, named: NamedSession, get_response: View) -> HttpR
         kept.replace_body(body)
 
     def work(active: Active) -> HttpResponseBase:
-        head = kept.head(request_log.PARSED_REQUEST)
-        request_log.note_request(active.draft, kept.rewound(), head, kept.size)
-        response = get_response(request)
-        failure = _finish(request, response)
-        request_log.note_response(active.draft, request, response)
-        if failure := failure or active.exception:
-            active.draft.fail(failure)
-        return response
+        if not config().rerun:
+            return serving.serve(active, kept, get_response)
+        return recorder.serve_and_record(active, kept, get_response)
 
     response = operations.run(named.session_id, work)
     if links:
@@ -71,38 +63,3 @@ def _run(request: HttpRequest, named: NamedSession, get_response: View) -> HttpR
     if named.by_cookie:
         banner.add_banner(request, response, named.session_id)
     return response
-
-
-def _finish(request: HttpRequest, response: HttpResponseBase) -> Exception | None:
-    """
-    Do now, inside the session, what a web server does with a response: read its stream and close it. Closers and
-    `request_finished` receivers may write too. If the stream raises, the client gets a stream that breaks there.
-    """
-    if not isinstance(response, StreamingHttpResponse):
-        _close_early(response)
-        return None
-    body = spool()
-    try:
-        failure = drain(request, response, body)
-    finally:
-        _close_early(response)
-    response.streaming_content = played_back(body, failure, response.is_async)
-    return failure
-
-
-def _close_early(response: HttpResponseBase) -> None:
-    """The web server will close it a second time, and that only tidies up."""
-    response.close()
-    response.closed = False
-
-    def close() -> None:
-        for closer in response._resource_closers:  # type: ignore[attr-defined]
-            with suppress(Exception):
-                closer()
-        response.closed = True
-        close_caches()
-        for connection in connections.all(initialized_only=True):
-            if not connection.in_atomic_block:
-                connection.close_if_unusable_or_obsolete()
-
-    response.close = close  # type: ignore[method-assign]

@@ -35,7 +35,7 @@ class Overlay:
         self.lock = RLock()  # for read-then-write steps: the operation's threads share this
         self._order = count()
         self._shelves: dict[str, dict[str, OverlayEntry]] = {}
-        for key, row, small in _read("index", active.draft.session_id, kind) if active.draft.number > 1 else ():
+        for key, row, small in _index(active, kind):
             shelf, _, name = key.partition(" ")
             self.shelf(shelf)[name] = OverlayEntry(next(self._order), small, row)
 
@@ -66,9 +66,17 @@ class _Overlays(dict[str, Overlay]):
 
 def held(active: Active, kind: str) -> list[bytes]:
     """The payloads of the session's held effects of one kind, oldest first, this attempt's included."""
-    earlier = _read("held", active.draft.session_id, kind) if active.draft.number > 1 else []
-    own = [effect.payload for effect in active.draft.effects if (effect.kind, effect.state) == (kind, HELD)]
+    earlier = _read("held", active.draft.session_id, kind) if active.draft.number > 1 and not active.rerun else []
+    drafts = [*(active.rerun.effects if active.rerun else ()), *active.draft.effects]
+    own = [effect.payload for effect in drafts if (effect.kind, effect.state) == (kind, HELD)]
     return [payload for payload in (*(row[0] for row in earlier), *own) if payload is not None]
+
+
+def _index(active: Active, kind: str) -> list[tuple[Any, ...]]:
+    """What earlier operations kept under a key, oldest first."""
+    if active.rerun:
+        return [(e.key, None, e.payload) for e in active.rerun.effects if e.kind == kind and e.key and e.payload]
+    return _read("index", active.draft.session_id, kind) if active.draft.number > 1 else []
 
 
 def digest(text: str) -> str:

@@ -52,12 +52,17 @@ def append(lease: Lease, draft: Draft) -> None:
     effects = _dumps([(e.kind, e.state, masker.text(e.summary), masker.data(e.detail), e.key) for e in draft.effects])
     payloads = [effect.payload for effect in draft.effects]
     size = len(operation) + len(changes) + len(effects) + sum(len(payload or b"") for payload in payloads)
-    if (draft.changes or draft.effects) and lease.size + size > config().limits.megabytes * 2**20:
+    room = config().limits.megabytes * 2**20 - lease.size - size
+    if (draft.changes or draft.effects) and room < 0:
         raise too_large()
+    sealed = draft.seal() if draft.seal else None
+    if sealed and len(sealed) > room / 2:
+        sealed = None  # the work itself comes first, and it can still be promoted by its rows
+    size += len(sealed or b"")
     schema = "{" + ",".join(_described(table) for table in draft.tables.values()) + "}"
     params = [lease.session_id, lease.token, len(draft.changes), size, schema, operation, changes, effects, payloads]
-    query = _SQL["append"]
-    if not (draft.changes or draft.effects):
+    query, params = _SQL["append"], [*params, sealed]
+    if not (draft.changes or draft.effects or sealed):
         query, params = _SQL["append_read"], [lease.session_id, lease.token, size, operation]
     if on_journal(lambda driver: execute(driver, query, params).fetchone()) != (True,):
         raise Busy("The session was closed or taken over while this request ran. Nothing of it was kept.")

@@ -20,12 +20,14 @@ WITH session AS (
     INSERT INTO cowscore_effect (session_id, operation_id, position, kind, state, summary, detail, key, payload)
     SELECT $1, operation.id, place, e ->> 0, e ->> 1, e ->> 2, e -> 3, e ->> 4, ($9::bytea[])[place]
     FROM operation, jsonb_array_elements($8::jsonb) WITH ORDINALITY AS listed (e, place)
+), request AS (
+    INSERT INTO cowscore_sealedrequest (operation_id, sealed) SELECT id, $10::bytea FROM operation WHERE $10::bytea IS NOT NULL
 )
 -- The second half is for a repeat, after the connection was lost with the answer on its way.
 SELECT EXISTS (SELECT FROM operation) OR EXISTS (SELECT FROM cowscore_operation WHERE id = $2)
 
 -- name: append_read
--- The same, for an operation without changes or effects: setting up the other two inserts would double its cost.
+-- The same, for an operation without changes or effects: setting up the other inserts would double its cost.
 WITH session AS (
     UPDATE cowscore_session
     SET operation_count = operation_count + 1, byte_count = byte_count + $3, lease = NULL, lease_until = NULL

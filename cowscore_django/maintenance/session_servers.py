@@ -7,11 +7,11 @@ import httpx
 from cowscore_django.conf import config
 from cowscore_django.errors import Disabled
 from cowscore_django.models import Session
-from cowscore_django.server import envelope
-from cowscore_django.server.forwarding import client
 from cowscore_django.sessions import open_session
+from cowscore_django.transport import envelope
 from cowscore_django.transport.http import error_code, error_detail
 from cowscore_django.transport.probe import delete_session
+from cowscore_django.transport.session_servers import client
 
 
 def prove(url: str) -> None:

@@ -3,11 +3,14 @@
 import logging
 from contextvars import ContextVar
 
+from django.db.models import F, Q, QuerySet
+
 from cowscore_django.conf import config
 from cowscore_django.errors import CowscoreError, NotOpen
 from cowscore_django.models import AuditEntry, Review, Session
 from cowscore_django.promotion import audit
 from cowscore_django.promotion.promote import UNDECIDED, experiment, promote_session
+from cowscore_django.reruns import seals
 from cowscore_django.sessions import discard_session, get_session
 from cowscore_django.signals import session_awaits_review
 
@@ -20,6 +23,7 @@ def after_finishing(session: Session) -> None:
     audit.catch_up(session)
     session = get_session(session)
     review = Review.objects.filter(session=session).first()
+    forget_unneeded_requests(Session.objects.filter(pk=session.pk))
     if review is None or session.status not in UNDECIDED or experiment(session):
         return
     reason = _why_it_waits(session, review)
@@ -65,3 +69,12 @@ def after_discarding(session: Session) -> None:
     decider = _discarding.get() or audit.Decider(comment=session.reason)
     if decider.name or (review and review.waiting and not experiment(session)):
         audit.record(session, AuditEntry.Event.DISCARDED, decider, review.summary if review else "")
+    forget_unneeded_requests(Session.objects.filter(pk=session.pk))
+
+
+def forget_unneeded_requests(sessions: QuerySet[Session]) -> None:
+    """Remove the sealed requests of those sessions that no promotion, score or reference can need."""
+    unscored = Q(task__isnull=False, status=Session.Status.FINISHED)
+    nothing_waits = Q(status__in=UNDECIDED, review__waiting=0, review__audited=F("operation_count")) & ~unscored
+    decided = (nothing_waits | Q(status=Session.Status.PROMOTED)) & Q(role=Session.Role.AGENT, references=None)
+    seals.forget(sessions.filter(decided | Q(status=Session.Status.DISCARDED)).values_list("pk", flat=True))

@@ -7,6 +7,7 @@ from django.dispatch import receiver
 from cowscore_django.models import Session
 from cowscore_django.promotion import decisions
 from cowscore_django.sessions.events import session_discarded, session_finished
+from cowscore_django.signals import session_scored
 
 
 @receiver(session_finished)
@@ -17,3 +18,8 @@ def _finished(session: Session, **kwargs: Any) -> None:
 @receiver(session_discarded)
 def _discarded(session: Session, **kwargs: Any) -> None:
     decisions.after_discarding(session)
+
+
+@receiver(session_scored)
+def _scored(session: Session, **kwargs: Any) -> None:
+    decisions.forget_unneeded_requests(Session.objects.filter(pk=session.pk))

@@ -1,7 +1,7 @@
 """What a promotion did, would do, or was stopped by. Every value here is masked."""
 
 from collections.abc import Iterable
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 from uuid import UUID
 
@@ -23,7 +23,7 @@ class Clash:
     "differs", `agent` is what was approved, and `production` is what the app would write now.
     """
 
-    kind: str  # changed, gone, exists, referenced, unique, constraint, check, effect, host or differs
+    kind: str  # docs/promotion.md lists them
     detail: str
     row: str = ""
     operations: tuple[int, ...] = ()
@@ -65,6 +65,12 @@ class Promotion:
 
     def as_json(self) -> dict[str, Any]:
         return asdict(self) | {"session": str(self.session)}
+
+    @classmethod
+    def from_json(cls, data: dict[str, Any]) -> "Promotion":
+        conflicts = [Clash(**clash | {"operations": tuple(clash["operations"])}) for clash in data["conflicts"]]
+        missing = [Need(**need) for need in data["missing"]]
+        return replace(cls(**data), session=UUID(data["session"]), conflicts=conflicts, missing=missing)
 
 
 class Refused(Conflict):

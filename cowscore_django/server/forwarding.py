@@ -2,8 +2,6 @@
 
 from collections.abc import Iterable
 from contextlib import closing
-from functools import cache
-from hashlib import sha256
 from http.cookies import Morsel
 from typing import Any
 from urllib.parse import quote
@@ -14,35 +12,19 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponse, StreamingHttpResponse
 from django.http.response import HttpResponseBase
 
-from cowscore_django.api import buffers
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, Disabled
-from cowscore_django.server import envelope
+from cowscore_django.sessions.http import buffers
+from cowscore_django.transport import envelope
 from cowscore_django.transport.headers import SESSION_HEADER
-from cowscore_django.transport.http import HostClient, error_code
+from cowscore_django.transport.http import error_code
 from cowscore_django.transport.retry import CONNECT_ERRORS
-from cowscore_django.transport.target import Target
+from cowscore_django.transport.session_servers import DOCTOR, client, servers_for
 
-_SECONDS = 300
-_CONNECT_SECONDS = 2  # a production worker waits meanwhile
 _HOP_BY_HOP = {"connection", "keep-alive", "proxy-connection", "te", "trailer", "transfer-encoding", "upgrade"}
 _NOT_FORWARDED = _HOP_BY_HOP | {"content-length", "expect", envelope.HEADER.lower()}
 _NOT_RETURNED = _HOP_BY_HOP | {"date", "server"}
-_DOCTOR = "`manage.py cowscore doctor` says more."
 _UNRESERVED = "/:@!$&'()*+,;=~"
-
-
-def servers_for(session_id: UUID) -> list[str]:
-    """
-    The session servers in this session's order of preference (rendezvous hashing). Every worker picks the same one, so
-    its transaction stays held there, and adding a server moves only that server's share of the sessions.
-    """
-    return sorted(config().session_servers, key=lambda url: sha256(session_id.bytes + url.encode()).digest())
-
-
-@cache
-def client(url: str) -> HostClient:
-    return HostClient(Target.parse(url), _SECONDS, connect_timeout=_CONNECT_SECONDS)
 
 
 def forward(request: HttpRequest, session_id: UUID, path_info: str) -> HttpResponseBase:
@@ -75,9 +57,9 @@ def forward(request: HttpRequest, session_id: UUID, path_info: str) -> HttpRespo
             ) from error
         with closing(answer):
             if answer.headers.get(SESSION_HEADER) != str(session_id) and not error_code(answer):
-                raise Disabled(f"The session server answered {answer.status_code} from outside the session. {_DOCTOR}")
+                raise Disabled(f"The session server answered {answer.status_code} from outside the session. {DOCTOR}")
             return _response(answer, isinstance(request, ASGIRequest))
-    raise Disabled(f"The session server cannot be reached, so nothing of the request was run. {_DOCTOR}")
+    raise Disabled(f"The session server cannot be reached, so nothing of the request was run. {DOCTOR}")
 
 
 def _response(answer: httpx.Response, is_async: bool) -> HttpResponseBase:

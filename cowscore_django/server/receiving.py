@@ -5,16 +5,20 @@ from importlib.metadata import version
 from typing import Any
 
 from django.db import DatabaseError, transaction
-from django.http import HttpRequest, JsonResponse
+from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import get_resolver
 
 from cowscore_django.conf import config, is_session_server
+from cowscore_django.context import outside
 from cowscore_django.effects import gate
 from cowscore_django.errors import Disabled
 from cowscore_django.models import Session
-from cowscore_django.server import envelope, read_only
+from cowscore_django.promotion import remote
+from cowscore_django.promotion.promote import rerun_here
+from cowscore_django.server import read_only
 from cowscore_django.sessions import operation
 from cowscore_django.sessions.readiness import require_enabled
+from cowscore_django.transport import envelope
 
 
 @cache
@@ -26,7 +30,7 @@ def lock_down() -> None:
     gate.cover_whole_process()
 
 
-def unwrap(request: HttpRequest) -> JsonResponse | None:
+def unwrap(request: HttpRequest) -> HttpResponse | None:
     """For a request that production has signed. Returns the answer if it is one of cowscore's own calls."""
     if not is_session_server():
         raise Disabled("SESSION_SERVER leads to a server that was started without COWSCORE_SESSIONS_ONLY=1.")
@@ -34,6 +38,9 @@ def unwrap(request: HttpRequest) -> JsonResponse | None:
     path = request.path_info.removeprefix(config().url_prefix)
     if path == envelope.STATUS and "session" in content:
         return JsonResponse(_status(content["session"]))
+    if path == envelope.PROMOTE and content.get("call") == envelope.PROMOTE:
+        with outside():
+            return HttpResponse(remote.answer(request.body, rerun_here), content_type="application/json")
     if not path.startswith(f"{envelope.FORWARDED}/") or "meta" not in content:
         raise Disabled("The session server has another URL_PREFIX or version of cowscore than production.")
     envelope.restore(request, content, path.removeprefix(envelope.FORWARDED))

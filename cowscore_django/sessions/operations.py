@@ -127,7 +127,7 @@ def attempt(turn: Lease, retries: Retries) -> Iterator[Active]:
         with within(database.active):
             try:
                 yield database.active
-                refusal = _conclude(database, turn)
+                refusal = conclude(database, turn.changes)
             except (OverLimit, Unsupported, Busy) as error:
                 # An operation that is over a limit would be so again, so it is not retried even if it also gave way.
                 refusal = database.active.refusal if isinstance(database.active.refusal, OverLimit) else error
@@ -152,7 +152,7 @@ def attempt(turn: Lease, retries: Retries) -> Iterator[Active]:
         raise refusal
 
 
-def _conclude(database: SessionDatabase, turn: Lease) -> CowscoreError | None:
+def conclude(database: SessionDatabase, earlier_changes: int) -> CowscoreError | None:
     """
     After the view: wait for its threads, run its tasks, collect the changes, and apply the limits and policies.
     Returns a policy's rejection, if there is one.
@@ -168,7 +168,7 @@ def _conclude(database: SessionDatabase, turn: Lease) -> CowscoreError | None:
     effects.conclude()
     database.abandon_transactions()
     database.collect()
-    if turn.changes + len(draft.changes) > config().limits.rows or isinstance(active.refusal, OverLimit):
+    if earlier_changes + len(draft.changes) > config().limits.rows or isinstance(active.refusal, OverLimit):
         raise too_many_rows()
 
     judged = len(draft.changes)
@@ -199,7 +199,7 @@ def _journal(database: SessionDatabase, turn: Lease, refusal: CowscoreError | No
 
 def _mark_refused(draft: Draft, refusal: CowscoreError) -> None:
     draft.status_code, draft.response_body = refusal.status, {"error": refusal.code, "detail": str(refusal)}
-    draft.response_headers = {"X-Cowscore-Error": refusal.code}
+    draft.response_headers, draft.seal = {"X-Cowscore-Error": refusal.code}, None
     if isinstance(refusal, Rejected):  # the attempt stays on record
         for effect in (effect for effect in draft.effects if effect.state != effects.SENT):
             effect.state, effect.key, effect.payload = "undone", "", None

@@ -1,6 +1,5 @@
 """Every cache gets an overlay: reads fall through to the real one; writes and deletes stay in the session."""
 
-import pickle
 from collections.abc import Callable
 from functools import partial
 from typing import Any
@@ -14,6 +13,7 @@ from cowscore_django.context import Active
 from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.cache.basic import DjangoCommands
 from cowscore_django.effects.cache.redis import Redis
+from cowscore_django.effects.cache.releasing import release
 from cowscore_django.effects.cache.sorted_sets import SortedSets
 from cowscore_django.effects.cache.store import ALIAS, CacheView, privately
 from cowscore_django.errors import Unsupported
@@ -34,22 +34,18 @@ class CacheAdapter(Adapter):
         _name_caches()
         on_import("django_redis.cache", _refuse_the_rest)
         for name in ("rest_framework.throttling", "ninja.throttling"):
-            on_import(name, lambda module: divert(module.SimpleRateThrottle, "throttle_success", privately))
+            on_import(name, _guard_throttle)
 
     def release(self, payload: bytes) -> None:
-        """Delete what the session wrote, so that production computes it afresh from the promoted data."""
-        entry = pickle.loads(payload)
-        real: Any = caches.create_connection(entry["alias"])
-        real.key_func = lambda key, prefix, version: key  # the key is already whole, and its tenant, if any, is in it
-        try:
-            if "pattern" not in entry:
-                real.delete(entry["whole"])
-            elif entry["pattern"] is None:
-                real.clear()
-            else:
-                real.delete_pattern(entry["pattern"])
-        finally:
-            real.close()
+        release(payload)
+
+
+def _guard_throttle(module: Any) -> None:
+    def allow(active: Active, ask: Function, /, *args: Any, **kwargs: Any) -> Any:
+        return True if active.rerun else ask(*args, **kwargs)  # a re-run sends its requests without a pause
+
+    divert(module.SimpleRateThrottle, "throttle_success", privately)
+    divert(module.SimpleRateThrottle, "allow_request", allow)
 
 
 def _call(

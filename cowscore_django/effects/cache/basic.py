@@ -2,10 +2,12 @@
 
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
+from cowscore_django.effects import locks
 from cowscore_django.effects.cache.store import MISSING, REAL, CacheView
 
 Version = int | None
@@ -29,19 +31,41 @@ class DjangoCommands:
         return self._store.has(key, version)
 
     def set(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: Version = None, **only: Any) -> Any:
-        if (only.get("nx") and self.has_key(key, version)) or (only.get("xx") and not self.has_key(key, version)):
+        if only.get("nx"):
+            return self.add(key, value, timeout, version)
+        if only.get("xx") and not self.has_key(key, version):
             return False
         self._store.put(key, version, value, self._store.deadline(timeout))
         return True if self._django_redis else None
 
     def add(self, key: Any, value: Any, timeout: Any = DEFAULT_TIMEOUT, version: Version = None, **_: Any) -> bool:
-        return self.set(key, value, timeout, version, nx=True) is not False
+        """Hosts take a lock this way, and let go of it with `delete`."""
+        store, name = self._store, self._store.lock_name(key, version)
+        if locks.must_be_real(store.active, name):
+            if store.look(key, version)[0] not in (REAL, MISSING):
+                return False
+            take = partial(store.ask, "add", key, value, locks.SECONDS, version=version)
+            locks.take(store.active, name, take, partial(store.ask, "delete", key, version=version))
+            store.put(key, version, value, store.deadline(timeout))
+        elif not self._fill(key, value, timeout, version):
+            return False
+        locks.note_taken(store.active, name)
+        return True
+
+    def _fill(self, key: Any, value: Any, timeout: Any, version: Version) -> bool:
+        if self.has_key(key, version):
+            return False
+        # A zero starts a counter, which production may have started too by the time of the promotion.
+        counter = self._store.counted(key, version, 0) if type(value) is int and not value else {}
+        counter |= {"from_zero": True} if counter else {}
+        self._store.put(key, version, value, self._store.deadline(timeout), **counter)
+        return True
 
     def get_or_set(self, key: Any, default: Any, timeout: Any = DEFAULT_TIMEOUT, version: Version = None) -> Any:
         value = self._store.get(key, version)
         if value is MISSING:
             value = default() if callable(default) else default
-            self.add(key, value, timeout, version)
+            self._fill(key, value, timeout, version)
         return value
 
     def set_many(
@@ -53,7 +77,9 @@ class DjangoCommands:
 
     def touch(self, key: Any, timeout: Any = DEFAULT_TIMEOUT, version: Version = None, **_: Any) -> bool:
         if found := self.has_key(key, version):
-            self._store.put(key, version, self._store.look(key, version)[0], self._store.deadline(timeout))
+            value = self._store.look(key, version)[0]
+            counter = {} if value is REAL else self._store.counted(key, version, 0)
+            self._store.put(key, version, value, self._store.deadline(timeout), **counter)
         return found
 
     def delete(self, key: Any, version: Version = None, **_: Any) -> bool:
@@ -69,8 +95,11 @@ class DjangoCommands:
         self._store.wipe(None, "clear the cache")
 
     def incr(self, key: Any, delta: int = 1, version: Version = None, ignore_key_check: bool = False, **_: Any) -> Any:
-        value = (0 if ignore_key_check and not self.has_key(key, version) else self._need(key, version)) + delta
-        self._store.put(key, version, value, self._store.expires(key, version))
+        if ignore_key_check:
+            self._fill(key, 0, None, version)
+        value = self._need(key, version) + delta
+        counter = self._store.counted(key, version, delta)
+        self._store.put(key, version, value, self._store.expires(key, version), **counter)
         return value
 
     def decr(self, key: Any, delta: int = 1, version: Version = None, **_: Any) -> Any:

@@ -6,10 +6,12 @@ import time
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from datetime import datetime, timedelta
+from functools import partial
 from typing import Any
 
 from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
+from cowscore_django.effects import locks
 from cowscore_django.effects.cache.basic import DjangoCommands, Version
 from cowscore_django.effects.cache.store import MISSING, REAL, CacheView, matches
 
@@ -171,7 +173,11 @@ class _LockOwners(dict[str, "Lock"]):
 
 
 class Lock:
-    """Production cannot see the session's work, so it is never kept waiting. A lock lasts one operation at most."""
+    """
+    Production cannot see the session's work, so it is never kept waiting. A lock lasts one operation at most.
+
+    A promotion's work does become real, so it also takes the real lock.
+    """
 
     def __init__(self, store: CacheView, key: Any, version: Version, blocking: bool) -> None:
         self._store, self._key, self._version, self.blocking = store, key, version, blocking
@@ -179,7 +185,14 @@ class Lock:
         self.name = store.whole(key, version)
 
     def acquire(self, sleep: Any = None, blocking: bool | None = None, *args: Any, **kwargs: Any) -> bool:
-        if not (self.blocking if blocking is None else blocking) and self.locked():
+        store, waits = self._store, self.blocking if blocking is None else blocking
+        if locks.are_real(store.active):
+            if not waits and self.name in self._owners:
+                return False
+            real = store.ask("lock", self._key, version=self._version, timeout=locks.SECONDS, thread_local=False)
+            name = store.lock_name(self._key, self._version)
+            locks.take(store.active, name, partial(real.acquire, blocking=False), real.release)
+        elif not waits and self.locked():
             return False
         self._owners[self.name] = self
         return True

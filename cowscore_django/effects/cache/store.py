@@ -12,6 +12,7 @@ from django.core.cache.backends.base import DEFAULT_TIMEOUT
 
 from cowscore_django import context
 from cowscore_django.context import Active
+from cowscore_django.effects import locks
 from cowscore_django.effects.overlay import Overlay, digest
 from cowscore_django.effects.record import HELD, PICKLE, class_path, private_writes, record, writes_are_private
 
@@ -21,7 +22,8 @@ REAL: Any = object()  # the session has no value of its own: ask the real cache
 
 # These hold state of their own, not copies of the database. Deleting them on promotion would log someone out or reset
 # a rate limit, so they are never released, and their keys, which hold credentials, are not stored.
-_PRIVATE_KEYS = re.compile(r"django\.contrib\.sessions\.cache(?!d_db)|rl:|allauth:rl:")
+_RATE_LIMITS = re.compile(r"rl:|allauth:rl:")
+_PRIVATE_KEYS = re.compile(rf"django\.contrib\.sessions\.cache(?!d_db)|{_RATE_LIMITS.pattern}")
 
 
 def privately(active: Active, write: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
@@ -77,16 +79,35 @@ class CacheView:
         timeout = self.real.default_timeout if timeout is DEFAULT_TIMEOUT else timeout
         return None if timeout is None else time.time() + float(timeout)
 
-    def put(self, key: Any, version: int | None, value: Any, expires: float | None) -> None:
+    def counted(self, key: Any, version: int | None, by: int) -> dict[str, Any]:
+        """
+        For `put`, after counting up `by`: what promotion must add to production's counter. Empty if the session has
+        replaced or deleted the value, since it is then no longer production's.
+        """
+        whole = self.whole(key, version)
+        kept = self.overlay.shelf(self.space).get(digest(whole))
+        if not kept or self.look(key, version)[0] is MISSING:
+            return {"by": by} if self.look(key, version)[0] is REAL else {}
+        entry = pickle.loads(kept.payload)
+        if "by" not in entry:
+            return {}
+        # An operation's last write to a key stands for its earlier ones.
+        return {"by": by + (entry["by"] if kept.draft else 0), "from_zero": entry.get("from_zero", False)}
+
+    def put(self, key: Any, version: int | None, value: Any, expires: float | None, **counter: Any) -> None:
         """Putting MISSING deletes; putting REAL changes only the expiry time."""
+        if self.active.rerun and _RATE_LIMITS.match(str(key)):
+            return  # the requests come faster now than the agent sent them
         whole, action = self.whole(key, version), "delete" if value is MISSING else "set"
-        entry: dict[str, Any] = {"action": action, "expires": expires}
+        entry: dict[str, Any] = {"action": action, "expires": expires, **counter}
         entry["value"] = None if value is MISSING or value is REAL else pickle.dumps(value, PICKLE)
         if writes_are_private() or _PRIVATE_KEYS.match(str(key)):
             self._keep(self.space, whole, entry, "private", f"{action} a rate limit or a login")
+        elif value is MISSING and locks.let_go(self.active, self.lock_name(key, version)):
+            self._keep(self.space, whole, entry, "private", f"unlock {key}")  # a real delete would free another's lock
         else:
             entry |= {"key": str(key), "whole": whole}
-            self._keep(self.space, whole, entry, HELD, f"{action} {key}")
+            self._keep(self.space, whole, entry, HELD, f"{'count' if counter.get('by') else action} {key}")
 
     def wipe(self, pattern: str | None, summary: str) -> None:
         """Hide every whole key that matches; with None, all."""
@@ -100,6 +121,9 @@ class CacheView:
 
     def whole(self, key: Any, version: int | None) -> str:
         return str(self.real.make_key(key, version=version))
+
+    def lock_name(self, key: Any, version: int | None) -> str:
+        return digest(f"{self.space} {self.whole(key, version)}")
 
     def _keep(self, shelf: str, name: str, entry: dict[str, Any], state: str, summary: str) -> None:
         payload = pickle.dumps(entry | {"alias": self.alias}, PICKLE)

@@ -51,6 +51,8 @@ def watching() -> bool:
 
 
 def _mode() -> str:
+    if (active := current()) and active.rerun:  # it may run several times, and a preview leaves nothing behind
+        return "block"
     return str(config().effects.get("unknown", "block" if is_session_server() else "record"))
 
 

@@ -59,7 +59,7 @@ def admit(active: Active, call: Call, recorded: bool) -> None:
     method = call.method.upper()
     if method in READ_METHODS:
         return
-    if any(_matches(call.url, pattern) for pattern in config().effects.get("http_allow", ())):
+    if not active.rerun and any(_matches(call.url, pattern) for pattern in config().effects.get("http_allow", ())):
         if not recorded:
             _record(active, SENT, method, call.url, call.body)
         return

@@ -39,7 +39,8 @@ def why_lost(held: HeldConnection, error: BaseException) -> str:
     """
     Why the transaction was lost, or "" for an error that the host would have had outside a session too.
 
-    "silent": PostgreSQL ended the connection. "waited": a lock timed out or deadlocked. "nowait": NOWAIT found a lock.
+    "silent": PostgreSQL ended the connection. "waited": a lock timed out or deadlocked, or a row is newer than a
+    re-run's snapshot. "nowait": NOWAIT found a lock.
     """
     state = getattr(error, "sqlstate", None)
     if held.lost:
@@ -49,7 +50,7 @@ def why_lost(held: HeldConnection, error: BaseException) -> str:
     if state == "55P03":
         timed_out = error.diag.source_function == "ProcessInterrupts"  # type: ignore[attr-defined]
         return "waited" if timed_out else "nowait"
-    return "waited" if state == "40P01" else ""
+    return "waited" if state in ("40P01", "40001") else ""
 
 
 @dataclass(eq=False)

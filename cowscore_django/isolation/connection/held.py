@@ -61,10 +61,11 @@ class HeldConnection:
         with self._interrupting:  # or the watcher's ping would show as ACTIVE
             return TransactionStatus(self.driver.pgconn.transaction_status)
 
-    def begin(self, session_id: UUID, timeouts: Timeouts) -> None:
+    def begin(self, session_id: UUID, timeouts: Timeouts, isolation: str = "READ COMMITTED") -> None:
         self.session_id, self.timeouts = session_id, timeouts
+        begin = _SQL["begin"].format(isolation=isolation)
         self.began_at = self.heard_at = time.monotonic()
-        cursor = execute(self.driver, f"{_SQL['begin']}; {_set_timeouts(timeouts)}; EXECUTE cowscore_immediate")
+        cursor = execute(self.driver, f"{begin}; {_set_timeouts(timeouts)}; EXECUTE cowscore_immediate")
         [(immediate,)] = results(cursor)[-1]
         self.restore_modes = "SET CONSTRAINTS ALL DEFERRED"
         if immediate:  # quoted by the server

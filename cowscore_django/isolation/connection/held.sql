@@ -10,7 +10,7 @@ SELECT pg_backend_pid(), coalesce(string_agg(quote_ident(name), ', '), 'pg_catal
 -- name: begin
 -- COMMIT has to run a WITH HOLD cursor's query to its end, and this one fails. Unlike a deferred trigger, it cannot be
 -- fired early by SET CONSTRAINTS. random() keeps the planner from finding the error now.
-BEGIN ISOLATION LEVEL READ COMMITTED, READ WRITE;
+BEGIN ISOLATION LEVEL {isolation}, READ WRITE;
 DECLARE cowscore_guard NO SCROLL CURSOR WITH HOLD FOR
 SELECT (CASE WHEN random() < 2 THEN 'a cowscore session can never commit' END)::int
 

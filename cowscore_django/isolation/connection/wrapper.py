@@ -2,7 +2,7 @@
 
 import threading
 from functools import cache
-from typing import Any
+from typing import Any, NoReturn
 
 from django.db import DEFAULT_DB_ALIAS, connections
 from django.db.backends.base.base import BaseDatabaseWrapper
@@ -13,7 +13,7 @@ from cowscore_django.database import backend
 from cowscore_django.driver import TransactionStatus, psycopg
 from cowscore_django.errors import Disabled, Unsupported
 from cowscore_django.isolation.connection import aliases, cursors
-from cowscore_django.isolation.connection.autocommit import SharedConnection, VirtualConnection
+from cowscore_django.isolation.connection.autocommit import SharedConnection, VirtualConnection, gave_way
 from cowscore_django.isolation.connection.held import HeldConnection
 
 
@@ -135,6 +135,10 @@ class SessionDatabase:
             for entry in self.held.log.read_all_written(self.held.locked_tables, self.held.own_settings):
                 draft.tables[entry.table.name] = entry.table
                 draft.changes.append(entry.for_journal(origin, draft.masker))
+
+    def give_way(self) -> NoReturn:
+        self.held.lost = self.held.lost or "waited"
+        raise gave_way(self.held.lost)
 
     def abandon_transactions(self) -> None:
         """What the host left uncommitted is lost, as it would be when its connection closed."""

@@ -18,6 +18,7 @@ from cowscore_django.isolation.contention.watcher import Watcher
 _SUBTRANSACTIONS = 48
 _IDLE_SECONDS = 60
 _DRAIN_SECONDS = 1.0
+_ALL_IN_USE = "Every connection for sessions is in use (POOL_SIZE, MAX_CONNECTIONS). Nothing of the request was kept."
 
 
 class Pool:
@@ -65,12 +66,29 @@ class Pool:
                     self._connecting += 1
                     break
                 if time.monotonic() > deadline:
-                    raise Busy(
-                        "Every connection for sessions is in use (POOL_SIZE, MAX_CONNECTIONS). "
-                        "Nothing of the request was kept."
-                    )
+                    raise Busy(_ALL_IN_USE)
                 self.changed.wait(0.25)  # another process may free a slot, and that is not announced
         return self._connect()
+
+    @contextmanager
+    def dedicated(self, deadline: float) -> Iterator[HeldConnection]:
+        """A new connection that no agent's request gets, before or after. It is budgeted and watched as the rest."""
+        with self.in_use(new_work=True):
+            with self.changed:
+                while not self._make_room():
+                    if idle := [held for held in self.members if not held.busy]:
+                        self.drop_if_idle(min(idle, key=lambda held: held.used_at), close=True)
+                    elif time.monotonic() > deadline:
+                        raise Busy(_ALL_IN_USE)
+                    else:
+                        self.changed.wait(0.25)
+                self._connecting += 1
+            held = self._connect()
+            try:
+                yield held
+            finally:
+                held.close()
+                self.give_back(held)
 
     def _make_room(self) -> bool:
         count, budget = len(self.members) + self._connecting + 1, self.watcher.budget

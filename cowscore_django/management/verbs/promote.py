@@ -12,12 +12,21 @@ from typing import Any
 from cowscore_django.host.names import key_text
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
-from cowscore_django.promotion import Promotion, Refused, promote_session
+from cowscore_django.promotion import Promotion, Refused, promote_session, release_pending
 from cowscore_django.promotion.conflicts import quoted
 from cowscore_django.promotion.results import numbered
+from cowscore_django.sessions import get_session
 
 _NUMBER_OR_RANGE = re.compile(r"([0-9]{1,5})(?:-([0-9]{1,5}))?")
 _MOST_ROWS = 50
+_TABLES = {
+    "changed": (
+        "Production has changed values that the session changes too: a conflict.",
+        "the agent's",
+        "production's now",
+    ),
+    "differs": ("Run again, the requests do something else than was approved.", "approved", "now"),
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -27,14 +36,20 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--by", metavar="NAME", help="who decided, for the audit (default: your login)")
     parser.add_argument("--comment", default="", metavar="TEXT", help="why, for the audit")
     parser.add_argument("--force", action="store_true", help="even a reference or a trial; never overrides a conflict")
+    how = parser.add_mutually_exclusive_group()
+    how.add_argument("--rows", action="store_true", help="copy the recorded rows, rather than run the requests again")
+    how.add_argument(
+        "--accept", metavar="DIGEST", default="", help="promote the different outcome that a refusal named"
+    )
 
 
 def handle(options: Namespace, out: Output) -> int | None:
     numbers = None if options.operations is None else _numbers(options.operations)
+    if not options.dry_run and numbers is None and (status := _finish_releasing(options.id, out)) is not None:
+        return status
+    given = {name: getattr(options, name) for name in ("comment", "force", "rows", "accept")}
     try:
-        promotion = promote_session(
-            options.id, numbers, options.dry_run, options.by or _login(), comment=options.comment, force=options.force
-        )
+        promotion = promote_session(options.id, numbers, options.dry_run, options.by or _login(), **given)
     except Refused as refusal:
         out.json({"error": refusal.code, "detail": str(refusal), **refusal.promotion.as_json()})
         _show_refusal(refusal.promotion, out)
@@ -45,6 +60,20 @@ def handle(options: Namespace, out: Output) -> int | None:
     for error in promotion.unreleased:
         out.warn(f"{error} It stays in the outbox: run `cowscore promote {promotion.session}` again.")
     return None
+
+
+def _finish_releasing(session_id: str, out: Output) -> int | None:
+    """For a promoted session whose effects still wait: release them, and give the exit status."""
+    session = get_session(session_id)
+    if session.status != session.Status.PROMOTED or not session.releases.exists():
+        return None
+    report = release_pending(session)
+    left = session.releases.count()
+    out.json(Promotion(session.pk, [], False, session.status, unreleased=report.errors).as_json())
+    out.line(f"The session is already promoted. Released {report.released} of its effects; {left} still waiting.")
+    for error in report.errors:
+        out.warn(error)
+    return 1 if left else 0
 
 
 def _numbers(text: str) -> list[int]:
@@ -75,6 +104,9 @@ def _show(promotion: Promotion, out: Output) -> None:
             out.line(f"{'Would release' if promotion.dry_run else 'Releases'} {effect['kind']}: {effect['summary']}")
         elif effect["kind"] == "http":
             out.line(f"Never replayed, http: {effect['summary']}")
+    for each in promotion.recomputed[:_MOST_ROWS]:
+        change = f"{each['field']} {quoted(each['was'])} → {quoted(each['now'])}"
+        out.line(f"Recomputed, {each['model']} ({key_text(each['key'])}): {change}")
     for warning in promotion.warnings:
         out.line(warning, "yellow")
     verb = "Would promote" if promotion.dry_run else "Promoted"
@@ -100,13 +132,25 @@ def _show_refusal(promotion: Promotion, out: Output) -> None:
     if promotion.missing:
         whole = sorted({*promotion.operations, *(need.needs for need in promotion.missing)})
         out.line(f"With all that it needs, the choice is --operations {','.join(map(str, whole))}")
-    if changed := [clash for clash in promotion.conflicts if clash.column]:
-        rows = (
-            [",".join(map(str, c.operations)), c.row, c.column, *map(quoted, (c.before, c.agent, c.production))]
-            for c in changed
-        )
-        out.line("Production has changed values that the session changes too: a conflict.")
-        out.table(["operation", "row", "column", "before", "the agent's", "production's now"], rows)
+    for kind, (heading, *values) in _TABLES.items():
+        if listed := [clash for clash in promotion.conflicts if clash.column and clash.kind == kind]:
+            rows = (
+                [",".join(map(str, c.operations)), c.row, c.column, *map(quoted, (c.before, c.agent, c.production))]
+                for c in listed
+            )
+            out.line(heading)
+            out.table(["operation", "row", "column", "before", *values], rows)
     for clash in promotion.conflicts:
-        if not clash.column:
+        if not (clash.column and clash.kind in _TABLES):
             out.line(f"Conflict{f' in {numbered(clash.operations)}' if clash.operations else ''}: {clash.detail}")
+            if clash.kind == "differs":
+                _show_both(clash.agent or {}, clash.production or {}, out)
+    if {clash.kind for clash in promotion.conflicts} == {"differs"}:
+        out.line(f"To promote exactly this new outcome, add: --accept {promotion.digest}")
+
+
+def _show_both(approved: dict[str, Any], now: dict[str, Any], out: Output) -> None:
+    names = [name for name in approved | now if approved.get(name) != now.get(name)]
+    if names:
+        rows = ([name, *(str(side.get(name, "")) for side in (approved, now))] for name in names)
+        out.table(["", "approved", "now"], rows)

@@ -40,6 +40,7 @@ _DERIVED = [
 SETTINGS: dict[str, Any] = {
     "URL_PREFIX": "/api/_cowscore/",  # Plane's proxy sends little else to Django
     "IGNORE": [*_BOOKKEEPING, *_DERIVED],
+    "RECOMPUTED": ["db.Issue.sequence_id", "db.State.sequence", "*.sort_order"],
     "TRANSIENT": ["db.APIToken.last_used", "db.APIActivityLog", "db.UserRecentVisit", "db.User.last_active"],
     "SOFT_DELETE": ["*.deleted_at"],
     "REDACT": ["license.InstanceConfiguration.value", "db.APIActivityLog.headers", "db.WebhookLog.request_headers"],

@@ -14,9 +14,10 @@ META = "HTTP_X_COWSCORE_FORWARDED"
 # it is then a 404 there rather than a write to the real data.
 FORWARDED = "forwarded"
 STATUS = "status"
+PROMOTE = "promote"
 
 _SALT = "cowscore.session-server"
-_FROM_THE_WEB_SERVER = ("REMOTE_ADDR", "REMOTE_HOST", "REMOTE_USER", "SERVER_NAME", "SERVER_PORT", "SCRIPT_NAME")
+FROM_THE_WEB_SERVER = ("REMOTE_ADDR", "REMOTE_HOST", "REMOTE_USER", "SERVER_NAME", "SERVER_PORT", "SCRIPT_NAME")
 
 
 def sign(**content: Any) -> str:
@@ -24,7 +25,7 @@ def sign(**content: Any) -> str:
 
 
 def describe(request: HttpRequest) -> str:
-    meta = {name: str(request.META[name]) for name in _FROM_THE_WEB_SERVER if name in request.META}
+    meta = {name: str(request.META[name]) for name in FROM_THE_WEB_SERVER if name in request.META}
     return sign(scheme=request.scheme, root=request.path.removesuffix(request.path_info), meta=meta)
 
 
@@ -39,7 +40,7 @@ def take(request: HttpRequest) -> dict[str, Any]:
 
 def restore(request: HttpRequest, content: dict[str, Any], path_info: str) -> None:
     """Make the request look as it did when it reached production."""
-    for name in _FROM_THE_WEB_SERVER:
+    for name in FROM_THE_WEB_SERVER:
         request.META.pop(name, None)
     request.META.update(content["meta"], PATH_INFO=path_info)
     request.path, request.path_info = content["root"] + path_info, path_info

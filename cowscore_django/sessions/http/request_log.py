@@ -67,11 +67,16 @@ def note_response(draft: Draft, request: HttpRequest, response: HttpResponseBase
         draft.response_body = _response_body(response, draft.masker)
 
 
-def _note_actor(draft: Draft, request: HttpRequest) -> None:
-    """Only a user whom the host has looked up itself: we add no query to its request."""
+def known_user(request: HttpRequest) -> Any:
+    """The request's user, anonymous or not, if the host has looked it up. We add no query to its request."""
     user: Any = request.__dict__.get("user")
     if type(user).__mro__[-2] is LazyObject:  # isinstance() would evaluate it
-        user = user._wrapped if user._wrapped is not empty else request.__dict__.get("_acached_user")
+        return user._wrapped if user._wrapped is not empty else request.__dict__.get("_acached_user")
+    return user
+
+
+def _note_actor(draft: Draft, request: HttpRequest) -> None:
+    user = known_user(request)
     if getattr(user, "pk", None) is not None:
         draft.actor = str(user.pk)
         draft.actor_name = str(user.get_username()) if hasattr(user, "get_username") else ""
