@@ -7,7 +7,7 @@ from typing import Any
 from django.apps import apps
 from django.db import models
 
-from cowscore_django.host.conventions import CREATION_TIME
+from cowscore_django.host.conventions import CREATION_TIME, UPDATE_STAMP
 from cowscore_django.rows.tables import Table
 
 Model = type[models.Model]
@@ -82,6 +82,12 @@ def auto_now_columns(table: Table) -> frozenset[str]:
     """The columns of `auto_now` fields, which change with every save."""
     fields = fields_by_column(model_of(table))
     return frozenset(name for name, field in fields.items() if getattr(field, "auto_now", False))
+
+
+def stamp_columns(table: Table) -> frozenset[str]:
+    """The columns that say when, or by whom, a row was last saved: by `auto_now`, or by a name such as `updated_by`."""
+    named = (column for column in table.columns if UPDATE_STAMP.fullmatch(column.name))
+    return auto_now_columns(table) | {c.name for c in named if c.kind in ("datetime", "date") or "_by" in c.name}
 
 
 def is_automatic(field: Any) -> bool:

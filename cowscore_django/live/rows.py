@@ -17,7 +17,7 @@ from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.rows.values import split_row
 
-Lock = Literal["", "FOR UPDATE OF t", "FOR NO KEY UPDATE OF t"]
+Lock = Literal["", "FOR UPDATE OF t", "FOR NO KEY UPDATE OF t", "FOR SHARE OF t"]
 
 # The settings that decide a value's text form. They must be the same as the capture trigger's.
 _TEXT_FORMS = {
@@ -27,6 +27,12 @@ _TEXT_FORMS = {
     "extra_float_digits": "3",
     "bytea_output": "hex",
 }
+
+# Transaction ids wrap around at 32 bits, so this asks whether the row's lies between the given one and the newest.
+_WRITTEN_AFTER = """
+    (t.xmin::text::bigint - {0}) & 4294967295
+    BETWEEN 1 AND (pg_snapshot_xmax(pg_current_snapshot())::text::bigint - {0}) & 4294967295
+"""
 
 
 def driver() -> psycopg.Connection[Any]:
@@ -85,12 +91,14 @@ def find(
     *,
     sharing: Sequence[str] = (),
     inherited: bool = True,
+    written_after: int | None = None,
 ) -> list[list[Values]]:
     """
     For each item of `wanted`, the rows that have its values in `columns`. Call it inside a transaction.
 
     With `sharing`, it returns those rows' duplicates instead: the other rows with equal values in these columns.
-    Without `inherited`, the rows of tables that inherit from this one are left out.
+    Without `inherited`, the rows of tables that inherit from this one are left out. With `written_after`, a
+    transaction's id, so are the rows that no later transaction has inserted or updated.
     """
     found: list[list[Values]] = [[] for _ in wanted]
     if not wanted:
@@ -99,6 +107,8 @@ def find(
         sql.SQL("{} = (w.v ->> {})::{}").format(sql.Identifier("t", name), place, sql.SQL(table.column(name).type))
         for place, name in enumerate(columns)
     ] + ([] if inherited else [catalog.own_rows(table, "t")])
+    if written_after is not None:
+        equal.append(sql.SQL(_WRITTEN_AFTER).format(written_after))
     others = sql.SQL("JOIN {} AS o ON (o.tableoid, o.ctid) <> (t.tableoid, t.ctid) AND {}").format(
         relation(table), sql.SQL(" AND ").join(sql.SQL("o.{0} = t.{0}").format(sql.Identifier(n)) for n in sharing)
     )

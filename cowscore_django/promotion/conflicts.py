@@ -1,21 +1,24 @@
 """Lock the rows that a promotion writes, and compare three values: before, the agent's, and production's now."""
 
-import json
 from collections.abc import Iterator, Mapping
-from typing import Any
 
 from cowscore_django.apply.net_writer import HIDDEN
+from cowscore_django.host.models import stamp_columns
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import action_of, is_soft_delete, soft_columns
+from cowscore_django.host.stored_values import same_to_host
+from cowscore_django.host.trees import tree_columns
 from cowscore_django.live import rows as live
 from cowscore_django.live.drift import current_rows, drift
+from cowscore_django.promotion.merge import merge
 from cowscore_django.promotion.plan import Plan
+from cowscore_django.promotion.quoting import quoted
 from cowscore_django.promotion.results import Clash
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
 
-_LONGEST_QUOTE = 80
+__all__ = ["quoted", "row_conflicts", "schema_conflicts"]
 
 
 def schema_conflicts(plan: Plan, today: Mapping[str, Table]) -> Iterator[Clash]:
@@ -45,9 +48,9 @@ def row_conflicts(plan: Plan, today: Mapping[str, Table]) -> Iterator[Clash]:
 
 
 def _compare(plan: Plan, table: Table, row: NetRow, now: Values | None) -> Iterator[Clash]:
-    counts = plan.work.counts(row)
-    compared = [name for name in _at_stake(table, row) if name not in plan.work.incidental(table)] if counts else []
-    moved = drift(table, row, now, compared)
+    counts, at_stake = plan.work.is_compared(row), _at_stake(table, row)
+    compared = [name for name in at_stake if name not in plan.work.incidental(table)] if counts else []
+    moved = drift(table, row, now, ())
     kind = moved.kind if moved else ""
     if kind == "exists":
         if row.derived or _vacated(plan, row):
@@ -65,12 +68,16 @@ def _compare(plan: Plan, table: Table, row: NetRow, now: Values | None) -> Itera
     elif kind == "soft_deleted" and compared:
         yield plan.clash("gone", row, "has been deleted in production.")
     elif now is not None:
-        for name in moved.columns if moved else ():
-            yield _changed(plan, table, row, name, now)
-        for name in plan.work.auto_now[row.table] & row.after.keys():
-            # An `auto_now` time must not run backwards, so the later one stays. The texts sort as their times do.
-            if now[name] != row.before.get(name) and (now[name] or "") > (row.after[name] or ""):
-                plan.leave_out_column(row, name)
+        seen, numbering = row.context | row.before, tree_columns(table)  # `trees` compares those
+        moved_columns = [name for name in at_stake if name in seen and seen[name] != now.get(name, seen[name])]
+        for name in (name for name in moved_columns if name not in numbering):
+            if name in row.after:
+                fits = merge(plan, table, row, name, now[name])
+            else:  # of a row that is being deleted
+                is_edit = name in compared and name not in stamp_columns(table)
+                fits = not is_edit or same_to_host(table, name, seen[name], now[name])
+            if not fits:
+                yield _changed(plan, table, row, name, now)
 
 
 def _at_stake(table: Table, row: NetRow) -> list[str]:
@@ -100,8 +107,3 @@ def _changed(plan: Plan, table: Table, row: NetRow, name: str, now: Values) -> C
         ours = f"the agent made it {quoted(agent)}"
     what = f"has changed: {name} was {quoted(before)}, {ours}, and production now has {quoted(production)}."
     return plan.clash("changed", row, what, column=name, before=before, agent=agent, production=production)
-
-
-def quoted(value: Any) -> str:
-    text = json.dumps(value, ensure_ascii=False)
-    return text if len(text) <= _LONGEST_QUOTE else f"{text[:_LONGEST_QUOTE]}…"

@@ -65,7 +65,7 @@ class _History:
             table = self.work.tables[change.table]
             name = row_name(table, change.key)
             old, new = change.context | change.key | change.before, change.context | change.key | change.after
-            if self.work.counts(change):
+            if self.work.is_compared(change):
                 yield from self._same_row(step.number, change, name)
                 yield from self._references(step.number, table, change, name, old, new)
                 yield from self._unique_values(step.number, table, change, old, new)

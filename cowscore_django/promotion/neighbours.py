@@ -1,10 +1,13 @@
 """Conflicts with rows that a promotion does not write: those that it refers to, and those that refer to it."""
 
+from collections import defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
+from typing import Any
 
 from django.db import connection
+from django.db.models import DO_NOTHING, ManyToOneRel
 
 from cowscore_django.conf import config
 from cowscore_django.host.foreign_keys import ForeignKeys, Pointer, Target
@@ -69,7 +72,7 @@ def lost_parents(plan: Plan) -> Iterator[Clash]:
                 gone |= {target for target in _targets(row.table, row.after) if makers.get(target) is row}
     lost = gone | {target for target, loss in losses.items() if loss == "soft_deleted"}
     for row, pointer in pointers:
-        if pointer.target in lost and plan.work.counts(row) and not _is_ignored(plan, row, pointer):
+        if pointer.target in lost and plan.work.is_compared(row) and not _is_ignored(plan, row, pointer):
             if pointer.generic and _deleted_by_session(plan, pointer.target):
                 continue  # The session deleted the target itself, and this row (an audit entry, say) records that.
             what = f"refers by {pointer.column} to a row of {pointer.target[0]} that has been deleted in production."
@@ -91,7 +94,8 @@ def new_children(plan: Plan, today: Mapping[str, Table]) -> Iterator[Clash]:
             if child is None or not child.key or config().unscored.table(child):
                 continue
             for row, child_key in children.first_new(child, key, deleted):
-                what = f"cannot be deleted: in production, {row_name(child, child_key)} now refers to it."
+                how = "now refers to it" if row.action == "delete" else "refers to it, and is new or has changed"
+                what = f"cannot be deleted: in production, {row_name(child, child_key)} {how}."
                 yield plan.clash("referenced", row, what)
 
 
@@ -106,29 +110,46 @@ class _Children:
         """Each parent that has a new row in `child`, with the primary key of one such row."""
         if key.content_type:
             parents = [row for row in parents if (row.table, *row.key.values()) not in self._deleted_as_subclass]
-        if not (times := creation_time_columns(child)):
-            parents = [row for row in parents if row.action == "delete"]
-        wanted = [[(row.context | row.before).get(key.target_column), *key.content_type.values()] for row in parents]
-        for parent, found in zip(parents, live.find(child, [key.column, *key.content_type], wanted), strict=True):
+        for parent, found in self._suspects(child, key, parents):
             for values in found:
                 child_key = {part: values[part] for part in child.key}
                 ours = self.written.get(identity(child.name, child_key))
                 if ours and (ours.action == "delete" or key.column in ours.after):
                     continue
-                # A hard delete dealt with every child that it saw, so any other is new. A soft delete may leave its
-                # children in place, and then only their creation time tells.
-                if parent.action == "delete" or (
-                    any(is_after(values[name], self.plan.deleted_at(parent)) for name in times)
-                    and not marked_deleted(child, values)
-                    and identity(child.name, child_key) not in self._created_by_session
-                ):
+                seen = identity(child.name, child_key), key.column, values[key.column]
+                if parent.action == "delete" or not (marked_deleted(child, values) or seen in self._seen_by_session):
                     yield parent, child_key
                     break
 
+    def _suspects(
+        self, child: Table, key: _IncomingKey, parents: list[NetRow]
+    ) -> Iterator[tuple[NetRow, list[Values]]]:
+        """
+        A hard delete dealt with every child that it saw, so any other is new. A soft delete may leave its children in
+        place, so there only those count that production has written since: created, moved here or edited.
+        """
+        groups: dict[int | None, list[NetRow]] = defaultdict(list)
+        for row in parents:
+            since = self.plan.work.transactions.get(self.plan.deleted_by(row))
+            groups[None if row.action == "delete" else since].append(row)
+        columns, times = [key.column, *key.content_type], creation_time_columns(child)
+        for since, rows in groups.items():
+            wanted = [[(row.context | row.before).get(key.target_column), *key.content_type.values()] for row in rows]
+            for row, found in zip(rows, live.find(child, columns, wanted, written_after=since), strict=True):
+                if row.action != "delete" and since is None:  # the journal was restored, so only times are left
+                    began = self.plan.deleted_at(row)
+                    yield row, [values for values in found if any(is_after(values[name], began) for name in times)]
+                else:
+                    yield row, found
+
     @cached_property
-    def _created_by_session(self) -> set[Identity]:
-        """Those of operations that were promoted earlier are in the real data by now."""
-        return {identity(change.table, change.key) for change in self.plan.work.changes if change.action == "insert"}
+    def _seen_by_session(self) -> set[tuple[Identity, str, str | None]]:
+        """Each value of each row that it wrote. An earlier step of the promotion makes those look newly written."""
+        return {
+            (identity(change.table, change.key), name, text)
+            for change in self.plan.work.changes
+            for name, text in (change.context | change.after).items()
+        }
 
     @cached_property
     def _deleted_as_subclass(self) -> set[tuple[str | None, ...]]:
@@ -145,6 +166,13 @@ def _incoming_keys(table: Table) -> list[_IncomingKey]:
     with connection.cursor() as cursor:
         cursor.execute(_FOREIGN_KEYS_TO, [table.schema, table.relname])
         keys = [_IncomingKey(child.replace('"', ""), column, target) for child, column, target in cursor.fetchall()]
+    model = model_of(table)
+    relations: list[Any] = list(model._meta.get_fields(include_parents=False, include_hidden=True)) if model else []
+    keys += [
+        _IncomingKey(table_name(each.field.model), each.field.column, each.field.target_field.column)
+        for each in relations
+        if isinstance(each, ManyToOneRel) and not each.field.db_constraint and each.on_delete is not DO_NOTHING
+    ]
     return keys + [
         _IncomingKey(generic.table, generic.object_column, table.key[0], {generic.type_column: generic.content_type})
         for generic in (generic_children(table) if len(table.key) == 1 else ())

@@ -4,6 +4,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import cached_property
 from typing import Any
 
 from cowscore_django.host.names import row_name
@@ -12,8 +13,8 @@ from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.promotion.results import Clash
 from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.redaction import Masker
-from cowscore_django.rows.changes import RowChange
-from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.rows.changes import RowChange, Values
+from cowscore_django.rows.net import Identity, Net, NetRow, identity
 
 _NO_VALUE = "\0"  # PostgreSQL's text never holds it
 
@@ -22,14 +23,19 @@ class Plan:
     def __init__(self, work: Work, steps: Sequence[WorkStep]) -> None:
         self.work, self.tables = work, work.tables
         self.masker = Masker()
+        self.warnings: list[str] = []
+        self.recomputed: list[dict[str, Any]] = []
+        self._numbers = {step.number for step in steps}
+        self._changes: dict[NetRow, list[tuple[int, RowChange]]] = defaultdict(list)
+        self._replaced: dict[NetRow, Values] = defaultdict(dict)
+        self._retargeted: set[NetRow] = set()
         self._history: list[tuple[RowChange, NetRow]] = []
-        self._writers: dict[NetRow, dict[int, None]] = defaultdict(dict)
         self._unwritable: set[NetRow] = set()
         self._left_out: set[NetRow] = set()
         self._kept: dict[NetRow, set[str]] = defaultdict(set)
         # Columns that a trigger also changed in an operation that is not chosen.
         self._skipping: dict[NetRow, set[str]] = defaultdict(set)
-        self._deleted_at: dict[NetRow, datetime] = {}
+        self._deleted_by: dict[NetRow, WorkStep] = {}
         self._net = Net()
         latest: dict[tuple[NetRow, str], str | None] = {}
         secrets = {name: secret_columns(table) for name, table in self.tables.items()}
@@ -41,9 +47,9 @@ class Plan:
                     if change.derived and latest.get((row, name), change.before.get(name)) != change.before.get(name):
                         self._skipping[row].add(name)
                     latest[row, name] = text
-                self._writers[row][step.number] = None
+                self._changes[row].append((step.number, change))
                 if action_of(self.tables[change.table], change) == "delete":
-                    self._deleted_at[row] = step.operation.started_at
+                    self._deleted_by[row] = step
                 secret = secrets[change.table]
                 self.masker.learn(values.get(name) for values in (change.before, change.after) for name in secret)
 
@@ -75,14 +81,23 @@ class Plan:
     def history(self) -> list[RowChange]:
         """The same work in journal order, for when a constraint refuses the net."""
         return [
-            replace(change, after={name: text for name, text in change.after.items() if name not in self._kept[row]})
+            replace(
+                change,
+                key=row.key if row in self._retargeted else change.key,
+                after={n: self._replaced[row].get(n, v) for n, v in change.after.items() if n not in self._kept[row]},
+            )
             for change, row in self._history
             if row not in self._left_out
         ]
 
     def deleted_at(self, row: NetRow) -> datetime:
         """When the operation that deleted the row began."""
-        return self._deleted_at.get(row, self.work.session.created_at)
+        step = self._deleted_by.get(row)
+        return step.operation.started_at if step else self.work.session.created_at
+
+    def deleted_by(self, row: NetRow) -> int:
+        """That operation's number."""
+        return self._deleted_by[row].number if row in self._deleted_by else self.writers(row)[-1]
 
     def leave_out(self, row: NetRow) -> None:
         self._left_out.add(row)
@@ -99,6 +114,22 @@ class Plan:
         row.before.pop(column, None)
         row.direct = [name for name in row.direct if name != column]
 
+    def recompute(self, row: NetRow, column: str, text: str) -> None:
+        """Write another value than the journal's, and list it for the reviewer."""
+        table = self.tables[row.table]
+        was, now = (shown(table, {column: value})[column] for value in (row.after[column], text))
+        field = table.column(column).field or column
+        self.recomputed.append(
+            {"model": table.label, "key": shown(table, row.key), "field": field, "was": was, "now": now}
+        )
+        row.after[column] = self._replaced[row][column] = text
+
+    def retarget(self, row: NetRow, real: Values) -> None:
+        """Delete, or soft-delete, this real row in place of the equal one that the session saw."""
+        self._retargeted.add(row)
+        for side in (row.key, row.before, row.context):
+            side.update({name: real[name] for name in side if name in real})
+
     def clash(self, kind: str, row: NetRow, what: str, **values: Any) -> Clash:
         """`what` completes a sentence that starts with the row's name."""
         if kind != "changed":
@@ -109,4 +140,32 @@ class Plan:
 
     def writers(self, row: NetRow) -> tuple[int, ...]:
         """The numbers of the operations that wrote the row."""
-        return tuple(self._writers[row])
+        return tuple(dict.fromkeys(number for number, _ in self._changes[row]))
+
+    def writes(self, row: NetRow, column: str) -> list[tuple[int, RowChange]]:
+        """The changes to one column of the row, in order, each with its operation's number."""
+        return [(number, change) for number, change in self._changes[row] if column in change.after]
+
+    def chosen(self, row: NetRow, column: str) -> bool:
+        """Whether the agent gave the value that the column ends with."""
+        number, change = self.writes(row, column)[-1]
+        return column in self.work.chosen_columns(number, change)
+
+    def requested(self, row: NetRow, column: str) -> bool:
+        """As `chosen`, but only on the evidence of a request, which an `operation()` block does not have."""
+        return self.chosen(row, column) and bool(self.work.steps[self.writes(row, column)[-1][0]].operation.method)
+
+    def is_before_skipped(self, row: NetRow, column: str, text: str | None) -> bool:
+        """Whether the real value only differs because an earlier operation that changed it is not promoted."""
+        return self._skipped.get((identity(row.table, row.key), column), _NO_VALUE) == text
+
+    @cached_property
+    def _skipped(self) -> dict[tuple[Identity, str], str | None]:
+        """The value that each column had before the operations that are neither chosen nor promoted."""
+        found: dict[tuple[Identity, str], str | None] = {}
+        for step in self.work.steps.values():
+            if step.pending and step.number not in self._numbers and step.number < max(self._numbers):
+                for change in step.changes:
+                    for name, text in change.before.items():
+                        found.setdefault((identity(change.table, change.key), name), text)
+        return found

@@ -9,9 +9,9 @@ from cowscore_django.host.names import row_name
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import marked_deleted
 from cowscore_django.live import rows as live
-from cowscore_django.promotion.conflicts import quoted
 from cowscore_django.promotion.keys import UniqueKey, declared_keys
 from cowscore_django.promotion.plan import Plan
+from cowscore_django.promotion.quoting import quoted
 from cowscore_django.promotion.results import Clash
 from cowscore_django.promotion.right_of_way import GiveWay
 from cowscore_django.rows.net import NetRow
@@ -37,6 +37,10 @@ class UniqueCheck:
                 if taking:
                     self.claims.append((today[name], key, taking))
 
+    @property
+    def tables(self) -> list[Table]:
+        return [table for table, _, _ in self.claims]
+
     def lock_tables(self) -> None:
         """
         Wait for every transaction that has read or written these tables, and block new ones until the commit.
@@ -44,14 +48,14 @@ class UniqueCheck:
         A lock that only stops writes would not do: a writer that has read "the highest number is 51" would wait for
         the commit and then insert its own 52. Only ACCESS EXCLUSIVE also waits for that writer's read lock.
         """
-        for table in {table.name: table for table, _, _ in self.claims}.values():
+        for table in {table.name: table for table in self.tables}.values():
             with connection.cursor() as cursor:
                 cursor.execute("SELECT pg_stat_clear_snapshot()")
                 cursor.execute(_LONG_TRANSACTION, [table.schema, table.relname])
                 if holder := cursor.fetchone():  # while we wait for the lock, every other query queues behind us
                     raise GiveWay(
                         f"A long transaction (process {holder[0]}) is using {table.label}, and might be about to "
-                        "take the same UNIQUE key."
+                        "take the same UNIQUE key, or the same place in a tree."
                     )
             live.driver().execute(sql.SQL("LOCK TABLE {} IN ACCESS EXCLUSIVE MODE").format(live.relation(table)))
 

@@ -5,6 +5,7 @@ import os
 import pickle
 from collections.abc import Callable
 from functools import partial
+from hashlib import sha256
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +16,7 @@ from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.files.recipes import find, holds_static_files
+from cowscore_django.effects.files.versions import is_one_of
 from cowscore_django.effects.files.view import StorageView, real, take_back_copies, too_large
 from cowscore_django.errors import Conflict
 from cowscore_django.hooks import Inside, divert_family
@@ -35,13 +37,15 @@ class FileAdapter(Adapter):
     def obstacle(self, payload: bytes) -> str | None:
         entry = pickle.loads(payload)
         storage, name = find(entry["storage"]), entry["name"]
-        if entry["replaces"] or entry["content"] is None or not storage.exists(name):
+        content, known = entry["content"], entry.get("known") if entry["replaces"] else []
+        # Older payloads do not say which file they replace.
+        if known is None or (content is None and not entry["replaces"]) or not storage.exists(name):
             return None
-        with storage.open(name, "rb") as found:
-            same = found.read() == entry["content"]
-        return (
-            None if same else f"The session saved the file {name}, and production has since saved another of that name."
-        )
+        # Its own content is there if a release is being repeated.
+        if is_one_of(storage, name, known if content is None else [*known, sha256(content).hexdigest()]):
+            return None
+        did = "deleted" if content is None else "overwrote" if entry["replaces"] else "saved"
+        return f"The session {did} the file {name}, and production has since saved another of that name."
 
     def release(self, payload: bytes) -> None:
         if problem := self.obstacle(payload):

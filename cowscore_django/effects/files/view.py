@@ -17,6 +17,7 @@ from cowscore_django import context
 from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.files.recipes import place, recipe
+from cowscore_django.effects.files.versions import version_of
 from cowscore_django.effects.overlay import Overlay, digest
 from cowscore_django.effects.record import HELD, PICKLE, record
 from cowscore_django.errors import OverLimit
@@ -61,14 +62,25 @@ class StorageView:
             kept, earlier = self.shelf.get(self.key(name)), self.own(name)
             # Whether the release may find a file of this name. If not, that file is production's and is left alone.
             if kept and kept.draft and earlier:
-                replaces = earlier["replaces"]
+                replaces, known = earlier["replaces"], earlier.get("known")
             else:
                 replaces = exists or bool(earlier and earlier["content"] is not None)
+                known = self._known_versions(name, earlier, exists)
             entry = {"name": str(name), "content": content, "content_type": content_type, "at": timezone.now()}
-            payload = pickle.dumps(entry | {"replaces": replaces, "storage": recipe(self.storage)}, PICKLE)
+            entry |= {"replaces": replaces, "known": known, "storage": recipe(self.storage)}
+            payload = pickle.dumps(entry, PICKLE)
             action, size = ("delete", None) if content is None else ("save", len(content))
             effect = record(self.active, "file", HELD, f"{action} {name}", action=action, name=name, size=size)
             self.overlay.put(self.space, self.key(name), payload, effect)
+
+    def _known_versions(self, name: str, earlier: dict[str, Any] | None, exists: bool) -> list[str] | None:
+        """What the release may replace: the real file that the session started from, and its own earlier ones."""
+        if earlier is None:
+            found = real(version_of, self.storage, name) if exists else ""
+            return None if found is None else [found]
+        if earlier.get("known") is None or earlier["content"] is None:
+            return earlier.get("known")
+        return [*earlier["known"], sha256(earlier["content"]).hexdigest()]
 
     def copy(self, name: str, content: bytes | Path | None) -> Path:
         key = self.key(name)

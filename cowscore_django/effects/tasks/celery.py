@@ -14,6 +14,7 @@ from cowscore_django import context
 from cowscore_django.context import Active
 from cowscore_django.effects.record import HELD, record
 from cowscore_django.effects.tasks.adapter import QueueAdapter
+from cowscore_django.effects.tasks.celery_expiry import renew
 from cowscore_django.effects.tasks.celery_start_up import find_task, missed_receivers, set_up_logging
 from cowscore_django.effects.tasks.queue import Job, Queue, admit, describe, named, running, submit
 from cowscore_django.errors import Unsupported
@@ -40,6 +41,7 @@ class CeleryAdapter(QueueAdapter):
             find_task(app, call["name"]).apply_async(call["args"], call["kwargs"])
         else:
             message = kept["message"]
+            renew(message)
             with app.producer_or_acquire() as producer:
                 producer.publish(
                     message["data"],

@@ -31,7 +31,8 @@ class DramatiqAdapter(QueueAdapter):
 
         due, _, data = payload.partition(b"\n")
         delay = int((json.loads(due) - time.time()) * 1000)
-        message = Message.decode(data)
+        # `max_age` counts from this time, and the wait for approval is no part of it.
+        message = Message.decode(data).copy(message_timestamp=int(time.time() * 1000))
         get_broker().declare_queue(message.queue_name)
         get_broker().enqueue(message, delay=delay if delay > 0 else None)
 

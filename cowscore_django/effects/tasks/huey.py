@@ -1,6 +1,7 @@
 """Huey, on any storage. Its own `execute` runs each task, so retries, pipelines, locks and signals work."""
 
 import pickle
+from datetime import datetime, timezone
 from functools import partial
 from importlib import import_module
 from typing import Any
@@ -52,6 +53,8 @@ class HueyAdapter(QueueAdapter):
         huey_class = import_module("huey.api").Huey
         for huey in (*values, _djangos_huey()):
             if issubclass(type(huey), huey_class) and huey.name == name:
+                if method == "enqueue":
+                    arguments = (_renewed(huey, arguments[0]), *arguments[1:])
                 getattr(huey.storage, method)(*arguments)
                 return
         raise BadRequest(f"The Huey named {name!r} is no longer in {module}.")
@@ -67,6 +70,11 @@ class HueyAdapter(QueueAdapter):
         if huey is None:  # the host calls the storage itself
             return enqueue(storage, data, *args, **kwargs)
         task = huey.deserialize_task(data)
+        if isinstance(task.expires, datetime):  # kept as the time that is left, which starts again at the release
+            task.expires = task.expires_resolved - (
+                datetime.now(timezone.utc).replace(tzinfo=None) if huey.utc else datetime.now()
+            )
+            data = huey.serialize_task(task)
         module = type(task).__module__
         function = getattr(getattr(import_module(module), task.name, None), "func", None)
         self.submit(
@@ -126,6 +134,12 @@ class HueyAdapter(QueueAdapter):
         if found := bool(storage.has_data_for_key(key)):
             self._put(active, delete, storage, key, None)
         return found
+
+
+def _renewed(huey: Any, data: bytes) -> bytes:
+    """A task's `expires` runs from its release, or the consumer would drop whatever was approved late."""
+    task = huey.deserialize_task(data)
+    return bytes(huey.serialize_task(task)) if task.resolve_expires(huey.utc) else data
 
 
 def _only_on_redis(active: Active, method: Function, storage: Any, /, *args: Any, **kwargs: Any) -> Any:
