@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import Any
 
 from django.db import connection
-from django.db.models import DO_NOTHING, ManyToOneRel
+from django.db.models import DO_NOTHING
 
 from cowscore_django.conf import config
 from cowscore_django.host.foreign_keys import ForeignKeys, Pointer, Target
@@ -166,12 +166,12 @@ def _incoming_keys(table: Table) -> list[_IncomingKey]:
     with connection.cursor() as cursor:
         cursor.execute(_FOREIGN_KEYS_TO, [table.schema, table.relname])
         keys = [_IncomingKey(child.replace('"', ""), column, target) for child, column, target in cursor.fetchall()]
-    model = model_of(table)
+    model = model_of(table)  # a key with `db_constraint=False` is known only to it
     relations: list[Any] = list(model._meta.get_fields(include_parents=False, include_hidden=True)) if model else []
     keys += [
         _IncomingKey(table_name(each.field.model), each.field.column, each.field.target_field.column)
         for each in relations
-        if isinstance(each, ManyToOneRel) and not each.field.db_constraint and each.on_delete is not DO_NOTHING
+        if getattr(each, "on_delete", None) not in (None, DO_NOTHING) and not getattr(each.field, "db_constraint", True)
     ]
     return keys + [
         _IncomingKey(generic.table, generic.object_column, table.key[0], {generic.type_column: generic.content_type})

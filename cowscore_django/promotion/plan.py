@@ -135,8 +135,9 @@ class Plan:
         if kind != "changed":
             self._unwritable.add(row)
         table = self.tables[row.table]
-        name, place = row_name(table, row.key), {"table": table.name, "key": shown(table, row.key)}
-        return Clash(kind, self.masker.text(f"{name} {what}"), name, self.writers(row), **place, **values)
+        name = row_name(table, row.key)
+        values |= {"table": table.name, "key": shown(table, row.key)}
+        return Clash(kind, self.masker.text(f"{name} {what}"), name, self.writers(row), **values)
 
     def writers(self, row: NetRow) -> tuple[int, ...]:
         """The numbers of the operations that wrote the row."""

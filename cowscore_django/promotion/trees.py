@@ -47,8 +47,8 @@ class TreeCheck:
             if now and any(seen.get(name, now[name]) != now[name] for name in tree_columns(self.table)):
                 yield self._clash(row, "has since added, moved or removed nodes around it")
                 return
-        if self.tree.encoding == "materialized path" and (row := self._path_taken()):
-            yield self._clash(row, "has since put another node in its place")
+        if self.tree.encoding == "materialized path" and (displaced := self._path_taken()):
+            yield self._clash(displaced, "has since put another node in its place")
             return
         self._renumber_new_trees()
         self._old_faults = self._faults()

@@ -1,4 +1,5 @@
 import os
+import pickle
 from pathlib import Path
 
 import pytest
@@ -106,3 +107,43 @@ def test_a_name_outside_the_storage_is_refused_as_ever(step, tmp_path):
 def test_a_file_past_the_limit_is_refused(step, tmp_path):
     with override_settings(COWSCORE={"LIMITS": {"megabytes": 0.1}}), pytest.raises(OverLimit, match="big"), step():
         FileSystemStorage(tmp_path).save("big", ContentFile(b"x" * 200_000))
+
+
+def overwrite(storage, content):
+    storage.delete("docs/real.txt")
+    storage.save("docs/real.txt", ContentFile(content))
+
+
+@pytest.mark.parametrize("large", [False, True])
+@pytest.mark.parametrize("change", [lambda storage: overwrite(storage, b"agent"), lambda s: s.delete("docs/real.txt")])
+def test_a_newer_file_is_neither_overwritten_nor_deleted(step, storage, change, large, monkeypatch):
+    monkeypatch.setattr("cowscore_django.effects.files.versions._LARGEST_READ", 1 if large else 100)
+    with step():
+        change(storage)
+    [effect] = step.effects("file")
+    assert effects.obstacle(effect) is None
+    overwrite(storage, b"person")
+    with pytest.raises(Conflict, match=r"docs/real\.txt, and production has since saved another"):
+        effects.release(effect)
+    assert contents(storage)["real.txt"] == b"person"
+
+
+def test_a_release_that_was_cut_short_is_repeated(step, storage):
+    with step():
+        overwrite(storage, b"agent")
+    overwrite(storage, b"ag")
+    step.release("file")
+    assert contents(storage)["real.txt"] == b"agent"
+
+
+def test_a_file_may_be_replaced_by_several_operations_and_by_an_older_payload(step, storage):
+    for content in (b"one", b"two", b"three"):
+        with step():
+            overwrite(storage, content)
+    assert [effects.obstacle(effect) for effect in step.effects("file")] == [None] * 3
+    step.release("file")
+    assert contents(storage)["real.txt"] == b"three"
+    effect = step.effects("file")[0]
+    effect.payload = pickle.dumps({key: value for key, value in pickle.loads(effect.payload).items() if key != "known"})
+    effects.release(effect)
+    assert contents(storage)["real.txt"] == b"one"

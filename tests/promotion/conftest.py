@@ -1,5 +1,6 @@
 import pytest
 
+from tests.promotion.depot_site import Depot
 from tests.promotion.shop_site import Shop
 
 
@@ -12,3 +13,14 @@ def shared_shop(session_launch):
 def shop(shared_shop):
     shared_shop.reset()
     return shared_shop
+
+
+@pytest.fixture(scope="session")
+def shared_depot(session_launch):
+    return Depot(session_launch)
+
+
+@pytest.fixture
+def depot(shared_depot):
+    shared_depot.reset()
+    return shared_depot

@@ -16,7 +16,7 @@ from cowscore_django.conf import config
 from cowscore_django.context import Active
 from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.files.recipes import find, holds_static_files
-from cowscore_django.effects.files.versions import is_one_of
+from cowscore_django.effects.files.versions import is_one_of, is_start_of
 from cowscore_django.effects.files.view import StorageView, real, take_back_copies, too_large
 from cowscore_django.errors import Conflict
 from cowscore_django.hooks import Inside, divert_family
@@ -48,10 +48,12 @@ class FileAdapter(Adapter):
         return f"The session {did} the file {name}, and production has since saved another of that name."
 
     def release(self, payload: bytes) -> None:
-        if problem := self.obstacle(payload):
-            raise Conflict(problem)
         entry = pickle.loads(payload)
         storage, name = find(entry["storage"]), entry["name"]
+        if (problem := self.obstacle(payload)) and not (
+            entry["replaces"] and is_start_of(storage, name, entry["content"])
+        ):
+            raise Conflict(problem)
         if entry["content"] is None and not entry["replaces"]:
             return  # saved and deleted in one operation
         if storage.exists(name):

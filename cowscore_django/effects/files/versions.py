@@ -24,6 +24,12 @@ def is_one_of(storage: Any, name: str, versions: list[str]) -> bool:
     return version in versions or ((version is None or " " in version) and _hash_of(storage, name) in versions)
 
 
+def is_start_of(storage: Any, name: str, content: bytes | None) -> bool:
+    """Whether the file may be what a crash left of a release, halfway through writing `content`."""
+    with storage.open(name, "rb") as file:
+        return content is not None and content.startswith(file.read(len(content) + 1))
+
+
 def _hash_of(storage: Any, name: str) -> str:
     hashed = sha256()
     with storage.open(name, "rb") as file:

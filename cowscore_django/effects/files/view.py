@@ -67,8 +67,8 @@ class StorageView:
                 replaces = exists or bool(earlier and earlier["content"] is not None)
                 known = self._known_versions(name, earlier, exists)
             entry = {"name": str(name), "content": content, "content_type": content_type, "at": timezone.now()}
-            entry |= {"replaces": replaces, "known": known, "storage": recipe(self.storage)}
-            payload = pickle.dumps(entry, PICKLE)
+            for_release = {"replaces": replaces, "known": known, "storage": recipe(self.storage)}
+            payload = pickle.dumps({**entry, **for_release}, PICKLE)
             action, size = ("delete", None) if content is None else ("save", len(content))
             effect = record(self.active, "file", HELD, f"{action} {name}", action=action, name=name, size=size)
             self.overlay.put(self.space, self.key(name), payload, effect)

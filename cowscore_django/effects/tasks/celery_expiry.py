@@ -6,7 +6,7 @@ from typing import Any
 
 def renew(message: dict[str, Any]) -> None:
     """Celery gives the worker a time, `expires`, and the broker the seconds that were left until then."""
-    from kombu import serialization
+    from kombu import serialization as formats
 
     properties = message["properties"]
     if not (seconds := properties.get("expiration")):
@@ -16,5 +16,6 @@ def renew(message: dict[str, Any]) -> None:
         properties["headers"]["expires"] = expires
     else:  # task_protocol = 1 has it in the body
         kind = properties["content_type"]
-        body = serialization.loads(message["data"], kind, properties["content_encoding"], accept=[kind])
-        message["data"] = serialization.dumps(body | {"expires": expires}, serialization.registry.type_to_name[kind])[2]
+        body = formats.loads(message["data"], kind, properties["content_encoding"], accept=[kind])
+        serializer = formats.registry.type_to_name[kind]  # type: ignore[attr-defined]
+        message["data"] = formats.dumps(body | {"expires": expires}, serializer)[2]
