@@ -40,7 +40,18 @@ def examine() -> Iterator[Finding]:
         yield Finding("database", "error", f"{why} {REMEDY}" if connection.vendor == "postgresql" else why)
         return
     examinations: list[Callable[[Driver], _Result]]
-    examinations = [_database, _migrations, _triggers, _selectors, _isolation, _server, _agents, _clients, _gate]
+    examinations = [
+        _database,
+        _migrations,
+        _triggers,
+        _selectors,
+        _isolation,
+        _server,
+        _reruns,
+        _agents,
+        _clients,
+        _gate,
+    ]
     examinations += [_broker, _pool, _sessions]
     for examination in examinations:
         try:
@@ -109,6 +120,15 @@ def _server(driver: Driver) -> _Result:
     for url in urls:
         prove(url)
     return "ok", f"{_some(list(urls))} journalled an operation, and PostgreSQL refused its write outside the session"
+
+
+def _reruns(driver: Driver) -> _Result:
+    if config().rerun:
+        return "ok", "promotion runs the approved requests through the app again (RERUN)"
+    return "warning", (
+        "RERUN is off, so promotion copies rows past the rules in your code, and work that took a number or a place "
+        "which production has since taken is refused."
+    )
 
 
 def _agents(driver: Driver) -> _Result:

@@ -6,15 +6,12 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 
-from cowscore_django import effects
 from cowscore_django.effects.cache.releasing import claim_numbers
-from cowscore_django.live import rows as live
 from cowscore_django.models import AuditEntry, Effect
 from cowscore_django.promotion import audit, rerun_effects, rerun_report, steps
-from cowscore_django.promotion.host_checks import objections
-from cowscore_django.promotion.neighbours import new_children
 from cowscore_django.promotion.plan import Plan
-from cowscore_django.promotion.results import Clash, Promotion, refuse
+from cowscore_django.promotion.rerun_checks import RerunChecks
+from cowscore_django.promotion.results import Promotion, refuse
 from cowscore_django.promotion.right_of_way import GiveWay
 from cowscore_django.promotion.steps import Order
 from cowscore_django.promotion.unique import UniqueCheck
@@ -25,6 +22,9 @@ from cowscore_django.reruns.noise import Noise
 from cowscore_django.reruns.outcome import Outcome
 from cowscore_django.reruns.script import HostRefuses, Script, Step
 from cowscore_django.reruns.transaction import Answer, Lost, Transaction, transaction
+
+_MOST_TWINS = 2  # attempts that a UNIQUE key may undo before that is a conflict
+_TWINS = "Production kept taking the same UNIQUE keys."
 
 
 class _NeedsNoise(Exception):
@@ -38,7 +38,7 @@ class Rerunner:
         self.work, self.order = work, order
         self._noise: Noise | None = None
         self._noise_of: list[int] = []
-        self._silences = 0
+        self._silences = self._twins = 0
 
     def attempt(self) -> Promotion:
         """Raises `CannotRerun`, `GiveWay` or `Refused`."""
@@ -82,23 +82,23 @@ class Rerunner:
                 work, done = self._as_work(outcome, answers)
                 plan = Plan(work, done)
                 promotion = self._describe(plan, done, approved, comparison, script)
-                unique = self._examine(plan, done, promotion, comparison, chosen)
+                last = self._require_fit(RerunChecks(self.work, chosen, done, plan, comparison), promotion)
                 if self.order.dry_run:
                     return promotion
-                self._keep(script, work, done, promotion, comparison, answers)
-                unique.lock_tables()  # last, because it blocks even readers
-                refuse(promotion, unique.conflicts())
                 if not claim_numbers(opened.rerun.effects, lambda number: _is_written(plan, number)):
                     raise GiveWay("Production kept drawing the numbers that it needs from a counter in the cache.")
+                self._keep(script, work, done, promotion, comparison, answers)
                 rerun_effects.store(self.work, {answer.draft.number: answer.draft.effects for answer in answers})
                 steps.mark_promoted(self.work, [step.number for step in done], promotion)
+                last.lock_tables()  # last, because it blocks even readers
+                if any(last.conflicts()):
+                    raise GiveWay(_TWINS)
             opened.commit()
         return promotion
 
     def _as_work(self, outcome: Outcome, answers: list[Answer]) -> tuple[Work, list[WorkStep]]:
         """The re-run in the journal's shape, for the checks and the audit."""
-        work, done = copy(self.work), []
-        work.tables = self.work.tables | outcome.tables
+        work, done = self.work.with_tables(outcome.tables), []
         for ran, answer in zip(outcome.steps, answers, strict=True):
             step, draft = self.work.steps[ran.number], answer.draft
             operation = copy(step.operation)
@@ -119,19 +119,19 @@ class Rerunner:
         promotion.digest = comparison.digest(self.work.session.pk, promotion.operations)
         return promotion
 
-    def _examine(
-        self, plan: Plan, done: list[WorkStep], promotion: Promotion, comparison: Comparison, chosen: list[WorkStep]
-    ) -> UniqueCheck:
+    def _require_fit(self, checks: RerunChecks, promotion: Promotion) -> UniqueCheck:
         """Raises `Refused` with every conflict. Only a different outcome can be accepted."""
-        steps.require_confirmed(done, self.order)
-        today = live.describe(list(plan.by_table()))
-        unique = UniqueCheck(plan, today)
-        found = [*rerun_report.overwritten(comparison), *new_children(plan, today), *_obstacles(chosen, done)]
-        found += [*objections(plan, promotion.operations, promotion.dry_run), *unique.conflicts()]
-        if self.order.accept != promotion.digest:
-            found += rerun_report.differences(comparison, stale=bool(self.order.accept))
-        refuse(promotion, found)
-        return unique
+        steps.require_confirmed(checks.done, self.order)
+        found = checks.conflicts(promotion)
+        if self.order.accept != promotion.digest and all(clash.kind != "changed" for clash in found):
+            found += rerun_report.differences(checks.comparison, stale=bool(self.order.accept))
+        last = checks.last_check()
+        twins = list(last.conflicts())
+        if twins and not found and self._twins < _MOST_TWINS:
+            self._twins += 1  # production may have drawn the same number a moment ago, and another run gets the next
+            raise GiveWay(_TWINS)
+        refuse(promotion, [*found, *twins])
+        return last
 
     def _keep(
         self,
@@ -156,16 +156,6 @@ class Rerunner:
                 [c.table.name, c.row.key, c.column, c.approved, c.now] for c in comparison.drifted
             ]
             seals.replace(operation, recording)
-
-
-def _obstacles(chosen: list[WorkStep], done: list[WorkStep]) -> list[Clash]:
-    """The session's own effects know what a file was like then. They count if the re-run writes the same file."""
-    again = {(effect.kind, effect.key) for step in done for effect in step.effects if effect.key}
-    recorded = [
-        replace(step, effects=[e for e in step.effects if (e.kind, e.key) in again and e.state == effects.HELD])
-        for step in chosen
-    ]
-    return list({clash.detail: clash for clash in steps.obstacles([*recorded, *done])}.values())
 
 
 def _is_written(plan: Plan, number: str) -> bool:

@@ -1,7 +1,5 @@
 """Promote by copying the session's rows to the real data."""
 
-from collections.abc import Iterator, Mapping
-
 from cowscore_django.apply.replay import apply
 from cowscore_django.conf import config
 from cowscore_django.errors import Conflict
@@ -13,28 +11,9 @@ from cowscore_django.promotion.link_sets import settle_links
 from cowscore_django.promotion.neighbours import lost_parents, new_children
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash, Promotion, refuse
-from cowscore_django.promotion.right_of_way import GiveWay, gave_way
-from cowscore_django.promotion.trees import TreeCheck, tree_checks
+from cowscore_django.promotion.right_of_way import gave_way
+from cowscore_django.promotion.trees import LastCheck, tree_checks
 from cowscore_django.promotion.unique import UniqueCheck
-from cowscore_django.rows.tables import Table
-
-
-class _LastCheck(UniqueCheck):
-    """A writer in flight may have read a tree's numbers, as it may have read the highest of a UNIQUE key."""
-
-    def __init__(self, plan: Plan, today: Mapping[str, Table], trees: list[TreeCheck]) -> None:
-        super().__init__(plan, today)
-        self.trees = trees
-
-    @property
-    def tables(self) -> list[Table]:
-        return [*super().tables, *(tree.table for tree in self.trees)]
-
-    def conflicts(self) -> Iterator[Clash]:
-        # The trees were sound a moment ago. The next attempt finds a new one another id, or names the conflict.
-        if any(any(tree.after_writing()) for tree in self.trees):
-            raise GiveWay("Production kept changing the same tree.")
-        return super().conflicts()
 
 
 def write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueCheck:
@@ -61,4 +40,4 @@ def write(plan: Plan, promotion: Promotion, obstacles: list[Clash]) -> UniqueChe
     if not incomplete and not any(clash.kind in ("cycle", "tree") for clash in found):
         found += objections(plan, promotion.operations, promotion.dry_run)
     refuse(promotion, [*found, *UniqueCheck(plan, today).conflicts()])
-    return _LastCheck(plan, today, trees)
+    return LastCheck(plan, today, trees)

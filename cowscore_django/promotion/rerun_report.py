@@ -11,7 +11,7 @@ from cowscore_django.host.names import row_name
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.models import Operation
-from cowscore_django.promotion.conflicts import quoted
+from cowscore_django.promotion.quoting import quoted
 from cowscore_django.promotion.results import Clash
 from cowscore_django.protocols.messages import leaves
 from cowscore_django.reruns.comparison import Comparison, EffectDifference, RowDifference, ValueChange
@@ -40,16 +40,13 @@ def refusal(answer: Answer) -> Clash:
     return Clash("host", masker.text(detail), "", (draft.number,))
 
 
-def overwritten(comparison: Comparison) -> Iterator[Clash]:
-    for change in comparison.overwritten:
-        before, agent, production = _three(change)
-        ours = f"the agent made it {quoted(agent)}"
-        if action_of(change.table, change.row) == "delete":
-            agent, ours = "(deleted)", "the agent deleted the row"
-        what = (
-            f"has changed: {change.column} was {quoted(before)}, {ours}, and production now has {quoted(production)}."
-        )
-        yield _clash("changed", change, what, column=change.column, before=before, agent=agent, production=production)
+def overwritten(change: ValueChange) -> Clash:
+    before, agent, production = _three(change)
+    ours = f"the agent made it {quoted(agent)}"
+    if action_of(change.table, change.row) == "delete":
+        agent, ours = "(deleted)", "the agent deleted the row"
+    what = f"has changed: {change.column} was {quoted(before)}, {ours}, and production now has {quoted(production)}."
+    return _clash("changed", change, what, column=change.column, before=before, agent=agent, production=production)
 
 
 def differences(comparison: Comparison, stale: bool) -> list[Clash]:

@@ -16,6 +16,8 @@ from cowscore_django.live import rows as live
 from cowscore_django.live.drift import current_rows
 from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash
+from cowscore_django.promotion.right_of_way import GiveWay
+from cowscore_django.promotion.unique import UniqueCheck
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table
@@ -51,6 +53,9 @@ class TreeCheck:
             yield self._clash(displaced, "has since put another node in its place")
             return
         self._renumber_new_trees()
+        self.note_old_faults()
+
+    def note_old_faults(self) -> None:
         self._old_faults = self._faults()
 
     def after_writing(self) -> Iterator[Clash]:
@@ -124,3 +129,21 @@ class TreeCheck:
 def _states(row: NetRow) -> tuple[Values, Values]:
     """The row before and after. One of them is empty for an insert or a delete."""
     return row.context | row.before, row.context | row.after
+
+
+class LastCheck(UniqueCheck):
+    """A writer in flight may have read a tree's numbers, as it may have read the highest of a UNIQUE key."""
+
+    def __init__(self, plan: Plan, today: Mapping[str, Table], trees: list[TreeCheck]) -> None:
+        super().__init__(plan, today)
+        self.trees = trees
+
+    @property
+    def tables(self) -> list[Table]:
+        return [*super().tables, *(tree.table for tree in self.trees)]
+
+    def conflicts(self) -> Iterator[Clash]:
+        # The trees were sound a moment ago. The next attempt finds a new one another id, or names the conflict.
+        if any(any(tree.after_writing()) for tree in self.trees):
+            raise GiveWay("Production kept changing the same tree.")
+        return super().conflicts()

@@ -1,6 +1,7 @@
 """A session's journal as promotion sees it: which operations are left, and what in them counts."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
+from copy import copy
 from dataclasses import dataclass, field
 from functools import cached_property
 
@@ -85,6 +86,13 @@ class Work:
     @cached_property
     def tables(self) -> dict[str, Table]:
         return self.session.tables
+
+    def with_tables(self, tables: Mapping[str, Table]) -> "Work":
+        """A copy that also knows these tables, which a re-run wrote."""
+        work = copy(self)
+        work.tables = {**self.tables, **tables}
+        work._ignored = {name for name, table in work.tables.items() if config().unscored.table(table)}
+        return work
 
     @property
     def waiting(self) -> list[WorkStep]:

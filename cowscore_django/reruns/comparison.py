@@ -7,7 +7,8 @@ from hashlib import sha256
 from typing import Any
 
 from cowscore_django.conf import config
-from cowscore_django.host.conventions import BOOKKEEPING, UPDATE_STAMP
+from cowscore_django.host.conventions import BOOKKEEPING
+from cowscore_django.host.models import stamp_columns
 from cowscore_django.host.secrets import secret_columns
 from cowscore_django.host.soft_deletes import is_soft_delete
 from cowscore_django.host.stored_values import same_to_host
@@ -56,6 +57,7 @@ class EffectDifference:
 class Comparison:
     differences: list[ValueChange | RowDifference | EffectDifference] = field(default_factory=list)
     overwritten: list[ValueChange] = field(default_factory=list)  # values that production has changed since
+    replaced: list[ValueChange] = field(default_factory=list)  # the same, in ignored and RECOMPUTED columns
     recomputed: list[ValueChange] = field(default_factory=list)
     drifted: list[ValueChange] = field(default_factory=list)  # every value that came out otherwise, for any reason
     rekeyed: list[ValueChange] = field(default_factory=list)  # new rows that could not keep their keys
@@ -173,6 +175,9 @@ class _Comparer:
             if approved != now:
                 self.found.drifted.append(change)
             by_trigger = row.action == "update" and not any(name in each.direct for each in (old, new) if each)
+            replaces = name in again and row.action == "update" and theirs.get(name) != before
+            if replaces and approved == now and (name in recomputed or name in uncompared):
+                self.found.replaced.append(replace(change, now=theirs.get(name)))
             if name in recomputed:
                 self.found.recomputed += [change] if approved != now else []
             elif name in uncompared or by_trigger:  # a trigger's counter is counted afresh on the real data
@@ -182,7 +187,7 @@ class _Comparer:
             elif varying := self._unexplained(slot, change, approved, is_written=name in again):
                 self.found.differences.append(change)
                 self.found.marks += [[slot, name, p, self._steady((slot, name), p, value)] for p, _, value in varying]
-            elif name in again and self._overwrites(change, theirs.get(name)):
+            elif replaces and self._overwrites(change, theirs.get(name)):
                 self.found.overwritten.append(replace(change, now=theirs.get(name)))
 
     def _unexplained(
@@ -203,7 +208,7 @@ class _Comparer:
     def _overwrites(self, change: ValueChange, production: str | None) -> bool:
         """Whether the re-run replaces a value that someone has set since, and that is more than a stamp."""
         table, name = change.table, change.column
-        if change.row.action != "update" or same_to_host(table, name, change.before, production):
+        if same_to_host(table, name, change.before, production):
             return False
         one, other = (comparable(table, name, text) for text in (change.approved, change.now))
         is_random = one != other and not self.clocks.agree(one, other)  # a row's version, say
@@ -211,7 +216,7 @@ class _Comparer:
 
     def _is_stamp(self, change: ValueChange) -> bool:
         value = comparable(change.table, change.column, change.approved)
-        return bool(UPDATE_STAMP.fullmatch(change.column)) or is_now(value, [s.span for s in self.approved.steps])
+        return change.column in stamp_columns(change.table) or is_now(value, [s.span for s in self.approved.steps])
 
     def _effects(self) -> None:
         """A mail may quote a recomputed number or the time of day, and still be the mail that was approved."""

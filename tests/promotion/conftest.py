@@ -2,6 +2,7 @@ import pytest
 
 from tests.promotion.depot_site import Depot
 from tests.promotion.shop_site import Shop
+from tests.promotion.venue_site import Venue
 
 
 @pytest.fixture(scope="session")
@@ -24,3 +25,14 @@ def shared_depot(session_launch):
 def depot(shared_depot):
     shared_depot.reset()
     return shared_depot
+
+
+@pytest.fixture(scope="session")
+def shared_venue(session_launch):
+    return Venue(session_launch)
+
+
+@pytest.fixture
+def venue(shared_venue):
+    shared_venue.reset()
+    return shared_venue

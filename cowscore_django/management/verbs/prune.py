@@ -10,6 +10,10 @@ from cowscore_django import promotion
 from cowscore_django.maintenance.prune import awaiting_review, delete_sessions, prunable
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
+from cowscore_django.models import Session
+from cowscore_django.promotion import audit
+from cowscore_django.promotion.decisions import forget_unneeded_requests
+from cowscore_django.reruns import seals
 from cowscore_django.sessions.lifecycle import expire_overdue
 
 
@@ -25,6 +29,10 @@ def handle(options: Namespace, out: Output) -> None:
     expired = 0
     if not options.dry_run:
         expired = expire_overdue()
+        audit.catch_up()
+        forget_unneeded_requests(Session.objects.all())
+        if renewed := seals.renew():
+            out.line(f"Requests sealed again under the current SECRET_KEY: {renewed:,}.")
         for error in promotion.release_pending().errors:
             out.warn(error)
     sessions = prunable(options.days)

@@ -9,6 +9,8 @@ from treebeard.ltree import LT_Node
 from treebeard.mp_tree import MP_Node
 from treebeard.ns_tree import NS_Node
 
+from tests.promotion.salted import SaltedField
+
 
 class Named(models.Model):
     name = models.TextField()
@@ -50,16 +52,6 @@ class Ltree(Named, LT_Node):
 class Adjacent(Named, AL_Node):
     parent = models.ForeignKey("self", models.CASCADE, null=True)
     sib_order = models.PositiveIntegerField()
-
-
-class SaltedField(models.TextField):
-    """As an encrypted field does, it stores another text with every save."""
-
-    def get_prep_value(self, value):
-        return f"{secrets.token_hex(4)}:{value}"
-
-    def from_db_value(self, value, expression, connection):
-        return value.partition(":")[2]
 
 
 class Person(Named):

@@ -1,0 +1,1 @@
+"""A host whose rules live only in its code: a box office, with logins, locks, counters and made-up values."""
