@@ -146,7 +146,10 @@ def _require_repeatable(steps: Sequence[Step], chosen: Collection[int], kept: Ma
 def _require_accepted(operation: Operation, answer: Answer) -> None:
     """An expired login may answer with a redirect, just as success does, so the user is what tells."""
     draft, failed_then = answer.draft, operation.as_exchange().failed
-    if (operation.actor and answer.anonymous) or (draft.status_code == 401 and not failed_then):
+    # A 401 to a user whom the host still knows, or to a visitor who never had credentials, is a refusal like any other.
+    had_credentials = operation.actor or "Authorization" in operation.request_headers
+    unknown = draft.status_code == 401 and had_credentials and not (draft.actor or failed_then)
+    if unknown or (operation.actor and answer.anonymous):
         raise CannotRerun(f"the credentials that operation {operation.number} sent are no longer valid")
     if answer.refusal or (exchange_of(draft).failed and not failed_then):
         raise HostRefuses(answer)

@@ -26,7 +26,7 @@ from django.urls import get_resolver, set_script_prefix
 from cowscore_django import effects
 from cowscore_django.context import Draft, Rerun, outside, within
 from cowscore_django.database import execute
-from cowscore_django.driver import psycopg
+from cowscore_django.driver import TransactionStatus, psycopg
 from cowscore_django.effects import locks
 from cowscore_django.errors import CowscoreError, OverLimit, Unsupported
 from cowscore_django.isolation.connection.autocommit import why_lost
@@ -202,7 +202,8 @@ def transaction(
                 raise Lost(why) from error
             raise
         finally:
-            held.release()  # closing alone would not wait for the locks to go
+            if held.status != TransactionStatus.IDLE:
+                held.release()  # closing alone would not wait for the locks to go
             locks.release_all(opened.rerun)
 
 

@@ -14,6 +14,18 @@ from tests.acceptance.plane_workflows import WORKFLOWS, issue
 
 pytestmark = pytest.mark.skipif(not all(map(os.environ.get, VARIABLES)), reason=f"needs {', '.join(VARIABLES)}")
 
+# The person's request leaves at a different moment of each promotion.
+RACE = """
+import httpx, threading
+from cowscore_django import promote_session
+for number, session in enumerate(%r):
+    options = dict(url=%r, headers={"X-Api-Key": %r}, json={"name": "Raced"}, trust_env=False, timeout=60)
+    person = threading.Timer(0.02 * number, httpx.post, kwargs=options)
+    person.start()
+    print(promote_session(session).method)
+    person.join()
+"""
+
 
 @pytest.fixture(scope="module")
 def plane():
@@ -141,10 +153,39 @@ class TestBesidePeople:
         assert (real["sequence_id"], real["labels"]) == (made["sequence_id"], [plane["ui"]])
         assert plane.person().post("work-items/", name="Next")["sequence_id"] == made["sequence_id"] + 1
 
-    def test_a_number_that_a_person_has_taken_is_not_promoted(self, plane):
+    def test_copying_rows_refuses_a_number_that_a_person_has_taken(self, plane):
         made = plane.agent(session := plane.control.open()).post("work-items/", name="Too late")
         plane.control.finish(session)
         assert plane.person().post("work-items/", name="First")["sequence_id"] == made["sequence_id"]
-        refused = plane.manage("cowscore", "promote", session, check=False)
+        refused = plane.manage("cowscore", "promote", session, "--rows", check=False)
         assert (refused.returncode, "sequence_id" in refused.stdout + refused.stderr) == (1, True)
         assert plane.person(strict=False).request("GET", f"work-items/{made['id']}/").status_code == 404
+
+    def test_a_comment_that_quotes_a_taken_number_is_warned_of(self, plane):
+        agent = plane.agent(session := plane.control.open())
+        made = agent.post("work-items/", name="Second", assignees=[plane["person"]])
+        quote = f"Filed {plane.tag.upper()}-{made['sequence_id']}"
+        agent.post(f"work-items/{plane['login']}/comments/", comment_html=f"<p>{quote}</p>")
+        plane.control.finish(session)
+        plane.person().post("work-items/", name="First")
+        promotion = json.loads(plane.manage("cowscore", "promote", session, "--json").stdout)
+        assert plane.person().get(f"work-items/{made['id']}/")["sequence_id"] == made["sequence_id"] + 1
+        assert [quote in warning for warning in promotion["warnings"]] == [True]
+
+    def test_twenty_promotions_race_a_persons_new_issues(self, plane):
+        sessions = [plane.control.open() for _ in range(20)]
+        for session in sessions:
+            plane.agent(session).post("work-items/", name="Raced", labels=[plane["ui"]])
+            plane.control.finish(session)
+        request = f"{plane.url}{plane.project_url}work-items/", plane.key
+        assert plane.python(RACE % (sessions, *request)).split()[-20:] == ["rerun"] * 20
+        items = plane.person().get("work-items/?per_page=1000")["results"]
+        assert len({item["sequence_id"] for item in items if item["name"] == "Raced"}) == 40
+        assert len({item["sequence_id"] for item in items}) == len(items)
+
+    @pytest.mark.parametrize("name", WORKFLOWS)
+    def test_each_workflow_previews_as_it_was_recorded(self, plane, name):
+        WORKFLOWS[name].right(plane.agent(session := plane.control.open()), plane)
+        plane.control.finish(session)
+        preview = json.loads(plane.manage("cowscore", "promote", session, "--dry-run", "--json", check=False).stdout)
+        assert (preview["method"], preview["conflicts"]) == ("rerun", [])

@@ -90,7 +90,7 @@ def test_a_blocked_request_names_the_setting_and_the_reviewer_is_warned(db):
             with pytest.raises(requests.ConnectionError, match="http_stubs") as failure:
                 requests.post(f"{web.url}/hook")
             Group.objects.create(name=str(failure.value)[:100])
-        [warning] = promote_session(finish_session(session), dry_run=True).warnings
+        [warning, _] = promote_session(finish_session(session), dry_run=True).warnings
     assert "may record a failure" in warning
     assert web.seen == []
 

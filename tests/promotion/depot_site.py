@@ -43,7 +43,9 @@ class Depot:
     def promote(self, session, operations=None):
         response = self.client.post("/promote/", json={"session": session, "operations": operations, "rows": True})
         assert response.status_code in (200, 409), self.server.log[-3000:]
-        return response.json()
+        promotion = response.json()
+        assert "rows are copied" in promotion["warnings"].pop(0)
+        return promotion
 
     def race(self, ours, *theirs):
         """The session takes one step, production takes others, and then the session is promoted."""

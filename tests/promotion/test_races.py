@@ -162,7 +162,7 @@ def test_kill_9_between_the_commit_and_the_release_loses_no_effect(site, launch)
         server.control.finish(session)
         killed = site.manage("shell", "-c", KILLED_AFTER_THE_COMMIT.format(session), check=False)
         assert (killed.returncode, issue(3).title, mailbox) == (-signal.SIGKILL, "Ours", [])
-        assert "effects that were still waiting" in site.cowscore("promote", session).stderr
+        assert "0 still waiting" in site.cowscore("promote", session, check=True).stdout
         assert mailbox == [["designer@example.com"]]
         assert not Release.objects.filter(session=session)
     finally:

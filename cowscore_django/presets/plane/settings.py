@@ -31,6 +31,7 @@ STATIC_URL = "/api/static/"
 CORS_ALLOW_HEADERS = [*_plane.CORS_ALLOW_HEADERS, "X-Agent-Session-Id", "X-Operation-Id"]
 COWSCORE = {
     "PRESET": "plane",
+    "RERUN": os.environ.get("COWSCORE_RERUN") == "1",
     "API_KEY": os.environ.get("COWSCORE_API_KEY") or None,
     "SESSION_SERVER": os.environ.get("COWSCORE_SESSION_SERVER") or None,
 }
