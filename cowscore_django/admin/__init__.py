@@ -14,7 +14,7 @@ def register(site: admin.AdminSite) -> None:
 if apps.is_installed("django.contrib.admin"):  # the middleware imports `banner` whether it is or not
     from cowscore_django import models
     from cowscore_django.admin.audit import AuditAdmin
-    from cowscore_django.admin.review import ReviewAdmin
+    from cowscore_django.admin.review.queue import ReviewAdmin
     from cowscore_django.admin.runs import RunAdmin
     from cowscore_django.admin.sessions import SessionAdmin
     from cowscore_django.admin.tasks import TaskAdmin

@@ -15,9 +15,9 @@ from django.utils.text import Truncator
 from django.views.decorators.http import require_safe
 
 from cowscore_django import context
-from cowscore_django.admin.audit_export import FORMATS
-from cowscore_django.admin.pages import ReadOnlyAdmin
-from cowscore_django.host.names import key_text
+from cowscore_django.admin.audit_export import FORMATS, omitted
+from cowscore_django.admin.pages import ReadOnlyAdmin, page_of
+from cowscore_django.admin.shown_rows import shown_row
 from cowscore_django.models import AuditEntry, Session
 from cowscore_django.promotion import audit
 from cowscore_django.templatetags.cowscore_admin import badge
@@ -56,7 +56,11 @@ class AuditAdmin(ReadOnlyAdmin):
     change_list_template = "cowscore/admin/audit.html"
     list_display = ("at", "what", "who", "operation", "rules", "decided")
     list_filter = ("event", "agent", ModelFilter, RuleFilter, "at")
-    search_fields = ("agent", "task", "actor", "reviewer", "request", "comment", "summary", "session_id")
+    search_fields = (
+        *("agent", "task", "actor", "reviewer", "requested_by", "request", "comment", "summary", "headline"),
+        *("rulings", "session_id"),
+    )
+    empty_value_display = '<span class="cow-nothing">-</span>'
     actions = None
 
     class Media:
@@ -67,6 +71,9 @@ class AuditAdmin(ReadOnlyAdmin):
 
     def has_delete_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
+
+    def get_queryset(self, request: HttpRequest) -> QuerySet[AuditEntry]:
+        return AuditEntry.objects.defer("changes", "effects")
 
     def get_urls(self) -> list[URLPattern]:
         def protect(view: Any) -> Any:
@@ -95,23 +102,27 @@ class AuditAdmin(ReadOnlyAdmin):
             raise Http404(f"The formats are {' and '.join(FORMATS)}.")
         audit.catch_up()
         try:
-            entries = self.get_changelist_instance(request).queryset.order_by("at", "id")
+            entries = self.get_changelist_instance(request).queryset.defer(None).order_by("at", "id")
         except IncorrectLookupParameters:
             return HttpResponseBadRequest("The audit has no such filter.")
         content_type, lines = FORMATS[kind]
         headers = {"Content-Disposition": f'attachment; filename="cowscore-audit.{kind}"'}
-        return StreamingHttpResponse(lines(entries.iterator()), content_type=content_type, headers=headers)
+        return StreamingHttpResponse(lines(entries.iterator(100)), content_type=content_type, headers=headers)
 
     def entry(self, request: HttpRequest, pk: int) -> HttpResponse:
         entry = get_object_or_404(AuditEntry.objects, pk=min(pk, 2**63 - 1))
         kept = Session.objects.filter(pk=entry.session_id).exists()
         title = entry.request or f"Session {entry.session_id}"
         tone = _TONES.get(entry.event, "quiet")
+        page = page_of(request, entry.changes, size=25)
         shown: dict[str, Any] = {
             "entry": entry,
             "kept": kept,
             "colour": tone,
-            "rows": [_row(change) for change in entry.changes],
+            "rows": [shown_row(change) for change in page],
+            "page": page,
+            "effects": page_of(request, entry.effects or [], "effects", 25),
+            "omitted": omitted(entry),
         }
         return self.render(request, "cowscore/admin/audit_entry.html", title, **shown)
 
@@ -125,7 +136,7 @@ class AuditAdmin(ReadOnlyAdmin):
 
     @admin.display()
     def operation(self, entry: AuditEntry) -> str:
-        return _two_lines(entry.request or "the session", entry.summary)
+        return _two_lines(entry.request or "the session", entry.headline or entry.summary)
 
     @admin.display()
     def rules(self, entry: AuditEntry) -> str | None:
@@ -139,17 +150,7 @@ class AuditAdmin(ReadOnlyAdmin):
         return _two_lines(entry.reviewer or "no person named", entry.comment)
 
 
-def _row(change: dict[str, Any]) -> dict[str, Any]:
-    values = change["after"] or change["before"]
-    return {
-        "action": change["action"],
-        "updated": change["action"] == "update",
-        "row": f"{change['model'] or change['table']} ({key_text(change['key'])})",
-        "fields": [(name, change["before"].get(name), value) for name, value in values.items()],
-    }
-
-
 def _two_lines(first: str, second: str) -> str:
     return format_html(
-        '{}<br><span class="cow-muted">{}</span>', Truncator(first).chars(80), Truncator(second).chars(160)
+        '{}<div class="cow-muted cow-lines">{}</div>', Truncator(first).chars(80), Truncator(second).chars(160)
     )

@@ -6,12 +6,12 @@ from typing import Any
 from django.db.models import Q
 from django.http import HttpRequest
 
-from cowscore_django.admin import timeline
+from cowscore_django.admin import access, timeline
 from cowscore_django.admin.pages import page_of
 from cowscore_django.host.names import title_in
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import action_of
-from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
+from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session, Trial
 from cowscore_django.redaction import MASK
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
@@ -34,8 +34,10 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
     # Last come the cache entries that are never released, such as a throttle's counters.
     effects = Effect.objects.filter(operation=operation).defer("key", "payload")
     effects = effects.alias(private=Q(state="private")).order_by("private", "position")
+    trials = Trial.objects.filter(session=session).values_list("pk", flat=True)
     return {
         "session": session,
+        "trial": trials.first() if access.may(request, access.VIEW_RUNS) else None,
         "operation": operation,
         "score": getattr(operation, "score", None),
         "milliseconds": (operation.finished_at - operation.started_at).total_seconds() * 1000,

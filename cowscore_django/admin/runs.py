@@ -1,5 +1,6 @@
 """The pages of a run, of one of its trials, and of a comparison."""
 
+from contextlib import suppress
 from typing import Any
 
 from django.contrib import admin, messages
@@ -11,9 +12,11 @@ from django.urls import URLPattern, path
 from django.utils.http import content_disposition_header
 from django.utils.text import slugify
 
+from cowscore_django.admin import access
 from cowscore_django.admin.pages import ReadOnlyAdmin, page_of
-from cowscore_django.errors import CowscoreError
-from cowscore_django.models import Operation, Run, Trial
+from cowscore_django.errors import CowscoreError, NotOpen
+from cowscore_django.models import Operation, Run, Session, Trial
+from cowscore_django.promotion.decisions import discard
 from cowscore_django.runs.agents.transcripts import interleave
 from cowscore_django.runs.reports.comparison import RunComparison
 from cowscore_django.runs.reports.results import UNFINISHED, results_of
@@ -52,7 +55,11 @@ class RunAdmin(ReadOnlyAdmin):
         )
 
     def delete_model(self, request: HttpRequest, obj: Run) -> None:
-        claims.reset(obj.trials.all())  # discards the sessions, which could be promoted once their trials are gone
+        # Its sessions could be promoted once their trials are gone.
+        for session in Session.objects.filter(trial__run=obj):
+            with suppress(NotOpen):  # it has been promoted
+                discard(session, request.user, f"Its run, {obj.label}, was deleted.")
+        claims.reset(obj.trials.all())  # so that no worker goes on with one
         obj.delete()
 
     def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Run]) -> None:
@@ -98,18 +105,23 @@ class RunAdmin(ReadOnlyAdmin):
             raise Http404("There is no such run.")
         return get_object_or_404(Run.objects.all(), pk=text)
 
-    def _links(self) -> ReportLinks:
-        return ReportLinks(
-            trial=lambda trial: self.url("cowscore_trial", trial.pk),
-            operation=lambda session, number: self.url("cowscore_operation", session, number),
-        )
+    def _links(self, request: HttpRequest, run: Run) -> ReportLinks:
+        """Someone who may not see sessions is led to the operation's line on its trial's page."""
+        trials = {str(session): pk for session, pk in run.trials.values_list("session", "pk")}
+
+        def operation(session: str, number: int) -> str:
+            if access.may(request, access.VIEW_SESSIONS) or session not in trials:
+                return self.url("cowscore_operation", session, number)
+            return f"{self.url('cowscore_trial', trials[session])}#operation-{number}"
+
+        return ReportLinks(trial=lambda trial: self.url("cowscore_trial", trial.pk), operation=operation)
 
     def change_view(
         self, request: HttpRequest, object_id: str, form_url: str = "", extra_context: Any = None
     ) -> HttpResponse:
         run = self._run(request, object_id)
         others = Run.objects.exclude(pk=run.pk).only("label")[:100]
-        context = run_context(RunSummary(run), self._links())
+        context = run_context(RunSummary(run), self._links(request, run))
         context.update(others=others, files=list(_FILES))
         return self.render(request, "cowscore/runs/run.html", run.label, **context)
 
@@ -135,7 +147,7 @@ class RunAdmin(ReadOnlyAdmin):
         operations = Operation.objects.filter(session__trial=trial).select_related("score").defer(*heavy)
         steps = page_of(request, interleave(trial.transcript, list(operations)), size=200)
         crumbs = [(trial.run.label, self.url("cowscore_run_change", trial.run_id))]
-        context = {"trial": trial, "result": result, "steps": steps}
+        context = {"trial": trial, "result": result, "steps": steps, "can": access.abilities(request)}
         return self.render(request, "cowscore/runs/trial.html", str(trial), crumbs=crumbs, **context)
 
     def export_view(self, request: HttpRequest, pk: int, name: str) -> HttpResponse:

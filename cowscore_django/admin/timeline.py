@@ -9,7 +9,6 @@ from typing import Any
 from django.db.models import Count, F, Q, QuerySet, TextField, Window
 from django.db.models.functions import Cast, Left, RowNumber
 from django.http import HttpRequest
-from django.template.defaultfilters import pluralize
 
 from cowscore_django.admin.pages import page_of
 from cowscore_django.conf import config
@@ -17,6 +16,7 @@ from cowscore_django.host.conventions import BOOKKEEPING, NOT_DELETED
 from cowscore_django.host.models import model_for_label
 from cowscore_django.host.soft_deletes import soft_columns
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
+from cowscore_django.promotion.wording import names
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.templatetags.cowscore_admin import past
@@ -74,11 +74,7 @@ def unscored() -> Selectors:
 
 
 def noun(table: Table, count: int = 1) -> str:
-    if (model := model_for_label(table.model)) is None:
-        return f"{table.label} row{pluralize(count)}"
-    opts = model._meta
-    name = str(opts.verbose_name if count == 1 else opts.verbose_name_plural)
-    return name.replace("relationship", "link") if opts.auto_created else name
+    return names.noun(model_for_label(table.model), table.label, count)
 
 
 def _slim(operations: QuerySet[Operation]) -> QuerySet[Operation]:

@@ -18,6 +18,7 @@ from cowscore_django.hooks import Function, divert, divert_family, on_import, pa
 
 _SMTP_OPTIONS = ("host", "port", "username", "password", "use_tls", "use_ssl", "timeout", "ssl_keyfile", "ssl_certfile")
 _MESSAGE_FIELDS = ("subject", "body", "from_email", "to", "cc", "bcc", "reply_to", "extra_headers", "attachments")
+_SECONDS = 30
 _UNPICKLABLE = (pickle.PicklingError, TypeError, AttributeError)
 
 
@@ -39,6 +40,8 @@ class EmailAdapter(Adapter):
             backend = import_string("django.core.mail.mailers")["default"]  # held before the host moved to MAILERS
         else:
             backend = import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
+        if getattr(backend, "timeout", False) is None:  # Django's default, with which smtplib waits for ever
+            backend.timeout = _SECONDS
         backend.send_messages([pickle.loads(kept["message"])])
 
 
@@ -73,12 +76,19 @@ def _hold(
     for message in messages:
         message.message()  # a bad header fails here, as it would on the way out
         payload = pickle.dumps({"backend": _recipe(backend), "message": _pickled(message)}, PICKLE)
-        detail = {"from": message.from_email, "to": message.to, "cc": message.cc, "bcc": message.bcc}
+        detail: dict[str, Any] = {"from": message.from_email, "to": message.to, "cc": message.cc, "bcc": message.bcc}
         detail |= {"subject": str(message.subject), "body": str(message.body)}
+        others = [{"type": kind, "content": _text(content)} for content, kind in getattr(message, "alternatives", ())]
+        optional = {"reply_to": message.reply_to, "headers": message.extra_headers, "alternatives": others}
+        detail |= {name: value for name, value in optional.items() if value}
         names = [part[0] if isinstance(part, tuple) else part.get_filename() for part in message.attachments]
         summary = f"{message.subject} (to {', '.join(map(str, message.recipients()))})"
         record(active, "email", HELD, summary, **detail, attachments=names).payload = payload
     return len(messages)
+
+
+def _text(content: object) -> str:
+    return content.decode(errors="replace") if isinstance(content, bytes) else str(content)
 
 
 def _refuse(active: Active, sendmail: object, smtp: Any, /, from_addr: str, to_addrs: Any, *_: Any, **__: Any) -> None:

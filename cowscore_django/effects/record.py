@@ -17,6 +17,7 @@ PICKLE = 5  # a fixed protocol: another process, on another Python, may read the
 
 _LONGEST_TEXT = 4000
 _MOST_ITEMS = 100
+_HELD_SCALE = 50  # what is held may be this much longer, since a reviewer approves it by what is shown
 _private: ContextVar[bool] = ContextVar("cowscore_private_writes", default=False)
 
 
@@ -25,7 +26,8 @@ def record(active: Active, kind: str, state: str, summary: str, /, **detail: Any
     masker = active.draft.masker
     if active.origin:
         detail["origin"] = active.origin
-    effect = EffectDraft(kind, state, masker.value(summary)[:_LONGEST_TEXT], _brief(masker.data(detail), masker))
+    shown = _brief(masker.data(detail), masker, _HELD_SCALE if state == HELD else 1)
+    effect = EffectDraft(kind, state, masker.value(summary)[:_LONGEST_TEXT], shown)
     active.draft.effects.append(effect)
     return effect
 
@@ -57,15 +59,16 @@ def brief(active: Active, text: str) -> str:
     return cast(str, _brief(text, active.draft.masker))
 
 
-def _brief(value: Any, masker: Masker) -> Any:
+def _brief(value: Any, masker: Masker, scale: int = 1) -> Any:
+    longest, most = scale * _LONGEST_TEXT, scale * _MOST_ITEMS
     if isinstance(value, str):
         # Mask beyond the cut, so that it cannot leave the first half of a secret.
-        text = masker.prose(value[: 2 * _LONGEST_TEXT])
-        return text if len(text) <= _LONGEST_TEXT else text[:_LONGEST_TEXT] + "…"
+        text = masker.prose(value[: longest + _LONGEST_TEXT])
+        return text if len(text) <= longest else text[:longest] + "…"
     if isinstance(value, Mapping):
-        return {name: _brief(item, masker) for name, item in islice(value.items(), _MOST_ITEMS)}
+        return {name: _brief(item, masker, scale) for name, item in islice(value.items(), most)}
     if isinstance(value, list):
-        return [_brief(item, masker) for item in value[:_MOST_ITEMS]] + ["…"] * (len(value) > _MOST_ITEMS)
+        return [_brief(item, masker, scale) for item in value[:most]] + ["…"] * (len(value) > most)
     return value
 
 

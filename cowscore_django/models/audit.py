@@ -18,6 +18,11 @@ class Review(models.Model):
     flagged = models.PositiveIntegerField(default=0)
     rejected = models.PositiveIntegerField(default=0)
     summary = models.TextField(blank=True)  # what the waiting operations change
+    # These may be NULL so that a worker that is still on older code can write a row during an upgrade.
+    headline = models.TextField(null=True, blank=True)  # noqa: DJ001 (the same, in the host's own words)
+    checked_at = models.DateTimeField(null=True, blank=True)  # the last dry run of all that waits
+    conflicts = models.PositiveIntegerField(null=True, blank=True)  # that it met; NULL if it could not be made
+    finding = models.TextField(null=True, blank=True)  # noqa: DJ001 (its first conflict, or why it was not made)
 
     objects = PrimaryManager()
 
@@ -56,6 +61,7 @@ class AuditEntry(models.Model):
         PROMOTED = "promoted"
         REFUSED = "refused"  # a promotion was asked for, and nothing was written
         DISCARDED = "discarded"
+        COMMENTED = "commented"  # a reviewer came to decide, and someone else had
 
     id = models.BigAutoField(primary_key=True)
     at = models.DateTimeField(default=timezone.now)
@@ -72,7 +78,12 @@ class AuditEntry(models.Model):
     summary = models.TextField(blank=True)
     labels = models.JSONField(default=list, blank=True)  # of the models that it changed
     rulings = models.JSONField(default=list, blank=True)
-    changes = models.JSONField(default=list, blank=True)  # the first few, where it was promoted or ruled on
+    changes = models.JSONField(default=list, blank=True)  # where it was promoted or ruled on
+    # NULL in an entry of release 0.1.0, which also kept only 20 changes, with their values cut short.
+    effects = models.JSONField(null=True, blank=True)
+    headline = models.TextField(null=True, blank=True)  # noqa: DJ001 (the summary, in the host's own words)
+    asked = models.TextField(null=True, blank=True)  # noqa: DJ001 (on a decision: what the agent was asked)
+    requested_by = models.TextField(null=True, blank=True)  # noqa: DJ001
 
     objects = PrimaryManager()
 

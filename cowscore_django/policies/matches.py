@@ -57,11 +57,11 @@ def _applies(rule: RowRule, table: Table, change: RowChange, named: frozenset[st
     if change.action == "delete" or (rule.actions and change.action not in rule.actions):
         return False
     if change.action == "insert":
-        return any(_is_set(table, table.column(name), change.after.get(name)) for name in named)
+        return any(is_set(table, table.column(name), change.after.get(name)) for name in named)
     return not named.isdisjoint(change.after)
 
 
-def _is_set(table: Table, column: Column, text: str | None) -> bool:
+def is_set(table: Table, column: Column, text: str | None) -> bool:
     """Whether a new row's value differs from the field's default."""
     field = fields_by_column(model_of(table)).get(column.name)
     if not isinstance(field, Field) or (callable(field.default) and field.default not in (list, dict)):

@@ -6,18 +6,20 @@ from typing import Any
 
 from django.db import transaction
 from django.db.models import F, Q
+from django.utils.text import Truncator
 
 from cowscore_django.errors import BadRequest
-from cowscore_django.models import AuditEntry, Operation, Review, Session
-from cowscore_django.promotion.results import as_document
+from cowscore_django.models import AuditEntry, Effect, Operation, Review, Session
+from cowscore_django.promotion.wording.documents import named_document
+from cowscore_django.promotion.wording.lines import NetEffect
+from cowscore_django.promotion.wording.names import RowNames
 from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.redaction import Masker
 
 Event = AuditEntry.Event
 
 LONGEST_COMMENT = 2000
-_MOST_CHANGES = 20
-_LONGEST_VALUE = 200
+_LONGEST_PROMPT = 2000
 
 
 @dataclass(frozen=True)
@@ -55,14 +57,16 @@ def catch_up(session: Session | None = None) -> None:
                 continue
             work = Work(fresh)
             new = [s for s in work.steps.values() if s.number > seen and (s.substantial or s.operation.decision)]
+            # A session that is open, or has expired, has noted no names.
+            names = _names(work, work.steps.values(), live=fresh.status in ("open", "expired"))
             AuditEntry.objects.bulk_create(
-                _entry(work, step, Event.ATTEMPTED if step.rejected else Event.DID, Decider()) for step in new
+                _entry(work, step, Event.ATTEMPTED if step.rejected else Event.DID, Decider(), names) for step in new
             )
             digest(work)
 
 
 def digest(work: Work) -> None:
-    """Store the counts and the summary that the review queue shows."""
+    """Store the counts and the summary that the review queue shows. Its last check no longer holds."""
     decisions = [step.operation.decision for step in work.steps.values() if step.operation.promoted_at is None]
     Review.objects.filter(pk=work.session.pk).update(
         audited=work.session.operation_count,
@@ -71,22 +75,42 @@ def digest(work: Work) -> None:
         flagged=decisions.count(Operation.Decision.FLAG),
         rejected=decisions.count(Operation.Decision.REJECT),
         summary=work.in_words(work.waiting),
+        headline=NetEffect(work, work.waiting, _names(work, work.waiting)).headline() if work.waiting else "",
+        checked_at=None,
+        conflicts=None,
+        finding=None,
     )
 
 
 def promotion_entries(work: Work, steps: Iterable[WorkStep], decider: Decider) -> list[AuditEntry]:
-    entries = [_entry(work, step, Event.PROMOTED, decider) for step in steps if step.substantial]
+    """One for each operation that writes anything, be it only bookkeeping."""
+    steps = [step for step in steps if step.substantial or any(c.before or c.after for c in step.changes)]
+    names = _names(work, steps)
+    entries = [_entry(work, step, Event.PROMOTED, decider, names) for step in steps]
     return entries or [_about(work.session, Event.PROMOTED, decider)]
 
 
-def record(session: Session, event: Event, decider: Decider, summary: str) -> None:
+def record(session: Session, event: Event, decider: Decider, summary: str, headline: str | None = None) -> None:
     """Record an event of the whole session, with its operations' models and rulings, so that filters find it."""
     entry = _about(session, event, decider)
-    entry.summary = Masker().text(summary)
+    entry.summary, entry.headline = Masker().text(summary), headline
     earlier = AuditEntry.objects.filter(session_id=session.pk, event=Event.DID).values_list("labels", "rulings")
     entry.labels = sorted({label for labels, _ in earlier for label in labels})
     entry.rulings = list({ruling["rule"]: ruling for _, rulings in earlier for ruling in rulings}.values())
     AuditEntry.objects.bulk_create([entry])
+
+
+def record_giving_up(effect: Effect, decider: Decider) -> None:
+    """Record that a promoted effect will not be sent after all."""
+    entry = _about(effect.session, Event.DISCARDED, decider)
+    entry.number, entry.request = effect.operation.number, str(effect.operation)
+    entry.summary, entry.effects = f"gave up sending {effect}", [_effect(effect) | {"state": "dropped"}]
+    AuditEntry.objects.bulk_create([entry])
+
+
+def _names(work: Work, steps: Iterable[WorkStep], live: bool = False) -> RowNames:
+    """Not `live` by default, because a promotion may be holding its locks."""
+    return RowNames(work.session, work.tables, (change for step in steps for change in step.changes), live)
 
 
 def _about(session: Session, event: Event, decider: Decider) -> AuditEntry:
@@ -98,28 +122,28 @@ def _about(session: Session, event: Event, decider: Decider) -> AuditEntry:
         reviewer=decider.name,
         reviewer_key=decider.key,
         comment=decider.comment,
+        effects=[],
+        asked=Truncator(session.asked or "").chars(_LONGEST_PROMPT),
+        requested_by=session.requested_by,
     )
 
 
-def _entry(work: Work, step: WorkStep, event: Event, decider: Decider) -> AuditEntry:
+def _entry(work: Work, step: WorkStep, event: Event, decider: Decider, names: RowNames) -> AuditEntry:
     operation, changes = step.operation, [change for change in step.changes if change.before or change.after]
     entry = _about(work.session, event, decider)
     entry.number, entry.request, entry.rulings = step.number, str(operation), operation.rulings
     entry.actor = operation.actor_name or operation.actor
     entry.summary = work.in_words([step]) or ", ".join(sorted({effect.kind for effect in step.effects}))
+    entry.headline = NetEffect(work, [step], names).headline()
     entry.labels = sorted({work.tables[change.table].label for change in changes})
     if event != Event.PROMOTED:
-        entry.at = operation.started_at
+        entry.at, entry.asked = operation.started_at, None
     if event == Event.PROMOTED or operation.decision:
-        first = sorted(changes, key=lambda change: not work.counts(change))[:_MOST_CHANGES]
-        entry.changes = [_shortened(as_document(work.tables[change.table], change)) for change in first]
+        changes.sort(key=lambda change: not work.counts(change))
+        entry.changes = [named_document(work.tables[change.table], change, names) for change in changes]
+        entry.effects = [_effect(effect) for effect in step.effects if effect.state != "private"]
     return entry
 
 
-def _shortened(document: dict[str, Any]) -> dict[str, Any]:
-    for part in ("before", "after"):
-        document[part] = {
-            name: value if len(text := str(value)) <= _LONGEST_VALUE else f"{text[:_LONGEST_VALUE]}…"
-            for name, value in document[part].items()
-        }
-    return document
+def _effect(effect: Effect) -> dict[str, Any]:
+    return {name: getattr(effect, name) for name in ("kind", "state", "summary", "detail")}

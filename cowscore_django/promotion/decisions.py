@@ -1,7 +1,8 @@
 """What becomes of a session that closes: it is promoted at once, waits for a person, or is discarded."""
 
 import logging
-from contextvars import ContextVar
+
+from django.db import transaction
 
 from cowscore_django.conf import config
 from cowscore_django.errors import CowscoreError, NotOpen
@@ -12,8 +13,6 @@ from cowscore_django.sessions import discard_session, get_session
 from cowscore_django.signals import session_awaits_review
 
 logger = logging.getLogger("cowscore")
-
-_discarding: ContextVar[audit.Decider | None] = ContextVar("cowscore_discarding", default=None)
 
 
 def after_finishing(session: Session) -> None:
@@ -49,19 +48,23 @@ def _why_it_waits(session: Session, review: Review) -> str:
     return ""
 
 
-def discard(session: Session, by: object, comment: str) -> None:
-    """`discard_session`, with a name for the audit."""
+def discard(session: Session, by: object, comment: str) -> bool:
+    """`discard_session`, with a name for the audit. False if it was discarded already."""
     decider = audit.Decider.of(by, comment)
-    token = _discarding.set(decider)
-    try:
-        discard_session(session, decider.comment)
-    finally:
-        _discarding.reset(token)
+    with transaction.atomic():
+        if Session.objects.select_for_update(no_key=True).get(pk=session.pk).status == Session.Status.DISCARDED:
+            return False
+        _record_discarding(discard_session(session, decider.comment), decider)
+    return True
 
 
 def after_discarding(session: Session) -> None:
+    if not AuditEntry.objects.filter(session_id=session.pk, event=AuditEntry.Event.DISCARDED, number=None).exists():
+        _record_discarding(session, audit.Decider(comment=session.reason))
+
+
+def _record_discarding(session: Session, decider: audit.Decider) -> None:
     audit.catch_up(session)
-    review = Review.objects.filter(session=session).first()
-    decider = _discarding.get() or audit.Decider(comment=session.reason)
-    if decider.name or (review and review.waiting and not experiment(session)):
-        audit.record(session, AuditEntry.Event.DISCARDED, decider, review.summary if review else "")
+    review = Review.objects.filter(session=session).first() or Review()
+    if decider.name or (review.waiting and not experiment(session)):
+        audit.record(session, AuditEntry.Event.DISCARDED, decider, review.summary, review.headline)

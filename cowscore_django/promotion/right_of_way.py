@@ -12,6 +12,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import closing, contextmanager
+from contextvars import ContextVar
 from typing import TypeVar
 
 from django.db import DEFAULT_DB_ALIAS, DatabaseError, connection, connections, transaction
@@ -41,9 +42,22 @@ class GiveWay(Exception):
     """Undo the attempt and make another. The message says what was in the way."""
 
 
+_patience: ContextVar[float | None] = ContextVar("cowscore_patience", default=None)
+
+
+@contextmanager
+def patience(seconds: float) -> Iterator[None]:
+    """In this block, a promotion tries for this long rather than for PATIENCE."""
+    token = _patience.set(seconds)
+    try:
+        yield
+    finally:
+        _patience.reset(token)
+
+
 def with_retries(attempt: Callable[[], T]) -> T:
     """Call `attempt` again and again while it has to give way."""
-    deadline, pause = time.monotonic() + PATIENCE, 0.05
+    deadline, pause = time.monotonic() + (_patience.get() or PATIENCE), 0.05
     while True:
         try:
             return attempt()

@@ -95,11 +95,12 @@ def signed(number: float | None) -> str:
 
 
 @register.filter
-def heat(number: float | None) -> str:
-    """The class of a heat-map cell, for a figure from 0 to 1."""
+def heat(number: float | None, passed: bool = True) -> str:
+    """The class of a heat-map cell, for a figure from 0 to 1. What did not pass is never green."""
     if not isinstance(number, int | float):
         return "cow-heat cow-quiet"
-    return f"cow-heat cow-heat-{0 if number <= 0 else 4 if number >= 1 else 1 + int(number * 3)}"
+    level = 0 if number <= 0 else 4 if number >= 1 else 1 + int(number * 3)
+    return f"cow-heat cow-heat-{level if passed else min(level, 2)}"
 
 
 @register.filter
@@ -150,6 +151,12 @@ def pager(context: RequestContext, page: "Page[Any]", name: str = "page", anchor
     return {"page": page, "links": links}
 
 
+@register.inclusion_tag("cowscore/admin/parts/list_pages.html")
+def list_pages(cl: Any) -> dict[str, Any]:
+    """The page links of an admin list, without the admin's own count, which would read "108 audit"."""
+    return {"cl": cl, "page_range": cl.paginator.get_elided_page_range(cl.page_num) if cl.multi_page else ()}
+
+
 @register.simple_tag
 def crumbs_are_a_list() -> bool:
     """Django 6.1 made the admin's breadcrumbs an <ol>, and styles nothing else."""
@@ -165,3 +172,15 @@ def pairs(mapping: dict[str, Any]) -> list[tuple[str, Any]]:
 @register.filter
 def any_has(mappings: Sequence[dict[str, Any]], key: str) -> bool:
     return any(key in mapping for mapping in mappings)
+
+
+@register.filter
+def effect_fields(detail: dict[str, Any], kind: str) -> list[tuple[str, Any]]:
+    """What an effect's table lists: not what is empty, nor the bodies, which are shown below it."""
+    apart = ("body", "approved", "alternatives") if kind == "email" else ("body", "approved")
+    order = {name: place for place, name in enumerate(("from", "to", "cc", "bcc", "subject", "method", "url"))}
+    return [
+        (words(name), ", ".join(map(str, item)) if kind == "email" and isinstance(item, list) else item)
+        for name, item in sorted(detail.items(), key=lambda pair: order.get(pair[0], len(order)))
+        if name not in apart and item not in (None, "", [], {})
+    ]

@@ -5,13 +5,14 @@ import uuid
 
 import pytest
 from django.contrib.auth.models import User
+from django.core import mail
 from django.utils import timezone
 
 from cowscore_django import finish_session, open_session, operation, promote_session
 from cowscore_django.errors import Rejected
 from cowscore_django.models import AuditEntry, Session
-from evalsite.tracker.models import Issue
-from tests.promotion.helpers import edit
+from evalsite.tracker.models import Activity, Issue, Label
+from tests.promotion.helpers import edit, finished
 from tests.support.browser import log_in
 
 pytestmark = pytest.mark.usefixtures("db", "restore_seed")
@@ -89,3 +90,36 @@ def test_it_cannot_be_edited_and_takes_a_permission(server, admin, session):
     assert admin.get(f"{AUDIT}export.csv", params={"session_id": "nonsense"}).status_code == 400
     staff = server.client(None, cookies={"sessionid": log_in(server, "reviewer")})
     assert {staff.get(AUDIT + address).status_code for address in ("", f"{pk}/", "export.csv")} == {403}
+
+
+def test_a_promotion_is_audited_whole_and_the_csv_says_what_a_cell_cannot_hold(admin):
+    def announce():
+        Label.objects.bulk_create(Label(name=f"label {n}", description="x" * 5000) for n in range(30))
+        mail.send_mail("News", "Thirty new labels.", None, ["a@example.com"])
+
+    def keep_books():
+        Activity.objects.create(issue_id=3, verb="seen")
+
+    session = finished(announce, keep_books, agent=uuid.uuid4().hex, prompt="Add labels", requested_by="Dana")
+    promote_session(session, by="Rosa")
+    chosen = {"agent": session.agent, "event__exact": "promoted"}
+    entry, books = map(json.loads, admin.get(f"{AUDIT}export.jsonl", params=chosen).text.splitlines())
+    assert [len(change["after"]["description"]) for change in entry["changes"]] == [5000] * 30
+    assert [effect["detail"]["body"] for effect in entry["effects"]] == ["Thirty new labels."]
+    assert (entry["asked"], entry["requested_by"], entry["omitted"]) == ("Add labels", "Dana", "")
+    assert books["models"] == ["tracker.Activity"]
+    row = next(csv.DictReader(io.StringIO(admin.get(f"{AUDIT}export.csv", params=chosen).text)))
+    assert f"has {len(json.loads(row['changes']))} of 30 changes" in row["omitted"]
+
+    stored = AuditEntry.objects.filter(session_id=session.pk, event="promoted", number=1)
+    page = admin.get(f"{AUDIT}{stored.get().pk}/", params={"page": 2}).text
+    assert ("label 29" in page, "Thirty new labels." in page) == (True, True)
+    stored.update(effects=None, changes=entry["changes"][:20])  # as release 0.1.0 wrote it
+    assert "kept 20 changes at most" in admin.get(f"{AUDIT}export.csv", params=chosen).text
+
+
+def test_a_search_finds_a_rule_and_a_soft_delete_reads_as_a_delete(admin, session):
+    page = admin.get(AUDIT, params={"agent": session.agent, "q": '"need a person"'}).text
+    assert ("delete one" in page, "clear out" in page, "1 entry" in page) == (True, False, True)
+    page = admin.get(f"{AUDIT}{AuditEntry.objects.get(session_id=session.pk, number=3).pk}/").text
+    assert (">delete</span>" in page, ">update</span>" in page) == (True, False)

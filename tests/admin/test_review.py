@@ -1,87 +1,34 @@
-"""The review flow in Chromium, and who can reach it."""
+"""The review pages over HTTP: who can reach them, what they show, and forms that come too late."""
+
+import html
+import re
+import uuid
+from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
-from django.contrib.auth.models import Permission, User
-from playwright.sync_api import expect
+from django.core import mail
+from django.utils import timezone
 
-from cowscore_django import finish_session, open_session, operation
-from cowscore_django.models import AuditEntry, Session, Task
-from evalsite.tracker.models import Label
-from tests.promotion.helpers import edit, finished, issue
+from cowscore_django import open_session, operation
+from cowscore_django.models import AuditEntry, Review, Session, Task
+from cowscore_django.promotion import previews
+from evalsite.tracker.models import Comment, Label
+from tests.admin.reviewing import QUEUE, grant
+from tests.promotion.helpers import edit, finished, issue, new_issue
 from tests.support.browser import log_in
 
 pytestmark = pytest.mark.usefixtures("db", "restore_seed")
 
-QUEUE = "/admin/cowscore/review/"
-MARKUP = "<img src=x onerror=alert(1)>"
-
 
 @pytest.fixture
-def session(server):
-    session = server.control.open(agent="triage-bot")
-    agent = server.client(session=session)
-    label = agent.post("/api/labels/", json={"name": MARKUP}).json()
-    agent.patch("/api/issues/3/", json={"labels": [label["id"]], "assignees": [4]})
-    agent.patch("/api/issues/5/", json={"priority": "high"})
-    agent.post("/api/issues/bulk-delete/", json={"ids": list(range(6, 20))})
-    agent.delete("/api/issues/6/")
-    agent.get("/api/issues/")
-    server.control.finish(session)
-    return session
+def admin(server):
+    return browser_for(server, "admin")[0]
 
 
-def grant(*codenames):
-    User.objects.get(username="reviewer").user_permissions.set(Permission.objects.filter(codename__in=codenames))
-
-
-def test_a_nul_in_the_queues_filter_is_no_crash(session, staff):
-    assert staff().get(QUEUE, {"agent": "triage\0"}).status_code == 200
-
-
-def test_preview_promote_in_steps_and_discard_the_rest(session, new_page, unchanged):
-    grant("promote_session")
-    edit(5, priority="urgent")()
-    page = new_page("reviewer")
-    page.goto("/admin/")
-    page.get_by_role("link", name="Review queue").click()
-    row = page.locator("tr", has=page.locator(f"a[href*='{session}']"))
-    expect(row).to_contain_text("4 operations")
-    expect(row).to_contain_text("1 rejected 1 to confirm")
-    row.get_by_role("link").click()
-    expect(page.locator("#operation-1")).to_contain_text(MARKUP)
-    expect(page.locator("#operation-4")).to_contain_text("no mass deletes")
-    expect(page.locator("#operation-4 input")).to_have_count(0)
-
-    with unchanged():
-        page.uncheck("#tick-1")
-        expect(page.get_by_text("It is not ticked.")).to_be_visible()
-        page.get_by_role("button", name="Promote ticked").click()
-        expect(page.locator("#promotion")).to_contain_text("Operation 2 needs operation 1")
-        page.check("#tick-1")
-        page.fill("#comment", "Checked with support")
-        page.get_by_role("button", name="Preview").click()
-        expect(page.locator("#conflicts td")).to_contain_text(
-            ["3", "Issue (id=5)", "priority", "low", "high", "urgent"]
-        )
-        page.uncheck("#tick-3")
-        page.get_by_role("button", name="Preview").click()
-        expect(page.locator("#promotion")).to_contain_text("No conflict.")
-        expect(page.locator("#promotion")).to_contain_text("Releases email")
-
-    page.get_by_role("button", name="Promote ticked").click()
-    expect(page.locator(".messagelist")).to_contain_text("Promoted operations 1, 2, 5")
-    assert ([label.name for label in issue(3).labels.all()], issue(5).priority) == ([MARKUP], "urgent")
-    assert issue(6).deleted_at
-    expect(page.locator("#decisions")).to_contain_text("Checked with support")
-
-    page.fill("#comment", "A person has triaged it")
-    page.on("dialog", lambda dialog: dialog.accept())
-    page.get_by_role("button", name="Discard session").click()
-    expect(page.locator(".messagelist")).to_contain_text("Discarded")
-    expect(page.locator(f"a[href*='{session}']")).to_have_count(0)
-    entry = AuditEntry.objects.get(session_id=session, event="discarded")
-    assert (entry.reviewer, entry.comment) == ("reviewer", "A person has triaged it")
+def test_a_nul_in_the_queues_filter_is_no_crash(admin):
+    finished(edit(3, title="Waits"))
+    assert [admin.get(QUEUE, params={name: "triage\0"}).status_code for name in ("agent", "q")] == [200, 400]
 
 
 def browser_for(server, user):
@@ -98,7 +45,7 @@ def test_it_takes_the_permission_a_post_and_the_csrf_token_and_never_a_session(s
     agents = server.control.open()
     with unchanged():
         assert httpx.post(server.url + address, data=form).status_code in (302, 403)
-        assert [staff.get(QUEUE).status_code, staff.get(address).status_code] == [403, 403]
+        assert {staff.get(each).status_code for each in (QUEUE, address, f"{address}all/")} == {403}
         assert staff.post(address, data=form).status_code == 403
         assert admin.get(address, params=form).status_code == 200
         assert admin.post(address, data={**form, "csrfmiddlewaretoken": ""}).status_code == 403
@@ -111,7 +58,7 @@ def test_it_takes_the_permission_a_post_and_the_csrf_token_and_never_a_session(s
         for bad, words in [({"operations": "x"}, "Tick at least one"), ({"comment": "x" * 2001}, "the limit is 2000")]:
             assert words in admin.post(address, data=form | bad).text
     assert admin.post(address, data=form).status_code == 302
-    assert "already promoted" in admin.post(address, data=form).text
+    assert "You have already promoted" in admin.post(address, data=form, follow_redirects=True).text
     assert Label.objects.filter(name="stale").count() == 1
 
 
@@ -127,12 +74,99 @@ def test_a_reference_is_not_in_the_queue_and_takes_a_tick_of_its_own(server):
     assert (issue(3).title, Session.objects.get(pk=session.pk).status) == ("Reference", "promoted")
 
 
-def test_a_long_session_shows_fewer_rows_of_each_operation_and_links_to_the_rest(server):
-    session = open_session()
-    for number in range(60):
-        with operation(session):
-            Label.objects.bulk_create(Label(name=f"label {number}-{n}") for n in range(5))
-    finish_session(session)
-    grant("promote_session", "view_session")
-    page = browser_for(server, "reviewer")[0].get(f"{QUEUE}{session.pk}/").text
-    assert [page.count(text) for text in ('name="operations"', "<details class", "And 2 more rows")] == [60, 180, 60]
+def words(response):
+    assert response.status_code == 200
+    text = response.content.decode()
+    return " ".join(html.unescape(re.sub(r"<[^>]+>", "", text[text.index('id="content"') :])).split())
+
+
+def test_every_row_and_the_whole_of_a_mail_can_be_seen_with_the_one_permission(server):
+    def announce():
+        Label.objects.bulk_create(Label(name=f"label {n}") for n in range(32))
+        link = '<a href="https://example.com/reset?token=0a1b2c3d4e5f6a7b8c9d0e1f">'
+        markup = f"<script>alert(1)</script>{link}{'<p>Filler.</p>' * 1000}<b>The end of the HTML</b>"
+        mail.send_mail("News", f"{'Filler. ' * 1000}The end of the text", None, ["a@example.com"], html_message=markup)
+
+    grant("promote_session")
+    address, (client, _) = f"{QUEUE}{finished(announce).pk}/", browser_for(server, "reviewer")
+    page = client.get(address)
+    assert "It also creates 20 labels." in words(page)
+    assert "The end of the text" in words(page)
+    assert "<b>The end of the HTML</b>" in words(page)
+    assert not re.search(rb"<script>alert|0a1b2c3d4e5f", page.content)
+    rows = "".join(words(client.get(f"{address}all/", params={"page": number})) for number in (1, 2))
+    assert set(re.findall(r"insert label label (\d+)", rows)) == set(map(str, range(32)))
+
+
+def add_comment():
+    Comment.objects.create(issue_id=3, body="Still happens")
+
+
+CONFLICTS = {
+    "gone": (
+        edit(3, priority="high"),
+        edit(3, deleted_at=timezone.now()),
+        "Issue “WEB-3 Footer links overlap on narrow screens” has been deleted in production. If the app can restore",
+    ),
+    "a lost parent": (
+        lambda: issue(3).labels.add(8),
+        lambda: Label.objects.get(pk=8).delete(),
+        "refers to the label “old”, which has been deleted in production.",
+    ),
+    "referenced": (edit(3, deleted_at=timezone.now()), add_comment, "comment “Still happens” now refers to it. Move"),
+    "unique": (new_issue("Ours"), new_issue("Theirs"), "project Web shop, number 21, as issue “WEB-21 Theirs” has."),
+}
+
+
+@pytest.mark.parametrize(("agent", "person", "sentence"), CONFLICTS.values(), ids=CONFLICTS)
+def test_a_conflict_has_names_and_no_advice_to_untick_the_only_operation(admin, agent, person, sentence):
+    session = finished(agent)
+    person()
+    text = words(admin.get(f"{QUEUE}{session.pk}/"))
+    assert sentence in text
+    assert not re.search(r"Leave out|ntick|fewer operations|tracker[._]\w+ \(id", text)
+
+
+def test_the_queue_checks_a_few_sessions_at_each_load_and_finds_one_that_has_expired(request, monkeypatch):
+    agent = uuid.uuid4().hex
+    finished(edit(3, title="One"), agent=agent)
+    overdue = open_session(agent=agent)
+    with operation(overdue):
+        issue(5).assignees.add(4)
+    Session.objects.filter(pk=overdue.pk).update(expires_at=timezone.now())
+    monkeypatch.setattr(previews, "MOST_CHECKS", 1)
+    client = request.getfixturevalue("staff")("promote_session")  # only now, since it opens a transaction
+    first, second = (words(client.get(QUEUE, {"q": agent})) for _ in range(2))
+    assert (first.count("no conflict"), first.count("not checked"), second.count("no conflict")) == (1, 1, 2)
+    assert "WEB-5 Wish list count is wrong until the page is reloaded: assignees + designer" in second
+    checked = set(Review.objects.values_list("checked_at"))
+    client.get(QUEUE, {"q": agent})
+    assert set(Review.objects.values_list("checked_at")) == checked
+    assert "No session matches" in words(client.get(QUEUE, {"q": "no such words"}))
+
+
+def test_a_locked_row_holds_up_neither_the_queue_nor_the_page(admin, db):
+    session = finished(edit(3, title="Ours"), agent=uuid.uuid4().hex)
+    with db.connect() as person, person.transaction():
+        person.execute("SELECT FROM tracker_issue WHERE id = 3 FOR UPDATE")
+        queue, page = admin.get(QUEUE, params={"q": session.agent}), admin.get(f"{QUEUE}{session.pk}/")
+    assert ("not checked" in words(queue), "Not checked for conflicts" in words(page)) == (True, True)
+    assert max(queue.elapsed, page.elapsed).total_seconds() < 5
+
+
+def test_a_double_click_promotes_once_and_a_late_reviewers_comment_is_kept(server):
+    session = finished(edit(3, title="Ours"), lambda: mail.send_mail("Hi", "", None, ["a@example.com"]))
+    grant("promote_session")
+    (admin, token), (other, _) = browser_for(server, "admin"), browser_for(server, "reviewer")
+    address = f"{QUEUE}{session.pk}/"
+    form = {"action": "promote", "operations": ["1", "2"], "csrfmiddlewaretoken": token}
+    with ThreadPoolExecutor() as pool:
+        clicks = list(pool.map(lambda _: admin.post(address, data=form, follow_redirects=True), range(2)))
+    assert not [click for click in clicks if re.search(r'<li class="(error|warning)"', click.text)]
+    late = other.post(address, data=form | {"action": "discard", "comment": "Too risky"}, follow_redirects=True)
+    assert "admin has already promoted this session" in late.text
+    decisions = AuditEntry.objects.filter(session_id=session.pk).exclude(event="did").order_by("id")
+    assert list(decisions.values_list("event", "reviewer", "comment")) == [
+        *[("promoted", "admin", "")] * 2,
+        ("commented", "reviewer", "Too risky"),
+    ]

@@ -1,7 +1,10 @@
+import re
+
 import pytest
+from django.template import Context, Template
 from playwright.sync_api import expect
 
-from cowscore_django.models import Run, Session, Trial
+from cowscore_django.models import AuditEntry, Run, Session, Trial
 from tests.runs.driving import command, edit, load, run
 from tests.runs.story import tell
 
@@ -24,6 +27,8 @@ def test_from_a_run_to_the_operation_that_shows_its_flaw(page, story):
     expect(first).to_contain_text("due_date ×6")
     first.get_by_role("link").first.click()
     expect(page.locator("#content")).to_contain_text("2031-05-05")
+    page.get_by_role("link", name="Trial", exact=True).click()
+    expect(page.locator("tr:target")).to_contain_text("operation")
 
 
 def test_comparing_two_runs(page, story):
@@ -82,3 +87,22 @@ def test_deleting_a_run_leaves_nothing_to_promote(page, server, restore_seed):
     page.locator("#content input[type=submit]").click()
     expect(page.locator(".messagelist")).to_contain_text("deleted")
     assert Session.objects.get(pk=result["session"]).status == "discarded"
+    [entry] = AuditEntry.objects.filter(session_id=result["session"], event="discarded")
+    assert (entry.reviewer, entry.comment) == ("admin", f"Its run, {label}, was deleted.")
+
+
+def test_every_link_of_a_run_opens_with_view_run_alone(story, staff):
+    client = staff("view_run")
+
+    def links(page):
+        found = re.findall(r'href="(/admin/cowscore/[^"#?]*)', page.content.decode())
+        return {link for link in found if "/export/" not in link}
+
+    pages = [client.get(link) for link in links(client.get(address(story.flawed)))]
+    assert {page.status_code for page in pages} == {200}
+    assert not [link for page in pages for link in links(page) if "/session/" in link or "/task/" in link]
+
+
+def test_a_failed_trial_is_never_green():
+    template = Template("{% load cowscore_admin %}{{ 0.67|heat:False }} {{ 1|heat:False }} {{ 1|heat:True }}")
+    assert re.findall(r"\d", template.render(Context())) == ["2", "2", "4"]

@@ -1,8 +1,8 @@
 """A many-to-many link that is removed and added again is no change."""
 
 import pytest
-
 from cowscore_django.admin.review_sheet import ReviewSheet
+
 from cowscore_django.host.links import readded_positions
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Column, Table

@@ -1,5 +1,6 @@
 """Servers on loopback that only note what they are sent."""
 
+import asyncio
 import contextlib
 import http.server
 import threading
@@ -36,15 +37,19 @@ def http_listener():
 
 @contextlib.contextmanager
 def smtp_listener():
-    """A mail server on loopback. `.seen` has each envelope."""
+    """A mail server on loopback. `.seen` has each envelope that it took. Set `.mode` to "refuse", or to "hang"."""
 
     class Handler:
         async def handle_DATA(self, server, session, envelope):
+            while controller.mode == "hang":
+                await asyncio.sleep(0.02)
+            if controller.mode == "refuse":
+                return "451 Try again later"
             controller.seen.append(envelope)
             return "250 OK"
 
     controller = Controller(Handler(), hostname="127.0.0.1", port=free_port())
-    controller.seen = []
+    controller.seen, controller.mode = [], "accept"
     controller.start()
     yield controller
     controller.stop()

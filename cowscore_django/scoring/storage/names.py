@@ -3,7 +3,6 @@
 import logging
 from collections.abc import Mapping, Sequence
 from itertools import islice
-from typing import Any
 
 from django.apps import apps
 from django.core.exceptions import ValidationError
@@ -37,21 +36,23 @@ def names_of(tables: Mapping[str, Table], changes: Sequence[RowChange]) -> dict[
                     wanted.setdefault(column.references, {})[key] = None
     names: dict[str, dict[str, str]] = {}
     for (table_name, column_name), keys in wanted.items():
-        model = model_for_table(table_name)
-        field = fields_by_column(model).get(column_name)
-        if model and field and not is_secret(field):
-            asked = list(islice(keys, _MOST_PER_TABLE))
-            found = _look_up(model, field, asked)
-            with outside():  # the rows that the session deleted
-                found |= _look_up(model, field, [key for key in asked if key not in found])
-            if found:
-                names.setdefault(table_name, {}).update(found)
+        asked = list(islice(keys, _MOST_PER_TABLE))
+        found = look_up(table_name, column_name, asked)
+        with outside():  # the rows that the session deleted
+            found |= look_up(table_name, column_name, [key for key in asked if key not in found])
+        if found:
+            names.setdefault(table_name, {}).update(found)
     if real := _real_keys(tables, changes):
         names["*"] = dict.fromkeys(real, "")
     return names
 
 
-def _look_up(model: type[Model], field: Any, keys: list[str]) -> dict[str, str]:
+def look_up(table: str, column: str, keys: list[str]) -> dict[str, str]:
+    """The names of the rows that have these values in the column, by value."""
+    model = model_for_table(table)
+    field = fields_by_column(model).get(column)
+    if model is None or field is None or is_secret(field):
+        return {}
     try:
         rows: QuerySet[Model] = QuerySet(model).filter(**{f"{field.attname}__in": keys})
     except (ValidationError, TypeError, ValueError):  # the field does not accept the journal's text for a key

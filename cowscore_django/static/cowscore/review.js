@@ -7,6 +7,11 @@
   const ticked = (number) => document.getElementById(`tick-${number}`)?.checked;
 
   const refresh = () => {
+    // What the page says, and a second yes to it, hold for the ticks that it was made with.
+    const changed = boxes.some((box) => box.checked !== box.defaultChecked);
+    const note = document.getElementById("ticks-changed");
+    if (note) note.hidden = !changed;
+    for (const button of form.querySelectorAll("[data-same-ticks]")) button.disabled = changed;
     for (const need of form.querySelectorAll(".cow-need")) {
       need.querySelector("b").hidden = !ticked(need.dataset.operation) || ticked(need.dataset.needs);
     }
@@ -20,10 +25,15 @@
     if (event.target === all) boxes.forEach((box) => (box.checked = all.checked));
     refresh();
   });
-  form.addEventListener("submit", (event) => {
-    const question = event.submitter?.dataset.confirm;
-    if (question && !confirm(question)) event.preventDefault();
-  });
+  for (const each of document.querySelectorAll("#review, #unsent")) {
+    each.addEventListener("submit", (event) => {
+      const question = event.submitter?.dataset.confirm;
+      if (each.ariaBusy === "true" || (question && !confirm(question))) return event.preventDefault();
+      each.ariaBusy = "true";
+      setTimeout(() => (each.ariaBusy = "false"), 10000); // in case the reviewer stops the request
+    });
+    addEventListener("pageshow", () => (each.ariaBusy = "false"));
+  }
   if (all) all.parentElement.hidden = false;
   refresh();
 }

@@ -1,0 +1,1 @@
+"""The review queue, and the pages on which a person promotes or discards a session's work."""

@@ -1,0 +1,111 @@
+"""What the review page says of a dry run or a refusal: each conflict in names, with a way forward."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cowscore_django.admin.review.sheet import ReviewSheet
+from cowscore_django.host.models import model_for_label, table_name
+from cowscore_django.promotion.results import Clash, Promotion, numbered
+
+_MOST_SHOWN = 200
+
+# What makes the same work promotable. Where there is nothing, it can only be left out or done again.
+_REMEDIES = {
+    "changed": "To let the agent's change through, put the earlier value back in the app and check again.",
+    "gone": "If the app can restore what was deleted, do that and check again.",
+    "referenced": "Move or delete what now refers to it, and check again.",
+    "unique": "If the app lets you change the other one's value, do that and check again.",
+    "check": "Put right what this says in the app, and check again.",
+    "host": "If the app's reason can be put right, do that and check again.",
+    "effect": "Put right what this says, and check again.",
+    "differs": "You can accept this once the other conflicts are gone.",
+}
+_NO_REMEDY = "This cannot be written as it stands."
+
+
+@dataclass(frozen=True)
+class ConflictCard:
+    clash: Clash
+    sentence: str
+    headings: tuple[str, ...]
+    values: list[tuple[str, list[Any]]]  # a field, and its value under each heading
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Alternative:
+    """Another choice of operations, as the value of a button."""
+
+    numbers: str
+    words: str
+
+
+class Findings:
+    def __init__(self, sheet: ReviewSheet, promotion: Promotion) -> None:
+        self.promotion, self._sheet = promotion, sheet
+        self._words = sheet.words
+        self._chosen = sheet.offered.intersection(promotion.operations)
+        conflicts = promotion.conflicts
+        self.acceptable = bool(conflicts and promotion.digest) and all(c.kind == "differs" for c in conflicts)
+        self.unlisted = max(0, len(conflicts) - _MOST_SHOWN)
+
+    @cached_property
+    def conflicts(self) -> list[ConflictCard]:
+        """A second yes covers every difference, so then none is left off."""
+        conflicts = self.promotion.conflicts
+        return [self._card(clash) for clash in (conflicts if self.acceptable else conflicts[:_MOST_SHOWN])]
+
+    @property
+    def missing(self) -> list[str]:
+        return [self._words.prose(str(need)) for need in self.promotion.missing]
+
+    @property
+    def with_needs(self) -> Alternative:
+        lacking = {need.needs for need in self.promotion.missing} - self._chosen
+        return Alternative(_listed(self._chosen | lacking), numbered(lacking))
+
+    @cached_property
+    def without_conflicts(self) -> Alternative | None:
+        """The choice less the operations in conflict, and less those that need them. None if that leaves nothing."""
+        out = {number for clash in self.promotion.conflicts for number in clash.operations} & self._chosen
+        for number in sorted(self._chosen):  # an operation needs only earlier ones
+            if any(need.needs in out for need in self._sheet.needs.get(number, ())):
+                out.add(number)
+        return Alternative(_listed(self._chosen - out), numbered(out)) if out and self._chosen - out else None
+
+    @property
+    def unattributed(self) -> bool:
+        """Whether trying fewer operations could show which of them is in conflict."""
+        return len(self._chosen) > 1 and not any(clash.operations for clash in self.promotion.conflicts)
+
+    @property
+    def recomputed(self) -> list[tuple[str, str, Any, Any]]:
+        found = []
+        for each in self.promotion.recomputed[:_MOST_SHOWN]:
+            model = model_for_label(each["model"])
+            table = table_name(model) if model else each["model"]
+            row = self._words.row(Clash("differs", "", table=table, key=each["key"]))
+            found.append((row, self._words.field(table, each["field"]), each["was"], each["now"]))
+        return found
+
+    def _card(self, clash: Clash) -> ConflictCard:
+        headings, sides = ("Before", "The agent’s", "Now"), [clash.before, clash.agent, clash.production]
+        if clash.kind == "differs":
+            headings, sides = ("In the session", "If promoted now"), sides[1:]  # type: ignore[assignment]
+        if clash.column:
+            columns = {clash.column: sides}
+        else:  # a whole row or effect, which one of the outcomes may lack
+            names = dict.fromkeys(name for side in sides if isinstance(side, dict) for name in side)
+            columns = {name: [side.get(name) if side else "—" for side in sides] for name in names}
+        values = [
+            (self._words.field(clash.table, column), [self._words.value(clash.table, column, v) for v in found])
+            for column, found in columns.items()
+            if clash.column or any(value not in (None, "", [], "—") for value in found)
+        ]
+        remedy = "" if self.acceptable else _REMEDIES.get(clash.kind, _NO_REMEDY)
+        return ConflictCard(clash, self._words.sentence(clash), headings, values, remedy)
+
+
+def _listed(numbers: set[int]) -> str:
+    return ",".join(map(str, sorted(numbers)))
