@@ -54,7 +54,7 @@ def _choices(names: Any, asked: str | None) -> list[tuple[str, str]]:
 
 class AuditAdmin(ReadOnlyAdmin):
     change_list_template = "cowscore/admin/audit.html"
-    list_display = ("at", "what", "who", "operation", "rules", "decided")
+    list_display = ("at", "what", "who", "operation", "decided")
     list_filter = ("event", "agent", ModelFilter, RuleFilter, "at")
     search_fields = (
         *("agent", "task", "actor", "reviewer", "requested_by", "request", "comment", "summary", "headline"),
@@ -136,12 +136,9 @@ class AuditAdmin(ReadOnlyAdmin):
 
     @admin.display()
     def operation(self, entry: AuditEntry) -> str:
-        return _two_lines(entry.request or "the session", entry.headline or entry.summary)
-
-    @admin.display()
-    def rules(self, entry: AuditEntry) -> str | None:
+        what = _two_lines(entry.request or "the session", entry.headline or entry.summary)
         rulings = ((badge(ruling["decision"]), ruling["rule"]) for ruling in entry.rulings)
-        return format_html_join("", "<div>{} {}</div>", rulings) or None
+        return format_html("{}{}", what, format_html_join("", "<div>{} {}</div>", rulings))
 
     @admin.display(description="decided by", ordering="reviewer")
     def decided(self, entry: AuditEntry) -> str | None:

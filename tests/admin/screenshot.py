@@ -1,4 +1,4 @@
-"""`python -m tests.admin.screenshot` makes docs/images/session.png again, from a real session on evalsite."""
+"""`python -m tests.admin.screenshot` makes the pictures in docs/images again, from real sessions on evalsite."""
 
 import io
 import os
@@ -23,22 +23,38 @@ def main():
         task, _ = stories.task_with_reference(server, "plan-search-fix")
         session = stories.play(server, stories.CLOSES_INSTEAD_OF_CANCELLING, task=task.slug, agent="sloppy-script")
         server.control.score(session)
-        picture = Image.open(io.BytesIO(capture(server, session)))
-    picture = picture.convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
-    picture.save(ROOT / "docs/images/session.png", optimize=True)
+        save("session", capture(server, f"session/{session}/change/", "#operations"))
+        save("review", capture(server, f"review/{in_conflict(server)}/", "#promotion"))
 
 
-def capture(server, session):
+def in_conflict(server):
+    prompt = "Give the footer bug to the designer, and close the wish list bug: it was fixed yesterday."
+    session = server.control.open(agent="triage-bot", prompt=prompt, requested_by="Dana Ortiz")
+    agent = server.client(session=session)
+    agent.patch("/api/issues/3/", json={"assignees": [4], "labels": [1, 6, 7]})
+    agent.patch("/api/issues/5/", json={"state": 6})
+    server.control.finish(session)
+    server.site.database.query("UPDATE tracker_issue SET state_id = 3 WHERE id = 5")
+    return session
+
+
+def save(name, png):
+    picture = Image.open(io.BytesIO(png)).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE, kmeans=1)
+    picture.save(ROOT / f"docs/images/{name}.png", optimize=True)
+
+
+def capture(server, path, last):
+    """The page, down to the end of the element `last`."""
     with sync_playwright() as playwright:
         browser = playwright.chromium.launch(executable_path=programs.chromium(), args=QUIET)
         context = browser.new_context(viewport={"width": 1100, "height": 900}, device_scale_factor=1.5)
         context.add_cookies([{"name": "sessionid", "value": log_in(server, "admin"), "url": server.url}])
         context.add_init_script("localStorage.setItem('django.admin.navSidebarIsOpen', 'false')")
         page = context.new_page()
-        page.goto(f"{server.url}/admin/cowscore/session/{session}/change/")
+        page.goto(f"{server.url}/admin/cowscore/{path}")
         page.add_style_tag(content="html:root { --font-family-primary: Roboto, sans-serif; }")  # the same anywhere
-        timeline = page.locator("#operations").bounding_box()
-        clip = {"x": 0, "y": 0, "width": 1100, "height": timeline["y"] + timeline["height"] + 14}
+        box = page.locator(last).bounding_box()
+        clip = {"x": 0, "y": 0, "width": 1100, "height": box["y"] + box["height"] + 14}
         return page.screenshot(clip=clip, full_page=True)
 
 

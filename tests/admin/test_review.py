@@ -103,6 +103,11 @@ def add_comment():
 
 
 CONFLICTS = {
+    "a stamp": (
+        edit(3, state_id=2, updated_by_id=7),
+        edit(3, state_id=3, updated_by_id=3),
+        "stateBacklogTodoIn Progressupdated bytesteragentdeveloper The app sets “updated by” itself",
+    ),
     "gone": (
         edit(3, priority="high"),
         edit(3, deleted_at=timezone.now()),

@@ -7,17 +7,18 @@ from typing import Any
 from cowscore_django.admin.review.sheet import ReviewSheet
 from cowscore_django.host.models import model_for_label, table_name
 from cowscore_django.promotion.results import Clash, Promotion, numbered
+from cowscore_django.promotion.wording.fields import is_stamp
 
 _MOST_SHOWN = 200
 
 # What makes the same work promotable. Where there is nothing, it can only be left out or done again.
 _REMEDIES = {
-    "changed": "To let the agent's change through, put the earlier value back in the app and check again.",
+    "changed": "To let the agent’s change through, put the earlier value back in the app and check again.",
     "gone": "If the app can restore what was deleted, do that and check again.",
     "referenced": "Move or delete what now refers to it, and check again.",
-    "unique": "If the app lets you change the other one's value, do that and check again.",
+    "unique": "If the app lets you change the other one’s value, do that and check again.",
     "check": "Put right what this says in the app, and check again.",
-    "host": "If the app's reason can be put right, do that and check again.",
+    "host": "If the app’s reason can be put right, do that and check again.",
     "effect": "Put right what this says, and check again.",
     "differs": "You can accept this once the other conflicts are gone.",
 }
@@ -26,7 +27,7 @@ _NO_REMEDY = "This cannot be written as it stands."
 
 @dataclass(frozen=True)
 class ConflictCard:
-    clash: Clash
+    operations: list[int]
     sentence: str
     headings: tuple[str, ...]
     values: list[tuple[str, list[Any]]]  # a field, and its value under each heading
@@ -54,7 +55,11 @@ class Findings:
     def conflicts(self) -> list[ConflictCard]:
         """A second yes covers every difference, so then none is left off."""
         conflicts = self.promotion.conflicts
-        return [self._card(clash) for clash in (conflicts if self.acceptable else conflicts[:_MOST_SHOWN])]
+        groups: dict[object, list[Clash]] = {}
+        for place, clash in enumerate(conflicts if self.acceptable else conflicts[:_MOST_SHOWN]):
+            row = (clash.kind, clash.table, str(clash.key)) if clash.column and clash.key else place
+            groups.setdefault(row, []).append(clash)
+        return [self._card(clashes) for clashes in groups.values()]
 
     @property
     def missing(self) -> list[str]:
@@ -89,22 +94,41 @@ class Findings:
             found.append((row, self._words.field(table, each["field"]), each["was"], each["now"]))
         return found
 
-    def _card(self, clash: Clash) -> ConflictCard:
-        headings, sides = ("Before", "The agent’s", "Now"), [clash.before, clash.agent, clash.production]
-        if clash.kind == "differs":
-            headings, sides = ("In the session", "If promoted now"), sides[1:]  # type: ignore[assignment]
-        if clash.column:
-            columns = {clash.column: sides}
+    def _card(self, clashes: list[Clash]) -> ConflictCard:
+        """One conflict, or those of several fields of one row."""
+        first, words = clashes[0], self._words
+        differs = first.kind == "differs"
+        if first.column:
+            columns = {c.column: [c.before, c.agent, c.production][differs:] for c in clashes}
         else:  # a whole row or effect, which one of the outcomes may lack
+            sides = [first.agent, first.production]
             names = dict.fromkeys(name for side in sides if isinstance(side, dict) for name in side)
-            columns = {name: [side.get(name) if side else "—" for side in sides] for name in names}
-        values = [
-            (self._words.field(clash.table, column), [self._words.value(clash.table, column, v) for v in found])
-            for column, found in columns.items()
-            if clash.column or any(value not in (None, "", [], "—") for value in found)
-        ]
-        remedy = "" if self.acceptable else _REMEDIES.get(clash.kind, _NO_REMEDY)
-        return ConflictCard(clash, self._words.sentence(clash), headings, values, remedy)
+            filled = [name for name in names if any(side and side.get(name) not in (None, "", []) for side in sides)]
+            columns = {name: [side.get(name) if side else "—" for side in sides] for name in filled}
+        if differs and first.column:
+            sentence = f"{words.row(first)} would come out differently."
+        else:
+            sentence = words.sentence(first) if len(clashes) == 1 else f"{words.row(first)} has since been changed."
+        return ConflictCard(
+            sorted({number for clash in clashes for number in clash.operations}),
+            sentence,
+            ("In the session", "If promoted now") if differs else ("Before", "The agent’s", "Now"),
+            [
+                (words.field(first.table, column), [words.value(first.table, column, value) for value in values])
+                for column, values in columns.items()
+            ],
+            "" if self.acceptable else self._remedy(first, list(columns)),
+        )
+
+    def _remedy(self, clash: Clash, columns: list[str]) -> str:
+        table = self._sheet.work.tables.get(clash.table)
+        stamps = [column for column in columns if table and is_stamp(table.column(column))]
+        if clash.kind == "changed" and stamps:
+            return (
+                f"The app sets “{self._words.field(clash.table, stamps[0])}” itself, so it cannot be put back. "
+                "A developer can stop it counting as a conflict, with the IGNORE setting."
+            )
+        return _REMEDIES.get(clash.kind, _NO_REMEDY)
 
 
 def _listed(numbers: set[int]) -> str:

@@ -96,14 +96,12 @@ class NetEffect:
 
     def rest(self, shown: int) -> str:
         """What follows the first lines, such as "creates 30 labels; changes 2 issues"."""
-        counts = Counter((subject.action, subject.table) for subject in self._subjects[shown:])
-        return "; ".join(f"{_VERBS[action]} {_counted(table, n)}" for (action, table), n in counts.items())
+        return _in_words(Counter((subject.action, subject.table) for subject in self._subjects[shown:]), _VERBS)
 
     def bookkeeping_in_words(self) -> str:
-        """Such as "4 activities, minor fields of 2 issues"."""
-        tables = self._work.tables
-        counts = Counter((row.table, action_of(tables[row.table], row) == "update") for row in self.bookkeeping)
-        return ", ".join(f"{'minor fields of ' * edited}{_counted(table, n)}" for (table, edited), n in counts.items())
+        """Such as "creates 4 activities; touches 2 issues"."""
+        counts = Counter((action_of(self._work.tables[row.table], row), row.table) for row in self.bookkeeping)
+        return _in_words(counts, _VERBS | {"update": "touches"})
 
     def headline(self, most: int = 3) -> str:
         """A few lines of text."""
@@ -220,5 +218,5 @@ def _says(name: str, text: str) -> bool:
     return text == name or (len(text) > 8 and text in name)
 
 
-def _counted(table: str, count: int) -> str:
-    return f"{count} {noun(model_for_table(table), table, count)}"
+def _in_words(counts: Counter[tuple[Action, str]], verbs: dict[str, str]) -> str:
+    return "; ".join(f"{verbs[does]} {n} {noun(model_for_table(name), name, n)}" for (does, name), n in counts.items())
