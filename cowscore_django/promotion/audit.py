@@ -1,6 +1,6 @@
 """Copy what agents did and attempted from the journal to the audit, and add what people decided."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -15,6 +15,8 @@ from cowscore_django.promotion.wording.lines import NetEffect
 from cowscore_django.promotion.wording.names import RowNames
 from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.redaction import Masker
+from cowscore_django.rows.changes import RowChange
+from cowscore_django.rows.net import identity
 
 Event = AuditEntry.Event
 
@@ -86,6 +88,9 @@ def promotion_entries(work: Work, steps: Iterable[WorkStep], decider: Decider) -
     """One for each operation that writes anything, be it only bookkeeping."""
     steps = [step for step in steps if step.substantial or any(c.before or c.after for c in step.changes)]
     names = _names(work, steps)
+    for step in steps:
+        for change in _inserted_differently(work, step):
+            names.forget(work.tables[change.table], change.key)
     entries = [_entry(work, step, Event.PROMOTED, decider, names) for step in steps]
     return entries or [_about(work.session, Event.PROMOTED, decider)]
 
@@ -106,6 +111,16 @@ def record_giving_up(effect: Effect, decider: Decider) -> None:
     entry.number, entry.request = effect.operation.number, str(effect.operation)
     entry.summary, entry.effects = f"gave up sending {effect}", [_effect(effect) | {"state": "dropped"}]
     AuditEntry.objects.bulk_create([entry])
+
+
+def _inserted_differently(work: Work, step: WorkStep) -> Iterator[RowChange]:
+    """The new rows to which a re-run gave other values than the session did. WEB-21 may now be WEB-22."""
+    recorded = {identity(c.table, c.key): c.after for c in work.steps[step.number].changes if c.action == "insert"}
+    for change in step.changes:
+        if change.action == "insert" and (then := recorded.get(identity(change.table, change.key))):
+            column = work.tables[change.table].column
+            if any(then.get(name) != text and column(name).kind != "datetime" for name, text in change.after.items()):
+                yield change
 
 
 def _names(work: Work, steps: Iterable[WorkStep], live: bool = False) -> RowNames:

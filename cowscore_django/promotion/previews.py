@@ -8,7 +8,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from cowscore_django.errors import CowscoreError
+from cowscore_django.errors import Busy, CowscoreError
 from cowscore_django.models import Review, Session
 from cowscore_django.promotion.promote import promote_session
 from cowscore_django.promotion.results import Promotion, Refused
@@ -42,6 +42,8 @@ def glance(session: Session, numbers: list[int] | None = None) -> Preview:
             return Preview(promote_session(session, numbers, dry_run=True, force=True))
     except Refused as refusal:
         return Preview(refusal.promotion)
+    except Busy:
+        return Preview(problem="Others were using its rows.")
     except CowscoreError as error:
         return Preview(problem=str(error).removeprefix("Nothing was promoted. "))
     except Exception as error:

@@ -22,7 +22,11 @@ from cowscore_django.reruns.script import CannotRerun
 from cowscore_django.sessions import get_session
 from cowscore_django.signals import session_promoted
 
-__all__ = ["UNDECIDED", "experiment", "promote_session", "rerun_here"]
+__all__ = ["UNDECIDED", "RerunBusy", "experiment", "promote_session", "rerun_here"]
+
+
+class RerunBusy(Busy):
+    """A re-run kept giving way, where copying the rows might get through."""
 
 
 def promote_session(
@@ -106,7 +110,7 @@ def _rerun(session: Session, order: Order, rows: bool) -> Promotion:
     try:
         return (remote.call if remote.is_needed() else rerun_here)(session.pk, order)
     except Busy as error:
-        raise Busy(f"{error} Copying its rows (--rows) holds locks for less time.") from error
+        raise RerunBusy(f"{error} Copying its rows (--rows) holds locks for less time.") from error
 
 
 def rerun_here(session_id: UUID, order: Order) -> Promotion:

@@ -15,6 +15,7 @@ from cowscore_django import errors
 from cowscore_django.conf import config
 from cowscore_django.promotion.audit import Decider
 from cowscore_django.promotion.results import Promotion, Refused
+from cowscore_django.promotion.right_of_way import patience, patience_now
 from cowscore_django.promotion.steps import Order
 from cowscore_django.reruns.script import CannotRerun
 
@@ -46,7 +47,7 @@ def call(session_id: UUID, order: Order) -> Promotion:
     from cowscore_django.transport.retry import CONNECT_ERRORS
     from cowscore_django.transport.session_servers import DOCTOR, client, servers_for
 
-    body = signing.dumps({"session": str(session_id), **asdict(order)}, salt=_SALT).encode()
+    body = signing.dumps({"session": str(session_id), "patience": patience_now(), **asdict(order)}, salt=_SALT).encode()
     headers = [(envelope.HEADER, envelope.sign(call=envelope.PROMOTE))]
     for url in servers_for(session_id):
         server = client(url)
@@ -85,7 +86,8 @@ def answer(body: bytes, rerun: Callable[[UUID, Order], Promotion]) -> bytes:
         raise errors.Disabled("The call is not signed, or the session server's clock is minutes off.") from error
     order = Order(given["numbers"], given["dry_run"], Decider(**given["decider"]), given["accept"])
     try:
-        result = {"promotion": rerun(UUID(given["session"]), order).as_json()}
+        with patience(given["patience"]):
+            result = {"promotion": rerun(UUID(given["session"]), order).as_json()}
     except Refused as refusal:
         result = {"promotion": refusal.promotion.as_json()}
     except CannotRerun as reason:

@@ -55,9 +55,13 @@ def patience(seconds: float) -> Iterator[None]:
         _patience.reset(token)
 
 
+def patience_now() -> float:
+    return _patience.get() or PATIENCE
+
+
 def with_retries(attempt: Callable[[], T]) -> T:
     """Call `attempt` again and again while it has to give way."""
-    deadline, pause = time.monotonic() + (_patience.get() or PATIENCE), 0.05
+    deadline, pause = time.monotonic() + patience_now(), 0.05
     while True:
         try:
             return attempt()

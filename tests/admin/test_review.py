@@ -7,10 +7,13 @@ from concurrent.futures import ThreadPoolExecutor
 
 import httpx
 import pytest
+from django.contrib.auth.models import User
 from django.core import mail
+from django.test import Client
 from django.utils import timezone
 
 from cowscore_django import open_session, operation
+from cowscore_django.errors import Busy, Disabled
 from cowscore_django.models import AuditEntry, Review, Session, Task
 from cowscore_django.promotion import previews
 from evalsite.tracker.models import Comment, Label
@@ -175,3 +178,38 @@ def test_a_double_click_promotes_once_and_a_late_reviewers_comment_is_kept(serve
         *[("promoted", "admin", "")] * 2,
         ("commented", "reviewer", "Too risky"),
     ]
+
+
+@pytest.mark.parametrize("error", [Busy, Disabled])
+def test_the_pages_survive_a_rerun_that_fails_and_offer_rows_only_if_it_was_busy(server, monkeypatch, error):
+    def fail(*args):
+        raise error("Not now.")
+
+    session = server.control.open()
+    server.client(session=session).patch("/api/issues/3/", json={"title": "Ours"})
+    server.control.finish(session)
+    monkeypatch.setattr("cowscore_django.promotion.promote.rerun_here", fail)
+    client, address = Client(), f"{QUEUE}{session}/"
+    client.force_login(User.objects.get(username="admin"))
+    assert "not checked" in words(client.get(QUEUE, {"q": session}))
+    assert "Not checked for conflicts" in words(client.get(address))
+    refused = words(client.post(address, {"action": "promote", "operations": 1}))
+    assert ("Copy the recorded rows instead" in refused) == (error is Busy)
+    if error is Busy:
+        client.post(address, {"rows": 1, "operations": 1})
+        assert issue(3).title == "Ours"
+
+
+def test_the_apps_own_refusal_and_a_changed_set_of_links_cannot_be_accepted(server, admin):
+    session = server.control.open()
+    server.client(session=session).post("/api/labels/", json={"name": "stale"})
+    server.control.finish(session)
+    Label.objects.create(name="stale")
+    refused = words(admin.get(f"{QUEUE}{session}/"))
+    assert "label with this name already exists" in refused
+    session = finished(lambda: issue(3).labels.set([2]))
+    issue(3).labels.add(4)
+    changed = words(admin.get(f"{QUEUE}{session.pk}/"))
+    assert "narrow screens: labels since changed to bug, design, performance." in changed
+    assert "The recorded rows are copied" in changed
+    assert "Promote the new outcome" not in refused + changed

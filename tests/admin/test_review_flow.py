@@ -7,8 +7,9 @@ from playwright.sync_api import expect
 
 from cowscore_django.models import AuditEntry, Release
 from devtools.services.processes import wait_until
+from evalsite.tracker.models import Issue, State
 from tests.admin.reviewing import QUEUE, fits, grant, press
-from tests.promotion.helpers import edit, issue
+from tests.promotion.helpers import edit, issue, new_issue
 from tests.support.listeners import smtp_listener
 
 pytestmark = pytest.mark.usefixtures("db", "restore_seed")
@@ -26,7 +27,7 @@ def smtp():
 @pytest.fixture(scope="module")
 def host(module_launch, smtp):
     env = {"EVALSITE_EMAIL_URL": f"smtp://127.0.0.1:{smtp.port}", "EVALSITE_ATOMIC_REQUESTS": "1", "REDIS_URL": ""}
-    return module_launch.server(env=env, cowscore={"RERUN": True})
+    return module_launch.server(env=env)
 
 
 @pytest.fixture(params=[390, 1280])
@@ -132,3 +133,42 @@ def test_from_the_queue_to_the_audit(page, host, smtp, unchanged):
     page.locator("#result_list tr", has_text="/api/issues/3/").first.get_by_role("link").click()
     expect(page.locator("#content pre")).to_contain_text("Footer links")
     fits(page, "audit-entry")
+
+
+def test_a_different_outcome_takes_a_second_yes_to_exactly_that_outcome(page, host, smtp, unchanged):
+    session = host.control.open(agent="planner", prompt="Send WEB-5 to review, and file the follow-up.")
+    agent = host.client(session=session)
+    agent.patch("/api/issues/5/", json={"state": 4, "assignees": [4]})
+    agent.post("/api/issues/", json={"project": 1, "title": "Follow-up", "state": 1})
+    host.control.finish(session)
+    page.goto(f"{QUEUE}{session}/")
+    expect(page.locator("#promotion")).to_contain_text("runs the requests through the app again")
+
+    new_issue("Filed meanwhile")()
+    State.objects.filter(pk=4).update(closed=True)
+    edit(5, title="Wish list count")()
+    with unchanged():
+        press(page, "Promote ticked")
+        expect(page.locator("#conflicts tr", has_text="completed at").locator("td").first).to_have_text("null")
+        expect(page.locator("#recomputed")).to_contain_text("number 21 → 22")
+        fits(page, "differs")
+        page.uncheck("#tick-2")
+        expect(page.get_by_role("button", name="Promote the new outcome")).to_be_disabled()
+        page.check("#tick-2")
+    edit(5, title="Wish list total")()
+    with unchanged():
+        press(page, "Promote the new outcome")
+    bodies = page.locator("#conflicts tr", has_text="body").locator("td")
+    expect(bodies).to_have_text(["Wish list count is wrong until the page is reloaded", "Wish list total"])
+
+    press(page, "Promote the new outcome")
+    expect(page.locator(".messagelist")).to_contain_text("22, not 21")
+    assert (bool(issue(5).completed_at), Issue.objects.get(title="Follow-up").number) == (True, 22)
+    assert [b"Wish list total" in mail.content for mail in smtp.seen] == [True]
+    first, second = AuditEntry.objects.filter(session_id=session, event="promoted").order_by("number")
+    assert "Wish list total" in [effect["detail"].get("body") for effect in first.effects]
+    assert second.headline.startswith("New issue Follow-up")  # not WEB-21, as it was in the session
+    page.goto(f"{QUEUE}{session}/")
+    page.locator("#net .cow-effect-item > summary").click()
+    expect(page.locator("#net pre")).to_contain_text(["Wish list total", "until the page is reloaded"])
+    fits(page, "accepted")

@@ -32,6 +32,7 @@ CASES = {
         "New issue WEB-21 Checkout is slow: project Web shop; priority High; state Todo; labels + bug",
     ),
     "a link added again": (relink, f"{WEB_6}: labels + bug"),
+    "only stamps": (edit(6, updated_by_id=7), ""),
     "a soft delete": (edit(6, deleted_at=timezone.now()), f"Deletes issue {WEB_6}"),
     "a secret": (lambda: User.objects.filter(pk=6).update(password="a-new-hash"), "support: password changed"),
     "a delete comes first": (

@@ -17,6 +17,7 @@ _REMEDIES = {
     "gone": "If the app can restore what was deleted, do that and check again.",
     "referenced": "Move or delete what now refers to it, and check again.",
     "unique": "If the app lets you change the other one’s value, do that and check again.",
+    "cycle": "If the other move can be undone in the app, do that and check again.",
     "check": "Put right what this says in the app, and check again.",
     "host": "If the app’s reason can be put right, do that and check again.",
     "effect": "Put right what this says, and check again.",
@@ -62,6 +63,10 @@ class Findings:
         return [self._card(clashes) for clashes in groups.values()]
 
     @property
+    def warnings(self) -> list[str]:
+        return [self._words.prose(warning) for warning in self.promotion.warnings]
+
+    @property
     def missing(self) -> list[str]:
         return [self._words.prose(str(need)) for need in self.promotion.missing]
 
@@ -105,13 +110,10 @@ class Findings:
             names = dict.fromkeys(name for side in sides if isinstance(side, dict) for name in side)
             filled = [name for name in names if any(side and side.get(name) not in (None, "", []) for side in sides)]
             columns = {name: [side.get(name) if side else "—" for side in sides] for name in filled}
-        if differs and first.column:
-            sentence = f"{words.row(first)} would come out differently."
-        else:
-            sentence = words.sentence(first) if len(clashes) == 1 else f"{words.row(first)} has since been changed."
+        several = "would come out differently" if differs else "has since been changed"
         return ConflictCard(
             sorted({number for clash in clashes for number in clash.operations}),
-            sentence,
+            words.sentence(first) if len(clashes) == 1 else f"{words.row(first)} {several}.",
             ("In the session", "If promoted now") if differs else ("Before", "The agent’s", "Now"),
             [
                 (words.field(first.table, column), [words.value(first.table, column, value) for value in values])

@@ -33,8 +33,8 @@ class EffectCard:
     def bookkeeping(self) -> bool:
         """Whether it only keeps a cache fresh, or stayed inside the session."""
         effect = self.effect
-        unreleased_task = effect.kind == "task" and effect.state == "dropped" and "reason" in effect.detail
-        quiet = effect.kind == "cache" or effect.state in ("ran", "retried", "private") or unreleased_task
+        dropped_task = effect.kind == "task" and effect.state == "dropped"
+        quiet = effect.kind == "cache" or effect.state in ("ran", "retried", "private") or dropped_task
         return quiet and not self.stuck
 
 

@@ -11,12 +11,12 @@ from django.template.defaultfilters import pluralize
 from cowscore_django.admin.pages import ReadOnlyAdmin, page_of
 from cowscore_django.admin.review.conflicts import Findings
 from cowscore_django.admin.review.sheet import ReviewSheet, numbers_in
-from cowscore_django.conf import config
-from cowscore_django.errors import BadRequest, Busy, CowscoreError
+from cowscore_django.errors import BadRequest, CowscoreError
 from cowscore_django.models import AuditEntry, Release, Session
 from cowscore_django.promotion import Refused, audit, outbox, previews, promote_session
 from cowscore_django.promotion.decisions import discard
 from cowscore_django.promotion.previews import Preview
+from cowscore_django.promotion.promote import RerunBusy
 from cowscore_django.promotion.results import numbered
 from cowscore_django.promotion.wording.lines import NetEffect
 from cowscore_django.sessions import get_session
@@ -160,8 +160,8 @@ class ReviewPage:
             if self.action == "promote":
                 self._say("Nothing was promoted. The reason is below.", messages.ERROR)
             return self._render(self._remembered(Preview(error.promotion), self.ticked))
-        self._say(str(error), messages.ERROR)
-        self.offer_rows = isinstance(error, Busy) and config().rerun and not self.rows
+        self.offer_rows = isinstance(error, RerunBusy)
+        self._say(str(error.__cause__ if self.offer_rows else error), messages.ERROR)
         return self._render(None)
 
     def _remembered(self, preview: Preview, numbers: Iterable[int]) -> Preview:

@@ -14,6 +14,7 @@ from cowscore_django.redaction import MASK
 from cowscore_django.rows.tables import Table
 
 _ROW = re.compile(r"(\w+\.\w+) \((\w+)=([^,()]+)\)")  # as `host.names.row_name` writes it
+_VALUE = re.compile(r'\b(\w+_id) "?([0-9a-f-]+)\b"?')
 _LOST_PARENT = re.compile(r"refers by (\w+) to a row of (\S+) that")
 
 
@@ -42,23 +43,24 @@ class ConflictWords:
         return choice(model_for_table(table), column, value) or value
 
     def sentence(self, clash: Clash) -> str:
-        if clash.kind != "changed" or not clash.column or not (table := self._table(clash.table)):
+        if not (clash.column and clash.table):
             return capfirst(self.prose(clash.detail, clash))
-        now = self.value(clash.table, clash.column, clash.production)
-        words = briefly(table.column(clash.column), now) if now == clash.production else now or "none"
-        return f"{self.row(clash)}: {self.field(clash.table, clash.column)} has since been changed to {words}."
+        table, now = self._table(clash.table), self.value(clash.table, clash.column, clash.production)
+        words = briefly(table.column(clash.column), now) if table and now == clash.production else now or "none"
+        verb = "would now be" if clash.kind == "differs" else "since changed to"
+        return f"{self.row(clash)}: {self.field(clash.table, clash.column)} {verb} {words}."
 
     def prose(self, text: str, clash: Clash | None = None) -> str:
         """A sentence that was written for the command line, with its rows and foreign keys named."""
         if clash and (table := self._table(clash.table)) and clash.kind != "host":  # "host" quotes the app's answer
-            text = _LOST_PARENT.sub(lambda match: self._lost_parent(clash, *match.groups()), text)
-            for column in (column.name for column in table.columns if column.references):
-                text = re.sub(
-                    rf'\b{re.escape(column)} "?([0-9a-f-]+)\b"?',
-                    lambda match, c=column: f"{self.field(table.name, c)} {self.value(table.name, c, match[1])}",  # type: ignore[misc]
-                    text,
-                )
+            text = _LOST_PARENT.sub(lambda match: self._lost_parent(clash, match[1], match[2]), text)
+            text = _VALUE.sub(lambda match: self._named_value(table, match), text)
         return _ROW.sub(self._named_row, text)
+
+    def _named_value(self, table: Table, match: re.Match[str]) -> str:
+        if not table.column(match[1]).references:
+            return match[0]
+        return f"{self.field(table.name, match[1])} {self.value(table.name, match[1], match[2])}"
 
     def _named_row(self, match: re.Match[str]) -> str:
         if (model := model_for_label(match[1])) is None:

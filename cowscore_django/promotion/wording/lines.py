@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 
 from django.apps import apps
@@ -13,6 +13,7 @@ from cowscore_django.host.links import readded_links
 from cowscore_django.host.models import Model, fields_by_column, model_for_table, model_of
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import action_of, marked_deleted, soft_columns
+from cowscore_django.host.trees import tree_columns, tree_of
 from cowscore_django.policies.matches import is_set
 from cowscore_django.promotion.wording.fields import briefly, choice, field_name, is_stamp
 from cowscore_django.promotion.wording.names import RowNames, by_key, noun
@@ -111,7 +112,8 @@ class NetEffect:
     def _is_bookkeeping(self, table: Table, row: NetRow) -> bool:
         if row.action == "insert" and model_of(table) in _relations() and marked_deleted(table, row.after):
             return True  # a link that one save added, and the next soft-deleted
-        return not self._work.counts(row) or (action_of(table, row) == "update" and not self._edited(table, row))
+        trivial = action_of(table, row) == "update" and not self._edited(table, row) and not _moved(table, row)
+        return trivial or not self._work.counts(row)
 
     def _line(self, subject: _Subject) -> Line:
         row, parts = subject.row, list[str]()
@@ -136,11 +138,16 @@ class NetEffect:
 
     def _edited(self, table: Table, row: NetRow) -> list[str]:
         """The columns that were written, less those that are bookkeeping."""
-        edited = row.after.keys() - self._work.incidental(table)
+        incidental = self._work.incidental(table) & row.after.keys()
+        if row.action == "update":  # an ignored value counts if the request itself gave it
+            incidental -= {c for c in incidental if self._work.counts(replace(row, after={c: row.after[c]}))}
+        edited = row.after.keys() - incidental - tree_columns(table)
         in_order = {**fields_by_column(model_of(table)), **row.after}
         return [column for column in in_order if column in edited and not is_stamp(table.column(column))]
 
     def _edits(self, table: Table, row: NetRow) -> Iterator[str]:
+        if _moved(table, row):
+            yield "place in the tree changed"
         columns = self._edited(table, row)
         before, after = (self._words(table, row.context | side, columns) for side in (row.before, row.after))
         for column in columns:
@@ -188,6 +195,13 @@ class NetEffect:
         known = {relation.owner_column, relation.other_column, *scope, *soft_columns(table)}
         own = ", ".join(self._values(table, values, [c for c in self._edited(table, row) if c not in known]))
         return f"{name} ({own})" if own else name
+
+
+def _moved(table: Table, row: NetRow) -> bool:
+    """Whether a tree's own columns changed, where they are all that tells of a move: the tree has no parent key."""
+    tree = tree_of(table)
+    places = (column for role, column in tree.columns.items() if role != "children") if tree else ()
+    return bool(tree and "parent" not in tree.columns and any(column in row.after for column in places))
 
 
 def _as_link(table: Table, row: NetRow) -> tuple[_Relation, Target] | None:

@@ -33,6 +33,7 @@ class RowNames:
 
     def __init__(self, session: Session, tables: Mapping[str, Table], changes: Iterable[RowChange], live: bool) -> None:
         self._noted = storage.names_for(session)
+        self._outdated: set[Target | None] = set()
         self._keys = ForeignKeys()
         self._live: dict[Target, str] = {}
         self._lookups = _MOST_LOOKUPS if live else 0
@@ -48,12 +49,17 @@ class RowNames:
 
     def target(self, target: Target) -> str:
         table, column, text = target
-        if name := self._noted.row(table, {column: text}) or self.today(target):
+        noted = target not in self._outdated and self._noted.row(table, {column: text})
+        if name := noted or self.today(target):
             return name
         if target not in self._written:
             return ""
         described, change = self._written[target]
         return title_in(described, change.context | change.before | change.after)
+
+    def forget(self, table: Table, key: Values) -> None:
+        """Stop calling a row by the name that it had in the session."""
+        self._outdated.add(_as_target(table, key))
 
     def today(self, target: Target) -> str:
         """The name that the real row has now."""
