@@ -6,7 +6,7 @@ from typing import Any
 
 from cowscore_django.conf import config
 from cowscore_django.host.conventions import BOOKKEEPING
-from cowscore_django.host.links import _identifying_columns
+from cowscore_django.host.links import identifying_columns
 from cowscore_django.host.soft_deletes import marked_deleted
 from cowscore_django.host.stored_values import as_host_reads
 from cowscore_django.live import rows as live
@@ -93,7 +93,7 @@ def look_up_untouched(approved: Outcome, rerun: Outcome) -> None:
 
 
 def _equal_link(table: Table, row: NetRow) -> Values | None:
-    columns = _identifying_columns(table)
+    columns = identifying_columns(table)
     ends = [name for name in columns if table.column(name).references and row.after.get(name) is not None]
     [found] = live.find(table, ends, [[row.after[name] for name in ends]]) if ends else [[]]
     alike = (link for link in found if all(link[name] == row.after.get(name) for name in columns))

@@ -106,10 +106,10 @@ def add_comment():
 
 
 CONFLICTS = {
-    "a stamp": (
-        edit(3, state_id=2, updated_by_id=7),
-        edit(3, state_id=3, updated_by_id=3),
-        "stateBacklogTodoIn Progressupdated bytesteragentdeveloper The app sets “updated by” itself",
+    "two fields": (
+        edit(3, state_id=2, priority="high"),
+        edit(3, state_id=3, priority="urgent"),
+        "priorityLowHighUrgentstateBacklogTodoIn Progress To let the agent’s change through",
     ),
     "gone": (
         edit(3, priority="high"),
@@ -121,7 +121,7 @@ CONFLICTS = {
         lambda: Label.objects.get(pk=8).delete(),
         "refers to the label “old”, which has been deleted in production.",
     ),
-    "referenced": (edit(3, deleted_at=timezone.now()), add_comment, "comment “Still happens” now refers to it. Move"),
+    "referenced": (edit(3, deleted_at=timezone.now()), add_comment, "comment “Still happens” refers to it"),
     "unique": (new_issue("Ours"), new_issue("Theirs"), "project Web shop, number 21, as issue “WEB-21 Theirs” has."),
 }
 

@@ -135,6 +135,7 @@ def test_from_the_queue_to_the_audit(page, host, smtp, unchanged):
     fits(page, "audit-entry")
 
 
+@pytest.mark.parametrize("page", [390], indirect=True)
 def test_a_different_outcome_takes_a_second_yes_to_exactly_that_outcome(page, host, smtp, unchanged):
     session = host.control.open(agent="planner", prompt="Send WEB-5 to review, and file the follow-up.")
     agent = host.client(session=session)

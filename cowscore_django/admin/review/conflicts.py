@@ -7,7 +7,6 @@ from typing import Any
 from cowscore_django.admin.review.sheet import ReviewSheet
 from cowscore_django.host.models import model_for_label, table_name
 from cowscore_django.promotion.results import Clash, Promotion, numbered
-from cowscore_django.promotion.wording.fields import is_stamp
 
 _MOST_SHOWN = 200
 
@@ -110,6 +109,7 @@ class Findings:
             names = dict.fromkeys(name for side in sides if isinstance(side, dict) for name in side)
             filled = [name for name in names if any(side and side.get(name) not in (None, "", []) for side in sides)]
             columns = {name: [side.get(name) if side else "—" for side in sides] for name in filled}
+            columns = {name: values for name, values in columns.items() if values[0] != values[1]}
         several = "would come out differently" if differs else "has since been changed"
         return ConflictCard(
             sorted({number for clash in clashes for number in clash.operations}),
@@ -119,18 +119,8 @@ class Findings:
                 (words.field(first.table, column), [words.value(first.table, column, value) for value in values])
                 for column, values in columns.items()
             ],
-            "" if self.acceptable else self._remedy(first, list(columns)),
+            "" if self.acceptable else _REMEDIES.get(first.kind, _NO_REMEDY),
         )
-
-    def _remedy(self, clash: Clash, columns: list[str]) -> str:
-        table = self._sheet.work.tables.get(clash.table)
-        stamps = [column for column in columns if table and is_stamp(table.column(column))]
-        if clash.kind == "changed" and stamps:
-            return (
-                f"The app sets “{self._words.field(clash.table, stamps[0])}” itself, so it cannot be put back. "
-                "A developer can stop it counting as a conflict, with the IGNORE setting."
-            )
-        return _REMEDIES.get(clash.kind, _NO_REMEDY)
 
 
 def _listed(numbers: set[int]) -> str:

@@ -66,7 +66,9 @@ class ConflictWords:
         if (model := model_for_label(match[1])) is None:
             return match[0]
         name = self._names.target((table_name(model), match[2], match[3]))
-        return f"{noun(model, match[1])} {f'“{name}”' if name else match[3]}"
+        words = f"{noun(model, match[1])} {f'“{name}”' if name else match[3]}"
+        starts_sentence = not (before := match.string[: match.start()]) or before.endswith(". ")
+        return capfirst(words) if starts_sentence else words
 
     def _lost_parent(self, clash: Clash, column: str, parent: str) -> str:
         key = {name: str(value) for name, value in clash.key.items()}

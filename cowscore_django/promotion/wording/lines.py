@@ -3,14 +3,11 @@
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from functools import cache
-
-from django.apps import apps
-from django.db.models import ManyToManyField
+from functools import lru_cache
 
 from cowscore_django.host.foreign_keys import Target
-from cowscore_django.host.links import readded_links
-from cowscore_django.host.models import Model, fields_by_column, model_for_table, model_of
+from cowscore_django.host.links import link_ends, readded_links
+from cowscore_django.host.models import Model, fields_by_column, fields_of, model_for_table, model_of
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import action_of, marked_deleted, soft_columns
 from cowscore_django.host.trees import tree_columns, tree_of
@@ -110,7 +107,7 @@ class NetEffect:
         return "\n".join([*map(str, self.lines(most)), *([f"Also {rest}"] if rest else [])])
 
     def _is_bookkeeping(self, table: Table, row: NetRow) -> bool:
-        if row.action == "insert" and model_of(table) in _relations() and marked_deleted(table, row.after):
+        if row.action == "insert" and _relation(table) and marked_deleted(table, row.after):
             return True  # a link that one save added, and the next soft-deleted
         trivial = action_of(table, row) == "update" and not self._edited(table, row) and not _moved(table, row)
         return trivial or not self._work.counts(row)
@@ -206,7 +203,7 @@ def _moved(table: Table, row: NetRow) -> bool:
 
 def _as_link(table: Table, row: NetRow) -> tuple[_Relation, Target] | None:
     """The field and the owner of a link that is added or removed. A link that is only edited has a line of its own."""
-    relation = _relations().get(model_of(table))
+    relation = _relation(table)
     if relation is None or action_of(table, row) == "update":
         return None
     references = table.column(relation.owner_column).references
@@ -215,16 +212,15 @@ def _as_link(table: Table, row: NetRow) -> tuple[_Relation, Target] | None:
     return (relation, (*references, owner)) if references and owner and not secret else None
 
 
-@cache
-def _relations() -> dict[Model | None, _Relation]:
-    """By the model of their links. If both ends declare the field, the first one owns it."""
-    found: dict[Model | None, _Relation] = {}
-    for model in apps.get_models():
-        for each in model._meta.local_many_to_many:
-            if isinstance(each, ManyToManyField) and (through := each.remote_field.through):
-                ends = each.m2m_column_name(), each.m2m_reverse_name()
-                found.setdefault(through, _Relation(str(each.verbose_name), model, *ends))
-    return found
+@lru_cache(maxsize=1024)
+def _relation(table: Table) -> _Relation | None:
+    """None unless the table holds the links of a ManyToManyField."""
+    end = next((end for end in link_ends(table) if end.declares), None)
+    owner = model_for_table((table.column(end.column).references or ("",))[0]) if end else None
+    if end is None or owner is None:
+        return None
+    name = str(getattr(fields_of(owner).get(end.name), "verbose_name", end.name))
+    return _Relation(name, owner, end.column, end.member_column)
 
 
 def _says(name: str, text: str) -> bool:
