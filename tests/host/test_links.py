@@ -2,7 +2,7 @@
 
 import pytest
 
-from cowscore_django.admin.review_sheet import ReviewSheet
+from cowscore_django.admin.review.sheet import ReviewSheet
 from cowscore_django.host.links import readded_positions
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Column, Table
@@ -39,9 +39,8 @@ def test_policies_see_a_new_link_beside_it(db):
 
 
 def test_the_review_page_lists_only_the_new_link(db):
-    [card] = ReviewSheet(finished(relabel(8))).lines
-    assert [row["action"] for row in card.rows] == ["insert"]
-    assert card.summary == "creates 1 tracker.Issue_labels row"
+    [(line, rows, _)] = ReviewSheet(finished(relabel(8))).net_effect(None)["lines"]
+    assert (line.parts, [row["action"] for row in rows]) == (["labels + old"], ["insert"])
 
 
 @pytest.mark.parametrize(
