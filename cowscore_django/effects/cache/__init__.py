@@ -45,7 +45,7 @@ def _guard_throttle(module: Any) -> None:
         return True if active.rerun else ask(*args, **kwargs)  # a re-run sends its requests without a pause
 
     divert(module.SimpleRateThrottle, "throttle_success", privately)
-    divert(module.SimpleRateThrottle, "allow_request", allow)
+    divert(module.SimpleRateThrottle, "throttle_failure", allow)
 
 
 def _call(
