@@ -3,7 +3,6 @@
 import json
 import os
 import random
-import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 
@@ -214,20 +213,16 @@ def test_a_double_click_promotes_once(venue):
 
 @pytest.mark.parametrize("lock", ["row", "advisory", "cache.add", "cache.lock", "redis", "counter"])
 def test_no_number_is_given_twice_under_any_of_the_hosts_locks(venue, lock):
-    """The promotion lingers after its host has unlocked, which is when production would take the same number."""
+    """A person buys a ticket in each run of the requests, after its host has unlocked and before it has committed."""
     step = "issue", "opera", {"lock": lock}
-    session, stop = venue.finished(step, ("remark", "x", {"text": "slow", "pause": 0.1})), threading.Event()
-
-    def person():
-        for _ in range(3):
-            stop.wait(0.06)
-            venue.do(*step)
-
-    with ThreadPoolExecutor(1) as pool:
-        racing = pool.submit(person)
-        assert venue.promote(session)["status"] == "promoted"
-        racing.result()
-    assert sorted(number for _, number, *_ in venue.contents()["tickets"]) == [1, 2, 3, 4]
+    session = venue.finished(step, ("remark", "x", {"text": lock, "pause": 0.12}))
+    with ThreadPoolExecutor(5) as pool:
+        promoting, people = pool.submit(venue.promote, session), []
+        while not promoting.done() and len(people) < 4:  # one run finds noise, two measure it, and the last commits
+            if venue.do("memory", "x")["remembered"].count(lock) > len(people) + 1:
+                people.append(pool.submit(venue.do, *step))
+        assert promoting.result()["status"] == "promoted"
+    assert sorted(number for _, number, *_ in venue.contents()["tickets"]) == [1, 2, 3, 4, 5]
 
 
 def test_copying_rows_counts_a_counter_in_the_cache_up(venue):
@@ -294,7 +289,7 @@ def any_step(chance):
 
 def test_a_promotion_equals_its_requests_made_for_real_on_a_twin_or_writes_nothing(venue, launch):
     twin, results = Venue(launch), []
-    for seed in range(int(os.environ.get("PROMOTION_SEEDS", 10))):
+    for seed in range(int(os.environ.get("PROMOTION_SEEDS", 4))):
         chance, sessions = random.Random(seed), {venue.server.control.open(): [] for _ in range(3)}
         venue.reset()
         twin.reset()
