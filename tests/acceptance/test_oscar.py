@@ -37,7 +37,9 @@ urlpatterns += [path("api/", include("oscarapi.urls")), path("", include(apps.ge
 """
 STOCK = """
 from oscar.test.factories import create_product
-create_product(title="Kettle", price=20, num_in_stock=50).product_class.__class__.objects.update(requires_shipping=False)
+kind = create_product(title="Kettle", price=20, num_in_stock=50).product_class
+kind.requires_shipping = False
+kind.save()
 """
 
 
