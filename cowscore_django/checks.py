@@ -71,6 +71,7 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "PRESET": (lambda value: value is None or value in PRESETS, f"None or one of: {', '.join(PRESETS)}"),
     "AUTO_PROMOTE": (_texts, "a list of agents' labels"),
     "PROMOTION_CHECKS": (_texts, "a list of dotted paths of functions"),
+    "RULES_OFF": (_texts, 'a list of the scorer\'s rules, such as ["same-step"]'),
     "COMPARATORS": _PATHS,
     "SCORERS": _PATHS,
     "WEIGHTS": (_dict_of(_number), 'a dict such as {"shop.Order": 10}'),

@@ -50,6 +50,7 @@ class Config:
     promotion_checks: Sequence[str] = ()
     rerun: bool = False
     recomputed: Selectors = field(default_factory=Selectors)
+    rules_off: Sequence[str] = ()
     comparators: Mapping[str, str] = field(default_factory=dict)
     scorers: Mapping[str, str] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)

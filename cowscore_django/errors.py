@@ -54,6 +54,14 @@ class Conflict(CowscoreError):
     code, status = "conflict", 409
 
 
+class Undecidable(Conflict):
+    """Production has moved so that no verdict would be true. The session becomes `conflicted`."""
+
+    def __init__(self, reason: str, *, met_outside: bool = False) -> None:
+        super().__init__(reason)
+        self.met_outside = met_outside  # someone else has done the task, so another trial would be no better
+
+
 class OverLimit(CowscoreError):
     code, status = "over_limit", 413
 

@@ -46,6 +46,8 @@ class Score(models.Model):
     # impact:    {"rows": int, "users": int, "weighted": float, "harm": float, "worst": [number]}, worst first
     diagnosis = models.JSONField(default=dict)
     custom = models.JSONField(default=dict)  # SCORERS: name to figure, or to None where the function failed
+    # The differences that did not count. Each has model, field, rule and evidence. NULL in an older score.
+    excused = models.JSONField(null=True)
     scored_at = models.DateTimeField(default=timezone.now)
 
     objects = PrimaryManager()
@@ -59,7 +61,7 @@ class Score(models.Model):
     def as_json(self) -> dict[str, Any]:
         names = [field.name for field in self._meta.fields if not field.is_relation and field.name != "scored_at"]
         reference = str(self.reference_id) if self.reference_id else None
-        return {name: getattr(self, name) for name in names} | {"reference": reference}
+        return {name: getattr(self, name) for name in names} | {"reference": reference, "excused": self.excused or []}
 
 
 class OperationScore(models.Model):
@@ -177,6 +179,7 @@ class Snapshot(models.Model):
     traits = models.JSONField(default=dict)  # table to `scoring.traits.Traits`: what its model says of its columns
     settings = models.JSONField(default=dict)  # the COWSCORE keys that a score depends on
     references = models.JSONField(null=True)  # pinned at the first scoring, if the task had none at opening
+    evidence = models.JSONField(null=True)  # what the real data and re-runs showed, if the journals were not enough
 
     objects = PrimaryManager()
 

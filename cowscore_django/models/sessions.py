@@ -72,6 +72,11 @@ class Session(models.Model):
         """What the agent was asked."""
         return self.prompt or self.frozen_task.get("prompt")
 
+    @property
+    def met_outside(self) -> bool:
+        """Whether it is `conflicted` because someone else did its task."""
+        return bool(self.findings.get("met_outside"))
+
     @cached_property
     def tables(self) -> dict[str, Table]:
         return {name: Table.from_json(table) for name, table in self.schema.items()}

@@ -12,7 +12,7 @@ from django.utils import timezone
 from cowscore_django import effects, suites
 from cowscore_django.conf import config
 from cowscore_django.context import current, outside, within
-from cowscore_django.errors import BadRequest, Busy, Conflict, Disabled, NotOpen, TaskError, UnknownSession
+from cowscore_django.errors import BadRequest, Busy, Conflict, Disabled, NotOpen, TaskError, Undecidable, UnknownSession
 from cowscore_django.isolation.contention import pool
 from cowscore_django.isolation.contention.retry import Retries
 from cowscore_django.journal import lease
@@ -149,6 +149,9 @@ def _look_inside(session: Session) -> Any:
                 return storage.observe(session)
         except TaskError as error:
             session.status, session.reason = Status.ERRORED, str(error)
+        except Undecidable as error:
+            session.status, session.reason = Status.CONFLICTED, str(error)
+            session.findings = {"met_outside": error.met_outside}
         return storage.observe(session)
 
     try:

@@ -88,3 +88,4 @@ class Goal:
     compare: Mapping[str, str] = field(default_factory=dict)  # selector to "text" or "unordered"
     answer: Answer | None = None
     references: tuple[PinnedReference, ...] = ()
+    excused: tuple[Mapping[str, str], ...] = ()  # by the expectations; each has model, field, rule and evidence

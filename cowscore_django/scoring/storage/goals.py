@@ -24,6 +24,7 @@ def goal(session: Session) -> Goal:
     return Goal(
         expectations=tuple(_expectation(found) for found in findings.get("expectations", ())),
         allow=tuple(_allowance(found) for found in findings.get("allow", ())),
+        excused=tuple(findings.get("excused", ())),
         ignore=tuple(frozen.get("ignore", ())),
         compare=frozen.get("compare", {}),
         answer=None if unasked else answers.check(frozen["answer"], session.answer),

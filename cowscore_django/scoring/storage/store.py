@@ -16,7 +16,7 @@ from cowscore_django import suites
 from cowscore_django.context import outside
 from cowscore_django.database import queries
 from cowscore_django.effects import uncontained
-from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError, UnknownSession
+from cowscore_django.errors import BadRequest, CowscoreError, NotOpen, TaskError, Undecidable, UnknownSession
 from cowscore_django.models import ComparedRow, Effect, Operation, OperationScore, Score, Session, Snapshot
 from cowscore_django.models.ids import SessionRef, session_id_of
 from cowscore_django.protocols.failures import failures
@@ -70,6 +70,12 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
         assessment = assess(session, _goal(session, snapshot), snapshot)
         rows = list(assessment.result.rows())
     except DatabaseError:  # not this session's fault, so it stays unscored and can be tried again
+        raise
+    except Undecidable as error:
+        values = {"status": Status.CONFLICTED, "reason": str(error)}
+        findings = session.findings | {"met_outside": error.met_outside}
+        if Session.objects.filter(pk=session.pk, status__in=_UNDECIDED, score=None).update(**values, findings=findings):
+            session.status, session.reason, session.findings = Status.CONFLICTED, str(error), findings
         raise
     except Exception as error:
         reason = str(error)
