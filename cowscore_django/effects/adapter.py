@@ -40,6 +40,10 @@ class Adapter:
         """Why releasing this now would destroy something of production's. A sentence refuses the promotion."""
         return None
 
+    def content(self, payload: bytes) -> dict[str, Any] | None:
+        """All that would go out, as JSON, for a re-run to compare. It is never shown. None compares the detail."""
+        return None
+
     def after_view(self) -> None:
         """Called inside each operation, once its view and its background tasks have run."""
 

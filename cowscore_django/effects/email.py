@@ -13,7 +13,7 @@ from django.utils.module_loading import import_string
 from cowscore_django.context import Active, current
 from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.gate import call_claimed
-from cowscore_django.effects.record import HELD, PICKLE, class_path, record
+from cowscore_django.effects.record import HELD, PICKLE, class_path, record, text_or_hash
 from cowscore_django.hooks import Function, divert, divert_family, on_import, patch
 
 _SMTP_OPTIONS = ("host", "port", "username", "password", "use_tls", "use_ssl", "timeout", "ssl_keyfile", "ssl_certfile")
@@ -30,6 +30,20 @@ class EmailAdapter(Adapter):
         divert_family(BaseEmailBackend, {"open": _skip, "close": _skip, "send_messages": _hold})
         patch(BaseEmailBackend, "__new__", _note_arguments)
         on_import("smtplib", _guard_smtplib)
+
+    def content(self, payload: bytes) -> dict[str, Any]:
+        message = pickle.loads(pickle.loads(payload)["message"])
+        files = [
+            [part[0], text_or_hash(part[1])] if isinstance(part, tuple) else [part.get_filename(), part.get_payload()]
+            for part in message.attachments
+        ]
+        return {
+            **{name: sorted(map(str, getattr(message, name))) for name in ("to", "cc", "bcc", "reply_to")},
+            **{name: str(getattr(message, name)) for name in ("from_email", "subject", "body")},
+            "headers": {name: str(value) for name, value in message.extra_headers.items()},
+            "alternatives": [_text(content) for content, _ in getattr(message, "alternatives", ())],
+            "attachments": [[str(name), str(content)] for name, content in files],
+        }
 
     def release(self, payload: bytes) -> None:
         kept = pickle.loads(payload)

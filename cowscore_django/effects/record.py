@@ -1,8 +1,9 @@
 """Write an effect into the operation in progress."""
 
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from contextvars import ContextVar
+from hashlib import sha256
 from itertools import islice
 from typing import Any, cast
 
@@ -17,6 +18,7 @@ PICKLE = 5  # a fixed protocol: another process, on another Python, may read the
 
 _LONGEST_TEXT = 4000
 _MOST_ITEMS = 100
+_LONGEST_COMPARED = 2**20
 _HELD_SCALE = 50  # what is held may be this much longer, since a reviewer approves it by what is shown
 _private: ContextVar[bool] = ContextVar("cowscore_private_writes", default=False)
 
@@ -74,3 +76,11 @@ def _brief(value: Any, masker: Masker, scale: int = 1) -> Any:
 
 def class_path(instance: object) -> str:
     return f"{type(instance).__module__}.{type(instance).__qualname__}"
+
+
+def text_or_hash(data: bytes | str | None) -> str | None:
+    """For `Adapter.content`. Text can be compared word by word, so that a time in it is no difference."""
+    if isinstance(data, bytes) and len(data) <= _LONGEST_COMPARED:
+        with suppress(UnicodeDecodeError):
+            return data.decode()
+    return sha256(data).hexdigest() if isinstance(data, bytes) else data

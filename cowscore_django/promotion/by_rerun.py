@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from copy import copy
 from dataclasses import replace
 
-from cowscore_django.effects.cache.releasing import claim_numbers
+from cowscore_django.effects.cache.releasing import claim, drawn_numbers
 from cowscore_django.models import AuditEntry, Effect
 from cowscore_django.promotion import audit, rerun_effects, rerun_report, steps
 from cowscore_django.promotion.plan import Plan
@@ -17,8 +17,9 @@ from cowscore_django.promotion.steps import Order
 from cowscore_django.promotion.unique import UniqueCheck
 from cowscore_django.promotion.work import Work, WorkStep
 from cowscore_django.reruns import seals
-from cowscore_django.reruns.comparison import Comparison, compare
-from cowscore_django.reruns.noise import Noise
+from cowscore_django.reruns.comparison import compare
+from cowscore_django.reruns.differences import Comparison
+from cowscore_django.reruns.measuring import NoiseMap
 from cowscore_django.reruns.outcome import Outcome
 from cowscore_django.reruns.script import HostRefuses, Script, Step
 from cowscore_django.reruns.transaction import Answer, Lost, Transaction, transaction
@@ -36,7 +37,7 @@ class Rerunner:
 
     def __init__(self, work: Work, order: Order) -> None:
         self.work, self.order = work, order
-        self._noise: Noise | None = None
+        self._noise: NoiseMap | None = None
         self._noise_of: list[int] = []
         self._silences = self._twins = 0
 
@@ -54,7 +55,9 @@ class Rerunner:
                 return self._run(script, chosen, promotion)
             except _NeedsNoise:
                 with self._transaction(one_snapshot=True) as measuring:
-                    self._noise = script.noise(measuring)
+                    _, self._noise = script.noise(
+                        measuring, lambda again, noise: not compare(script.approved, again, noise).differences
+                    )
             return self._run(script, chosen, promotion)
         except HostRefuses as refusal:
             refuse(promotion, [rerun_report.refusal(refusal.answer)])
@@ -76,7 +79,7 @@ class Rerunner:
                 steps.take_turn(self.work, lock=True)  # a preview too, since it uses the same keys
             outcome, answers = script.run(opened)
             with opened.own_queries():
-                comparison = compare(script.approved, outcome, self._noise or Noise())
+                comparison = compare(script.approved, outcome, self._noise or {})
                 if comparison.differences and self._noise is None:
                     raise _NeedsNoise
                 work, done = self._as_work(outcome, answers)
@@ -85,14 +88,14 @@ class Rerunner:
                 last = self._require_fit(RerunChecks(self.work, chosen, done, plan, comparison), promotion)
                 if self.order.dry_run:
                     return promotion
-                if not claim_numbers(opened.rerun.effects, lambda number: _is_written(plan, number)):
-                    raise GiveWay("Production kept drawing the numbers that it needs from a counter in the cache.")
+                if drawn := drawn_numbers(opened.rerun.effects, lambda number: _is_written(plan, number)):
+                    _check_under_lock(last)  # first, since a counter cannot be rolled back
+                    if not claim(drawn):
+                        raise GiveWay("Production kept drawing the numbers that it needs from a counter in the cache.")
                 self._keep(script, work, done, promotion, comparison, answers)
                 rerun_effects.store(self.work, {answer.draft.number: answer.draft.effects for answer in answers})
                 steps.mark_promoted(self.work, [step.number for step in done], promotion)
-                last.lock_tables()  # last, because it blocks even readers
-                if any(last.conflicts()):
-                    raise GiveWay(_TWINS)
+                _check_under_lock(last)  # last, because it blocks even readers
             opened.commit()
         return promotion
 
@@ -156,6 +159,12 @@ class Rerunner:
                 [c.table.name, c.row.key, c.column, c.approved, c.now] for c in comparison.drifted
             ]
             seals.replace(operation, recording)
+
+
+def _check_under_lock(check: UniqueCheck) -> None:
+    check.lock_tables()
+    if any(check.conflicts()):
+        raise GiveWay(_TWINS)
 
 
 def _is_written(plan: Plan, number: str) -> bool:

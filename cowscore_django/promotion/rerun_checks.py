@@ -14,7 +14,7 @@ from cowscore_django.promotion.plan import Plan
 from cowscore_django.promotion.results import Clash, Promotion
 from cowscore_django.promotion.trees import LastCheck, tree_checks
 from cowscore_django.promotion.work import Work, WorkStep
-from cowscore_django.reruns.comparison import Comparison, RowDifference, ValueChange
+from cowscore_django.reruns.differences import Comparison, RowDifference, ValueChange
 from cowscore_django.rows.net import identity
 
 

@@ -14,7 +14,7 @@ from cowscore_django.models import Operation
 from cowscore_django.promotion.quoting import quoted
 from cowscore_django.promotion.results import Clash
 from cowscore_django.protocols.messages import leaves
-from cowscore_django.reruns.comparison import Comparison, EffectDifference, RowDifference, ValueChange
+from cowscore_django.reruns.differences import Comparison, EffectDifference, RowDifference, ValueChange
 from cowscore_django.reruns.recorder import exchange_of
 from cowscore_django.reruns.transaction import Answer
 from cowscore_django.rows.net import NetRow
@@ -91,8 +91,8 @@ def _values(table: Table, row: NetRow | None) -> dict[str, Any] | None:
 def _effect(difference: EffectDifference) -> Clash:
     (number, kind, _), old, new = difference.slot, difference.approved, difference.now
     if old and new:
-        fields = ", ".join(name for name in old | new if old.get(name) != new.get(name) and name != "summary")
-        detail = f"The {kind} “{old['summary']}” would now differ in: {fields or 'summary'}."
+        fields = ", ".join(difference.parts)
+        detail = f"The {kind} “{old['summary']}” would now differ in: {fields or 'its state'}."
     elif new:
         state = "" if new["state"] == "held" else f" ({new['state']})"
         detail = f"There would now be one more {kind}: “{new['summary']}”{state}."

@@ -1,104 +1,45 @@
 """How a re-run's outcome differs from the recorded one."""
 
-import json
+import re
 from collections.abc import Hashable
-from dataclasses import dataclass, field, replace
-from hashlib import sha256
+from dataclasses import replace
 from typing import Any
 
+from django.db.models import FileField
+from django.utils import timezone
+
 from cowscore_django.conf import config
+from cowscore_django.equality.clocks import Clocks
+from cowscore_django.equality.noise import Noise
+from cowscore_django.equality.variations import Variation, differ_only_by, patch_of, value_at, words
 from cowscore_django.host.conventions import BOOKKEEPING
-from cowscore_django.host.models import stamp_columns
+from cowscore_django.host.models import fields_by_column, model_of, stamp_columns
 from cowscore_django.host.secrets import secret_columns
 from cowscore_django.host.soft_deletes import is_soft_delete
 from cowscore_django.host.stored_values import same_to_host
 from cowscore_django.host.trees import tree_columns
 from cowscore_django.live.drift import incidental_columns
-from cowscore_django.reruns.noise import Noise
+from cowscore_django.reruns.differences import Comparison, EffectDifference, RowDifference, ValueChange
+from cowscore_django.reruns.measuring import NoiseMap
 from cowscore_django.reruns.outcome import Outcome
-from cowscore_django.reruns.pairing import EffectSlot, comparable, effect_slots, is_bookkeeping, new_keys, row_slots
-from cowscore_django.reruns.values import Clocks, Variation, differ_only_by, is_now, variations
+from cowscore_django.reruns.pairing import comparable, effect_slots, is_bookkeeping, new_keys, row_slots
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import NetRow, identity
 from cowscore_django.rows.tables import Table
 
-
-@dataclass(frozen=True)
-class ValueChange:
-    """One column of one row, in the journal's text. Nothing here is masked."""
-
-    table: Table
-    row: NetRow
-    operations: tuple[int, ...]
-    column: str
-    before: str | None  # as the session saw it; or production's, if the session never saw it
-    approved: str | None
-    now: str | None  # the re-run's value; among `overwritten`, the value of production's that it replaces
+_VERSION = re.compile(r"version|revision|etag|nonce|digest|hash|checksum")
+_ADDRESSES = ("to", "cc", "bcc", "from_email")  # of an effect: no recomputed number excuses a change in these
 
 
-@dataclass(frozen=True)
-class RowDifference:
-    """A row that only one outcome has, or that one deletes and the other edits."""
-
-    table: Table
-    operations: tuple[int, ...]
-    approved: NetRow | None
-    now: NetRow | None
-
-
-@dataclass(frozen=True)
-class EffectDifference:
-    slot: EffectSlot
-    approved: dict[str, Any] | None
-    now: dict[str, Any] | None
-
-
-@dataclass
-class Comparison:
-    differences: list[ValueChange | RowDifference | EffectDifference] = field(default_factory=list)
-    overwritten: list[ValueChange] = field(default_factory=list)  # values that production has changed since
-    replaced: list[ValueChange] = field(default_factory=list)  # the same, in ignored and RECOMPUTED columns
-    recomputed: list[ValueChange] = field(default_factory=list)
-    drifted: list[ValueChange] = field(default_factory=list)  # every value that came out otherwise, for any reason
-    rekeyed: list[ValueChange] = field(default_factory=list)  # new rows that could not keep their keys
-    marks: list[Any] = field(default_factory=list, repr=False)  # what the digest is made of
-
-    def digest(self, *subject: object) -> str:
-        """The same for any run that differs in the same way, apart from noise and RECOMPUTED fields."""
-        marks = sorted(json.dumps(mark, default=str, sort_keys=True) for mark in self.marks)
-        return sha256(json.dumps([subject, marks], default=str).encode()).hexdigest()[:16]
-
-
-def measure_noise(approved: Outcome, first: Outcome, second: Outcome) -> Noise:
-    """From two runs on the same data."""
-    noise, clocks, keys = Noise(), _clocks(first, second), new_keys(approved)
-    others = row_slots(second, keys)
-    for slot, row in row_slots(first, keys).items():
-        table, other = first.tables[row.table], others.get(slot)
-        for name in row.after.keys() & other.after.keys() if other and not is_bookkeeping(table) else ():
-            assert other
-            if row.after[name] != other.after[name]:
-                one, two = (comparable(table, name, each.after[name]) for each in (row, other))
-                noise.learn((slot, name), one, two, clocks)
-    other_effects = effect_slots(second)
-    for place, effect in effect_slots(first).items():
-        noise.learn(place, effect, other_effects.get(place, effect), clocks)
-    return noise
-
-
-def compare(approved: Outcome, rerun: Outcome, noise: Noise) -> Comparison:
+def compare(approved: Outcome, rerun: Outcome, noise: NoiseMap) -> Comparison:
     return _Comparer(approved, rerun, noise).compare()
 
 
-def _clocks(one: Outcome, other: Outcome) -> Clocks:
-    return Clocks([(a.span, b.span) for a, b in zip(one.steps, other.steps, strict=True) if a.changes or a.effects])
-
-
 class _Comparer:
-    def __init__(self, approved: Outcome, rerun: Outcome, noise: Noise) -> None:
+    def __init__(self, approved: Outcome, rerun: Outcome, noise: NoiseMap) -> None:
         self.approved, self.rerun, self.noise = approved, rerun, noise
         self.tables = approved.tables | rerun.tables
-        self.clocks = _clocks(approved, rerun)
+        self.clocks = Clocks(approved.clock, rerun.clock)
         self.found = Comparison()
         self._moved: dict[tuple[str, str, str | None], str | None] = {}  # the new key, by table, column and old key
         self._columns: dict[str, tuple[frozenset[str], frozenset[str]]] = {}
@@ -139,8 +80,13 @@ class _Comparer:
         elif new or not self._is_done_anyway(table, row, standing):
             self.found.differences.append(RowDifference(table, self._writers(old, new), old, new))
             skipped = frozenset[str]().union(*self._kinds(table))
-            values = {n: self._steady((slot, n), (), comparable(table, n, t)) for n, t in _after(new, skipped).items()}
-            self.found.marks.append([slot, new and new.action, values])
+            values = {
+                name: text for name, text in ((new.after or new.before) if new else {}).items() if name not in skipped
+            }
+            steady = {
+                n: self._noise((slot, n)).steady(comparable(table, n, t), self.rerun.clock) for n, t in values.items()
+            }
+            self.found.marks.append([slot, new and new.action, steady])
 
     def _is_done_anyway(self, table: Table, row: NetRow, standing: Values | None) -> bool:
         """For a row that only the session wrote."""
@@ -184,69 +130,94 @@ class _Comparer:
                 continue
             elif name in table.key and table.column(name).default and approved != now:
                 self.found.rekeyed += [] if row.derived else [change]
-            elif varying := self._unexplained(slot, change, approved, is_written=name in again):
-                self.found.differences.append(change)
-                self.found.marks += [[slot, name, p, self._steady((slot, name), p, value)] for p, _, value in varying]
+            elif varying := self._unexplained(slot, change, approved, theirs.get(name), is_written=name in again):
+                if replaces and self._loses(change, theirs.get(name)):
+                    self.found.overwritten.append(replace(change, now=theirs.get(name)))
+                else:
+                    self.found.differences.append(change)
+                    sides = (comparable(table, name, text) for text in (approved, now))
+                    self._mark((slot, name), varying, *sides)
             elif replaces and self._overwrites(change, theirs.get(name)):
                 self.found.overwritten.append(replace(change, now=theirs.get(name)))
 
     def _unexplained(
-        self, slot: Hashable, change: ValueChange, approved: str | None, is_written: bool
+        self, slot: Hashable, change: ValueChange, approved: str | None, production: str | None, is_written: bool
     ) -> list[Variation]:
         table, name = change.table, change.column
-        if approved == change.now:
+        if approved == change.now or self._same_keys_edited(change, production):
             return []
         one, other = comparable(table, name, approved), comparable(table, name, change.now)
         if not is_written and other is not None and self._is_stamp(change):
             return []  # production did the same first, and its stamp stays
-        return [
-            (path, a, b)
-            for path, a, b in variations(one, other)
-            if not (self.clocks.agree(a, b) or self.noise.explains((slot, name), path, a, b))
-        ]
+        return self._noise((slot, name)).unexplained(one, other, self.clocks)
+
+    def _same_keys_edited(self, change: ValueChange, production: str | None) -> bool:
+        """Whether the re-run makes the approved edit to a JSON object, in which production has changed other keys."""
+        texts = change.before, change.approved, production, change.now
+        before, approved, theirs, now = values = [comparable(change.table, change.column, text) for text in texts]
+        if not all(isinstance(value, dict) for value in values):
+            return False
+        patch = patch_of(before, approved)
+        return patch == patch_of(theirs, now) and all(value_at(before, key) == value_at(theirs, key) for key in patch)
+
+    def _loses(self, change: ValueChange, production: str | None) -> bool:
+        """Whether another outcome also throws away production's value, rather than building on it as a count does."""
+        table, name = change.table, change.column
+        if same_to_host(table, name, change.before, production) or self._is_stamp(change):
+            return False
+        counts = table.column(name).kind in ("int", "decimal", "float") and not table.column(name).references
+        return not (
+            counts or table.column(name).kind in ("json", "array") or (production or "\0") in (change.now or "")
+        )
 
     def _overwrites(self, change: ValueChange, production: str | None) -> bool:
-        """Whether the re-run replaces a value that someone has set since, and that is more than a stamp."""
+        """Whether the approved outcome replaces a value that someone has set since, and that is more than a stamp."""
         table, name = change.table, change.column
-        if same_to_host(table, name, change.before, production):
+        if same_to_host(table, name, change.before, production) or self._same_keys_edited(change, production):
             return False
-        one, other = (comparable(table, name, text) for text in (change.approved, change.now))
-        is_random = one != other and not self.clocks.agree(one, other)  # a row's version, say
-        return not self._is_stamp(change) and (not is_random or name in secret_columns(table))
+        if self._is_stamp(change):  # unless production's is a plan, such as a date to publish on
+            return any(time > timezone.now() for time in self.rerun.clock.moments(comparable(table, name, production)))
+        field = fields_by_column(model_of(table)).get(name)
+        is_version = _VERSION.search(name) or (field and not field.editable and not isinstance(field, FileField))
+        return not (is_version and change.approved != change.now and name not in secret_columns(table))
 
     def _is_stamp(self, change: ValueChange) -> bool:
         value = comparable(change.table, change.column, change.approved)
-        return change.column in stamp_columns(change.table) or is_now(value, [s.span for s in self.approved.steps])
+        return change.column in stamp_columns(change.table) or self.approved.clock.is_now(value)
 
     def _effects(self) -> None:
-        """A mail may quote a recomputed number or the time of day, and still be the mail that was approved."""
-        old, new = effect_slots(self.approved), effect_slots(self.rerun)
-        pairs: set[tuple[str, str]] | None = None
+        """A mail may quote a recomputed number, and still be the mail that was approved."""
+        old, new, pairs = effect_slots(self.approved), effect_slots(self.rerun), self._excused_words()
         for slot in old | new:
+            one, other = (side[slot].content if slot in side else None for side in (old, new))
             varying = [
                 (path, a, b)
-                for path, a, b in variations(old.get(slot), new.get(slot))
-                if not (self.clocks.agree(a, b) or self.noise.explains(slot, path, a, b))
+                for path, a, b in self._noise(slot).unexplained(one, other, self.clocks)
+                if not path or path[0] in _ADDRESSES or not differ_only_by(a, b, pairs)
             ]
             if varying:
-                pairs = self._excused_words() if pairs is None else pairs
-                varying = [(path, a, b) for path, a, b in varying if not differ_only_by(a, b, pairs)]
-            if varying:
-                self.found.differences.append(EffectDifference(slot, old.get(slot), new.get(slot)))
-                self.found.marks += [[slot, path, self._steady(slot, path, value)] for path, _, value in varying]
+                shown = [side[slot].shown if slot in side else None for side in (old, new)]
+                parts = tuple(dict.fromkeys(str(path[0]) for path, _, _ in varying if path))
+                self.found.differences.append(EffectDifference(slot, shown[0], shown[1], parts))
+                self._mark(slot, varying, one, other)
 
     def _excused_words(self) -> set[tuple[str, str]]:
         listed = {id(change) for change in self.found.differences}
-        return self.clocks.words | {
+        return {
             (str(comparable(c.table, c.column, c.approved)), str(comparable(c.table, c.column, c.now)))
             for c in self.found.drifted
             if id(c) not in listed and c.approved and c.now
         }
 
-    def _steady(self, place: Hashable, path: tuple[Any, ...], value: Any) -> Any:
-        if is_now(value, [step.span for step in self.rerun.steps]):
-            return "now"
-        return self.noise.steady(place, path, value, self.rerun.steps[0].span.started)
+    def _noise(self, place: Hashable) -> Noise:
+        return self.noise.get(place) or Noise()
+
+    def _mark(self, place: Hashable, varying: list[Variation], approved: Any, now: Any) -> None:
+        if sorted(words(approved)) == sorted(words(now)):  # each process goes through a set in another order
+            self.found.marks.append([place, "in another order"])
+        else:
+            noise = self._noise(place)
+            self.found.marks += [[place, path, noise.steady(new, self.rerun.clock, path)] for path, _, new in varying]
 
 
 def _written(table: Table, row: NetRow | None) -> Values:
@@ -254,7 +225,3 @@ def _written(table: Table, row: NetRow | None) -> Values:
     if row is None or row.action == "insert":
         return row.after if row else {}
     return {name: text for name, text in row.after.items() if not same_to_host(table, name, row.before.get(name), text)}
-
-
-def _after(row: NetRow | None, skipped: frozenset[str]) -> Values:
-    return {name: text for name, text in row.after.items() if name not in skipped} if row else {}

@@ -25,6 +25,7 @@ from cowscore_django.rows.tables import Table
 _SHORTEST = 6
 _SHORTEST_TOKEN = 20  # when its name does not say that it is one
 _CODE = re.compile(r"(?=.*(\d|[a-z][A-Z]|[A-Z]{4}))[\w.:+=/-]+")
+_NAMES_A_ROW = re.compile(r"slug|code|key|token|ref|(^|_)id$")
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 
 
@@ -33,7 +34,7 @@ def issued_by(response: HttpResponseBase, draft: Draft) -> dict[str, str]:
     cookies = {
         f"cookie {name}": morsel.coded_value
         for name, morsel in response.cookies.items()
-        if morsel.value and name != settings.CSRF_COOKIE_NAME  # the agent's own is as good as ever
+        if morsel.value and name not in (settings.CSRF_COOKIE_NAME, "messages")  # no later request depends on these
     }
     headers = {
         f"header {name}": value for name, value in response.items() if is_secret_value(name, value) and _is_code(value)
@@ -56,6 +57,10 @@ def _is_code(text: str) -> bool:
     return len(text) >= _SHORTEST and bool(_CODE.fullmatch(text)) and not _DATE.match(text)
 
 
+def _is_slug(text: str) -> bool:
+    return len(text) >= _SHORTEST and bool(re.fullmatch(r"[\w.-]+", text))
+
+
 def made_up_in_rows(then: list[RowChange], now: list[RowChange], tables: Mapping[str, Table]) -> dict[str, str]:
     """The codes in an operation's new rows that came out differently, old to new."""
     found = {}
@@ -64,8 +69,9 @@ def made_up_in_rows(then: list[RowChange], now: list[RowChange], tables: Mapping
         known = {text for row in new for text in row.values()}
         columns = [c.name for c in tables[name].columns if c.kind in ("text", "uuid") and not c.references]
         for before, after in zip(old, new, strict=False):
-            for was, is_now in ((before.get(column), after.get(column)) for column in columns):
-                if was and is_now and was not in known and _is_code(was) and _is_code(is_now):
+            for column, was, is_now in ((column, before.get(column), after.get(column)) for column in columns):
+                is_code = _is_slug if _NAMES_A_ROW.search(column) else _is_code
+                if was and is_now and was not in known and is_code(was) and is_code(is_now):
                     found[was] = is_now
     return found
 

@@ -1,10 +1,12 @@
 """What a series of requests did, in the session or in a re-run."""
 
 from dataclasses import dataclass, field
-from datetime import datetime
 from functools import cached_property
 from typing import Any, Protocol
 
+from django.utils.timezone import get_default_timezone
+
+from cowscore_django.equality.clocks import RunClock, Span
 from cowscore_django.host.links import readded_links
 from cowscore_django.rows.changes import RowChange, Values
 from cowscore_django.rows.net import Identity, Net, NetRow
@@ -18,15 +20,7 @@ class AnyEffect(Protocol):
     state: Any
     summary: Any
     detail: Any
-
-
-@dataclass(frozen=True)
-class Span:
-    """When a request ran. `earliest` allows for SQL's now(), which is the time at which the transaction began."""
-
-    earliest: datetime
-    started: datetime
-    finished: datetime
+    payload: Any
 
 
 @dataclass
@@ -45,6 +39,10 @@ class Outcome:
     tables: dict[str, Table]
     # How the rows that only the recorded outcome wrote stand after this one. None if there is no such row.
     standing: dict[Identity, Values | None] = field(default_factory=dict)
+
+    @cached_property
+    def clock(self) -> RunClock:
+        return RunClock([step.span for step in self.steps], get_default_timezone())
 
     @cached_property
     def rows(self) -> dict[NetRow, tuple[int, ...]]:

@@ -2,9 +2,11 @@
 
 from collections import Counter
 from collections.abc import Collection, Hashable
+from dataclasses import dataclass, field
 from typing import Any
 
 from cowscore_django.conf import config
+from cowscore_django.effects.registry import for_payload
 from cowscore_django.host.conventions import BOOKKEEPING
 from cowscore_django.host.links import identifying_columns
 from cowscore_django.host.soft_deletes import marked_deleted
@@ -12,7 +14,7 @@ from cowscore_django.host.stored_values import as_host_reads
 from cowscore_django.live import rows as live
 from cowscore_django.live.drift import current_rows
 from cowscore_django.redaction import Masker
-from cowscore_django.reruns.outcome import Outcome
+from cowscore_django.reruns.outcome import AnyEffect, Outcome
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.net import Identity, NetRow, identity
 from cowscore_django.rows.tables import Table
@@ -24,6 +26,12 @@ EffectSlot = tuple[int, str, int]  # the operation's number, the kind, and which
 _UNCOMPARED_KINDS = ("cache", "redis")
 _COMPARED_STATES = ("held", "blocked", "failed")
 _UNCOMPARED_DETAIL = ("origin", "caller", "remedy", "reason", "retry", "size")
+
+
+@dataclass(frozen=True)
+class EffectView:
+    shown: dict[str, Any]  # masked
+    content: dict[str, Any] = field(repr=False)  # all that would go out, secrets included
 
 
 def is_bookkeeping(table: Table) -> bool:
@@ -46,7 +54,7 @@ def row_slots(outcome: Outcome, shared_keys: Collection[Identity]) -> dict[Hasha
     return slots
 
 
-def effect_slots(outcome: Outcome) -> dict[EffectSlot, dict[str, Any]]:
+def effect_slots(outcome: Outcome) -> dict[EffectSlot, EffectView]:
     slots, masker = {}, Masker()
     for step in outcome.steps:
         seen = Counter[str]()
@@ -55,9 +63,16 @@ def effect_slots(outcome: Outcome) -> dict[EffectSlot, dict[str, Any]]:
             detail = {name: value for name, value in effect.detail.items() if name not in _UNCOMPARED_DETAIL}
             detail |= {"to": _sorted(detail["to"])} if "to" in detail else {}
             shown = {"summary": effect.summary, **masker.data(detail), "state": effect.state}
-            slots[step.number, effect.kind, seen[effect.kind]] = shown
+            slots[step.number, effect.kind, seen[effect.kind]] = EffectView(shown, _content(effect) or shown)
             seen[effect.kind] += 1
     return slots
+
+
+def _content(effect: AnyEffect) -> dict[str, Any] | None:
+    if effect.state != "held" or effect.payload is None:
+        return None
+    adapter, payload = for_payload(effect.kind, bytes(effect.payload))
+    return adapter.content(payload)
 
 
 def _sorted(recipients: Any) -> list[str]:

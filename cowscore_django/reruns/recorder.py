@@ -18,7 +18,7 @@ def serve_and_record(active: Active, kept: BufferedRequest, get_response: servin
     draft, recording = active.draft, Recording.of(kept.rewound(), b"")  # before the host's middleware edits it
     recording.draws = active.state(keys.Draws).made
     response = serving.serve(active, kept, get_response)
-    recording.issued = issued_by(response, draft)
+    recording.issued, recording.forbidden = issued_by(response, draft), response.status_code == 403
 
     def seal() -> bytes | None:
         exchange = exchange_of(draft)

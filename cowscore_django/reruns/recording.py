@@ -28,6 +28,7 @@ class Recording:
     issued: dict[str, str] = field(default_factory=dict)  # cookies and tokens in the response, by their place in it
     draws: dict[str, list[str]] = field(default_factory=dict)  # what each field's random default gave, in order
     locks: list[str] = field(default_factory=list)  # the cache keys that served as locks
+    forbidden: bool = False  # it was answered with 403
     # Once it is promoted, for later steps: the values that were made up afresh, and the columns that came out so.
     replaced: dict[str, str] = field(default_factory=dict)
     promoted_values: list[list[Any]] = field(default_factory=list)
@@ -56,8 +57,8 @@ class Recording:
         meta = self.meta | {"CONTENT_LENGTH": str(len(self.body))}
         request = self._asgi_request(meta) if self.asgi else self._wsgi_request(meta)
         request.path, request.path_info = self.root + self.path_info, self.path_info
-        # It passed the check when it was recorded. Its token may belong to a login that has since been made afresh.
-        vars(request)["_dont_enforce_csrf_checks"] = True
+        # Unless it failed the check when it was recorded. Its token may belong to a login that has been made afresh.
+        vars(request)["_dont_enforce_csrf_checks"] = not self.forbidden
         return request
 
     def _wsgi_request(self, meta: dict[str, str]) -> HttpRequest:

@@ -1,19 +1,20 @@
 """A session's chosen requests, with the reads and logins that they need, ready to be sent again."""
 
-from collections.abc import Collection, Mapping, Sequence
+import time
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass, replace
 from datetime import timedelta
 
 from cowscore_django.apply.replay import without
 from cowscore_django.conf import config
+from cowscore_django.equality.clocks import Span
 from cowscore_django.host.conventions import BOOKKEEPING
-from cowscore_django.live.drift import incidental_columns
+from cowscore_django.host.models import stamp_columns
 from cowscore_django.models import Effect, Operation, Session
 from cowscore_django.reruns import seals
-from cowscore_django.reruns.comparison import measure_noise
-from cowscore_django.reruns.noise import Noise
-from cowscore_django.reruns.outcome import Done, Outcome, Span
-from cowscore_django.reruns.pairing import look_up_untouched
+from cowscore_django.reruns.measuring import NoiseMap, measure
+from cowscore_django.reruns.outcome import Done, Outcome
+from cowscore_django.reruns.pairing import look_up_untouched, new_keys
 from cowscore_django.reruns.recorder import exchange_of
 from cowscore_django.reruns.recording import Recording
 from cowscore_django.reruns.transaction import Answer, Request, Transaction
@@ -61,16 +62,23 @@ class Script:
     def _prepares(self, step: Step) -> bool:
         """Whether it is a read or a login: later requests may need it, and it does nothing that needs approval."""
         operation, exchange = step.operation, step.operation.as_exchange()
-        issues = bool(self.recordings[operation.number].issued)
-        if operation.decision or exchange.failed or (operation.promoted_at and not issues):
+        issued = self.recordings[operation.number].issued
+        if operation.decision or exchange.failed:
+            return False
+        # What a promoted request left in a cookie or the session store is carried forward. A token may have expired.
+        if operation.promoted_at and all(place.startswith("cookie ") for place in issued):
             return False
         if any(effect.kind != "cache" and effect.state in ("held", "released") for effect in step.effects):
             return False
-        harmless = config().unscored | BOOKKEEPING if exchange.is_read or issues else BOOKKEEPING
+        logs = exchange.is_safe or (issued and not operation.promoted_at)  # so an ignored row is not its purpose
         for change in step.changes:
             table = self.session.tables[change.table]
-            stamps = incidental_columns(table, harmless) if exchange.is_read or issues else frozenset()
-            if not (harmless.covers(table, change) or (change.action == "update" and stamps.issuperset(change.after))):
+            stamps = config().unscored.columns(table) if exchange.is_safe else frozenset()
+            stamps |= stamp_columns(table) if logs else frozenset()
+            only_stamps = change.action == "update" and logs and stamps.issuperset(change.after)
+            if operation.promoted_at and BOOKKEEPING.table(table):
+                return False
+            if not (BOOKKEEPING.covers(table, change) or only_stamps or (logs and config().unscored.table(table))):
                 return False
         return True
 
@@ -121,12 +129,26 @@ class Script:
             look_up_untouched(self.approved, outcome)
         return outcome, answers
 
-    def noise(self, transaction: Transaction) -> Noise:
-        """Run it twice. The transaction must have one snapshot, or production's changes would pass for noise."""
+    def noise(
+        self, transaction: Transaction, suffices: Callable[[Outcome, NoiseMap], bool]
+    ) -> tuple[Outcome, NoiseMap]:
+        """
+        Run it twice, and leave nothing. The transaction must have one snapshot, or production's changes would pass for
+        noise. A signed value changes only once a second, so unless the noise `suffices`, it runs again a second later.
+        """
+        noise: NoiseMap = {}
         with transaction.undone():
             first, _ = self.run(transaction)
-        second, _ = self.run(transaction)
-        return measure_noise(self.approved, first, second)
+        for pause in (0, 1):
+            time.sleep(
+                max(0, first.steps[-1].span.finished.timestamp() // 1 + 1 - time.time()) if pause and first.steps else 0
+            )
+            with transaction.undone():
+                again, _ = self.run(transaction)
+            measure(noise, first, again, new_keys(self.approved))
+            if suffices(again, noise):
+                break
+        return again, noise
 
 
 def _require_repeatable(steps: Sequence[Step], chosen: Collection[int], kept: Mapping[int, Recording | None]) -> None:

@@ -81,7 +81,8 @@ class Answer:
 class _Database(SessionDatabase):
     def _new_wrapper(self, alias: str) -> BaseDatabaseWrapper:
         wrapper = super()._new_wrapper(alias)
-        wrapper.execute_wrappers.append(_keep_advisory_locks)
+        if locks.are_real(self.active):
+            wrapper.execute_wrappers.append(_keep_advisory_locks)
         return wrapper
 
 

@@ -47,18 +47,26 @@ class DjangoCommands:
             take = partial(store.ask, "add", key, value, locks.SECONDS, version=version)
             locks.take(store.active, name, take, partial(store.ask, "delete", key, version=version))
             store.put(key, version, value, store.deadline(timeout))
-        elif not self._fill(key, value, timeout, version):
+        elif not self._fill(
+            key, value, timeout, version, is_marker=bool(store.active.rerun) or type(value) in (bool, int, str)
+        ):
             return False
         locks.note_taken(store.active, name)
         return True
 
-    def _fill(self, key: Any, value: Any, timeout: Any, version: Version) -> bool:
+    def _fill(self, key: Any, value: Any, timeout: Any, version: Version, is_marker: bool = False) -> bool:
+        """
+        A number may start a counter, and a marker may say "this mail has gone out". Promotion adds those to the real
+        cache, unless production has by then. Any other value is a copy of the session's data.
+        """
         if self.has_key(key, version):
             return False
-        # A zero starts a counter, which production may have started too by the time of the promotion.
-        counter = self._store.counted(key, version, 0) if type(value) is int and not value else {}
-        counter |= {"from_zero": True} if counter else {}
-        self._store.put(key, version, value, self._store.deadline(timeout), **counter)
+        store = self._store
+        counter = store.counted(key, version, 0) if is_marker or type(value) is int else {}
+        if counter:
+            lifetime = store.real.default_timeout if timeout is DEFAULT_TIMEOUT else timeout
+            counter |= {"start": value, "lifetime": lifetime, "marker": is_marker}
+        store.put(key, version, value, store.deadline(timeout), **counter)
         return True
 
     def get_or_set(self, key: Any, default: Any, timeout: Any = DEFAULT_TIMEOUT, version: Version = None) -> Any:

@@ -1,7 +1,6 @@
 """What a promotion does to the real cache."""
 
 import pickle
-import time
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any
@@ -27,28 +26,31 @@ def release(payload: bytes) -> None:
             real.delete_pattern(entry["pattern"])
 
 
-def claim_numbers(effects: Iterable[EffectDraft], is_used: Callable[[str], bool]) -> bool:
-    """
-    Count up, before a re-run commits, the real counters that gave it a number for its rows: an invoice's, say.
-
-    False if production has drawn one of those numbers meanwhile. The re-run must then start again.
-    """
+def drawn_numbers(effects: Iterable[EffectDraft], is_used: Callable[[str], bool]) -> list[EffectDraft]:
+    """A re-run's counts on the counters that gave it a number for its rows: an invoice's, say."""
     held = [(e, pickle.loads(e.payload)) for e in effects if (e.kind, e.state) == ("cache", HELD) and e.payload]
-    counts = [(effect, entry, pickle.loads(entry["value"])) for effect, entry in held if entry.get("by")]
-    used = {effect.key for effect, _, number in counts if is_used(str(number))}
-    for effect, entry, number in (count for count in counts if count[0].key in used):
+    counts = [(effect, pickle.loads(entry["value"])) for effect, entry in held if entry.get("by")]
+    used = {effect.key for effect, number in counts if is_used(str(number))}
+    return [effect for effect, _ in counts if effect.key in used]
+
+
+def claim(counts: Iterable[EffectDraft]) -> bool:
+    """Count up the real counters before the commit. False if production has drawn one of those numbers meanwhile."""
+    for effect in counts:
+        entry = pickle.loads(effect.payload or b"")
+        number = pickle.loads(entry["value"])
         with context.outside(), _real_cache(entry) as real:
-            if real.get(entry["whole"], 0) + entry["by"] != number or _count(real, entry) != number:
+            if real.get(entry["whole"], entry.get("start", 0)) + entry["by"] != number or _count(real, entry) != number:
                 return False
         effect.state, effect.payload = RELEASED, None
     return True
 
 
 def _count(real: Any, entry: dict[str, Any]) -> Any:
-    if entry["by"] and entry.get("from_zero"):
-        real.add(entry["whole"], 0, entry["expires"] and max(1, round(entry["expires"] - time.time())))
+    if "start" in entry and (entry["by"] or entry.get("marker")):
+        real.add(entry["whole"], entry["start"], entry["lifetime"])
     with suppress(ValueError):  # the counter has expired
-        return real.incr(entry["whole"], entry["by"])
+        return real.incr(entry["whole"], entry["by"]) if entry["by"] else None
 
 
 @contextmanager

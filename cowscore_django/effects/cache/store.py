@@ -92,7 +92,9 @@ class CacheView:
         if "by" not in entry:
             return {}
         # An operation's last write to a key stands for its earlier ones.
-        return {"by": by + (entry["by"] if kept.draft else 0), "from_zero": entry.get("from_zero", False)}
+        return {name: entry[name] for name in ("start", "lifetime") if name in entry} | {
+            "by": by + (entry["by"] if kept.draft else 0)
+        }
 
     def put(self, key: Any, version: int | None, value: Any, expires: float | None, **counter: Any) -> None:
         """Putting MISSING deletes; putting REAL changes only the expiry time."""

@@ -18,6 +18,7 @@ from cowscore_django.effects.adapter import Adapter
 from cowscore_django.effects.files.recipes import find, holds_static_files
 from cowscore_django.effects.files.versions import is_one_of, is_start_of
 from cowscore_django.effects.files.view import StorageView, real, take_back_copies, too_large
+from cowscore_django.effects.record import text_or_hash
 from cowscore_django.errors import Conflict
 from cowscore_django.hooks import Inside, divert_family
 
@@ -33,6 +34,10 @@ class FileAdapter(Adapter):
         for moment in ("accessed", "created", "modified"):
             methods[f"get_{moment}_time"] = partial(_about, lambda entry: entry["at"])
         divert_family(Storage, methods)
+
+    def content(self, payload: bytes) -> dict[str, Any]:
+        entry = pickle.loads(payload)
+        return {"name": entry["name"], "content": text_or_hash(entry["content"])}
 
     def obstacle(self, payload: bytes) -> str | None:
         entry = pickle.loads(payload)
