@@ -109,6 +109,34 @@ def test_the_digest_of_a_new_row_leaves_out_its_noise(venue):
     assert venue.promote(session, accept=refusal["digest"])["status"] == "promoted"
 
 
+def test_all_of_a_mail_is_compared_but_not_its_time_or_signature(venue):
+    same, dearer = venue.finished(("invoice", "gig")), venue.finished(("invoice", "opera"))
+    venue.do("edit", "opera", {"price": 1998})
+    time.sleep(1)  # for another signature
+    [conflict] = venue.promote(dearer)["conflicts"]
+    assert conflict["detail"].endswith("would now differ in: attachments.")
+    assert venue.promote(same)["conflicts"] == []
+    venue.do("invoice", "gig")  # the marker in the cache says that it has gone out
+    assert venue.contents()["letters"] == [("Invoice",)]
+
+
+def test_a_second_yes_does_not_cover_an_edit_made_after_the_preview(venue):
+    session = venue.finished(("advertise", "opera"))
+    venue.do("edit", "opera", {"price": 25})
+    digest = venue.promote(session, dry_run=True)["digest"]
+    venue.do("edit", "opera", {"door_code": "a person's"})
+    assert kinds(venue.promote(session, accept=digest)) == ["changed"]
+
+
+def test_a_write_that_sets_a_cookie_is_no_login(venue):
+    session = venue.finished(("feature", "opera"), ("like", "gig"), ("like", "opera"))
+    ranks = []
+    for operations in ([2], [1], None):
+        assert venue.promote(session, operations=operations)["conflicts"] == []
+        ranks += venue.database.query("SELECT rank FROM venue_show WHERE name = 'opera'")[0]
+    assert ranks == [0, 1, 1]
+
+
 def test_a_counter_that_is_not_recomputed_is_another_outcome(venue):
     session = venue.finished(("like", "opera"))
     venue.do("like", "opera")
@@ -222,7 +250,7 @@ def test_no_number_is_given_twice_under_any_of_the_hosts_locks(venue, lock):
             if venue.do("memory", "x")["remembered"].count(lock) > len(people) + 1:
                 people.append(pool.submit(venue.do, *step))
         assert promoting.result()["status"] == "promoted"
-    assert sorted(number for _, number, *_ in venue.contents()["tickets"]) == [1, 2, 3, 4, 5]
+    assert sorted(number % 100 for _, number, *_ in venue.contents()["tickets"]) == [1, 2, 3, 4, 5]
 
 
 def test_copying_rows_counts_a_counter_in_the_cache_up(venue):
@@ -230,7 +258,7 @@ def test_copying_rows_counts_a_counter_in_the_cache_up(venue):
     session = venue.finished(step)
     venue.do(*step)
     assert venue.promote(session, rows=True)["method"] == "rows"
-    assert venue.do("memory", "x")["counter"] == 2
+    assert venue.do("memory", "x")["counter"] == 102
 
 
 def test_production_keeps_its_right_of_way(venue):

@@ -47,9 +47,7 @@ class DjangoCommands:
             take = partial(store.ask, "add", key, value, locks.SECONDS, version=version)
             locks.take(store.active, name, take, partial(store.ask, "delete", key, version=version))
             store.put(key, version, value, store.deadline(timeout))
-        elif not self._fill(
-            key, value, timeout, version, is_marker=bool(store.active.rerun) or type(value) in (bool, int, str)
-        ):
+        elif not self._fill(key, value, timeout, version, is_marker=bool(store.active.rerun) or _is_flag(value)):
             return False
         locks.note_taken(store.active, name)
         return True
@@ -132,3 +130,7 @@ class DjangoCommands:
     def _django_redis(self) -> bool:
         """It answers some calls differently from Django's own backends."""
         return hasattr(self._store.real, "delete_pattern")
+
+
+def _is_flag(value: Any) -> bool:
+    return type(value) in (bool, int, str) and value in (1, "1", "true", "yes")

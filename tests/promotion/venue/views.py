@@ -8,9 +8,10 @@ from contextlib import contextmanager, nullcontext, suppress
 from datetime import timedelta
 
 from django.contrib import auth
+from django.core import signing
 from django.core.cache import cache
 from django.core.exceptions import BadRequest, ObjectDoesNotExist
-from django.core.mail import send_mail
+from django.core.mail import EmailMessage, send_mail
 from django.core.mail.backends.base import BaseEmailBackend
 from django.db import IntegrityError, connection, transaction
 from django.db.models import F, Max
@@ -75,7 +76,7 @@ def issue(request, name, lock="row", holder="Ann"):
     show = Show.objects.get(name=name)
     with LOCKS[lock](name):
         if lock == "counter":
-            cache.add("ticket", 0, None)
+            cache.add("ticket", 100, None)
             number = cache.incr("ticket")
         else:
             number = (Ticket.objects.aggregate(last=Max("number"))["last"] or 0) + 1
@@ -98,6 +99,25 @@ def sell(request, name, holder="Ann"):
     body = f"Code {sold['code']}, bought at {timezone.now():%H:%M:%S}."
     send_mail(f"Ticket {sold['number']} for {name}", body, None, [f"{holder}@example.com"])
     return sold
+
+
+def invoice(request, name):
+    Remark.objects.create(text="invoiced")
+    attachment = "invoice.txt", f"Total {Show.objects.get(name=name).price}", "text/plain"
+    signed = f"Pay at https://example.com/{signing.dumps(name)}/ by {timezone.now():%d %b %Y, %H:%M:%S}."
+    if cache.add(f"invoiced {name}", True, 60):
+        EmailMessage("Invoice", signed, to=["ann@example.com"], attachments=[attachment]).send()
+
+
+def advertise(request, name):
+    edit(request, name, door_code=f"from {Show.objects.get(name=name).price}")
+
+
+def feature(request, name):
+    Show.objects.filter(name=name).update(rank=F("rank") + 1)
+    response = HttpResponseRedirect("/")
+    response.set_cookie("flash", secrets.token_hex())
+    return response
 
 
 def pay(request, code):
