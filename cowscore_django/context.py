@@ -145,3 +145,16 @@ def within(active: Active | None, *, on_purpose: bool = False) -> Iterator[None]
 def outside() -> AbstractContextManager[None]:
     """Reach the real database, cache or storage from inside an operation. For cowscore's own code and adapters."""
     return within(None, on_purpose=True)
+
+
+_serves_production = False
+
+
+def note_serving_production() -> None:
+    """This process is one of production's web or Celery workers, so its memory must keep nothing of a session."""
+    global _serves_production
+    _serves_production = True
+
+
+def serves_production() -> bool:
+    return _serves_production

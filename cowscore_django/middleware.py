@@ -14,9 +14,8 @@ from cowscore_django.api.browser import cookie
 from cowscore_django.api.refusals import refusal
 from cowscore_django.api.routing import NamedSession, concerns_us, named_session
 from cowscore_django.conf import config, is_session_server
-from cowscore_django.context import current, deliberate, outside
+from cowscore_django.context import current, deliberate, note_serving_production, outside
 from cowscore_django.errors import BadRequest, CowscoreError, SessionRequired
-from cowscore_django.promotion import remote
 from cowscore_django.server import read_only, receiving
 from cowscore_django.sessions.http.serving import View
 from cowscore_django.sessions.readiness import require_enabled
@@ -34,7 +33,7 @@ class AgentSessionMiddleware:
         if self._is_async:
             markcoroutinefunction(self)
         if not (self._sessions_only or deliberate()):  # a re-run loads the middleware too
-            remote.note_serving_production()
+            note_serving_production()
 
     def __call__(self, request: HttpRequest) -> Any:
         if not (concerns_us(request) or config().require_session or self._sessions_only):

@@ -81,6 +81,7 @@ class OperationScore(models.Model):
     empty_search      a read that found nothing
     wrong_value       model, fields, rows
     extra_row         model, action, rows
+    wrong_effect      it sent an e-mail or a call that the reference does not
     undone            by: the number of the operation that took its work back
     order             expectation, after
     """

@@ -47,7 +47,7 @@ class Rerunner:
         chosen, promotion = steps.choose(work, self.order)
         promotion.method = "rerun"
         all_steps = [Step(step.operation, step.changes, step.effects) for step in work.steps.values()]
-        script = Script(work.session, all_steps, promotion.operations)
+        script = Script(work.session, all_steps, promotion.operations, seals.recordings(work.session.pk))
         if self._noise_of != promotion.operations:  # someone else has promoted some of them meanwhile
             self._noise, self._noise_of = None, promotion.operations
         try:

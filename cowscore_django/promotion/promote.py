@@ -18,6 +18,7 @@ from cowscore_django.promotion.results import Promotion, Refused, refuse
 from cowscore_django.promotion.right_of_way import giving_way, with_retries
 from cowscore_django.promotion.steps import UNDECIDED, Order
 from cowscore_django.promotion.work import Work
+from cowscore_django.reruns.remote import is_needed as needs_session_server
 from cowscore_django.reruns.script import CannotRerun
 from cowscore_django.sessions import get_session
 from cowscore_django.signals import session_promoted
@@ -108,7 +109,7 @@ def _rerun(session: Session, order: Order, rows: bool) -> Promotion:
     if not transaction.get_autocommit():
         raise CannotRerun("the promotion is part of the caller's own transaction")
     try:
-        return (remote.call if remote.is_needed() else rerun_here)(session.pk, order)
+        return (remote.call if needs_session_server() else rerun_here)(session.pk, order)
     except Busy as error:
         raise RerunBusy(f"{error} Copying its rows (--rows) holds locks for less time.") from error
 

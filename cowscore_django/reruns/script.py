@@ -11,7 +11,7 @@ from cowscore_django.equality.clocks import Span
 from cowscore_django.host.conventions import BOOKKEEPING
 from cowscore_django.host.models import stamp_columns
 from cowscore_django.models import Effect, Operation, Session
-from cowscore_django.reruns import seals
+from cowscore_django.reruns.logins import Login
 from cowscore_django.reruns.measuring import NoiseMap, measure
 from cowscore_django.reruns.outcome import Done, Outcome
 from cowscore_django.reruns.pairing import look_up_untouched, new_keys
@@ -42,11 +42,21 @@ class Step:
 
 
 class Script:
-    """Raises `CannotRerun`. `steps` are all of the session's, and `chosen` the numbers of those that matter."""
+    """
+    Raises `CannotRerun`. `steps` are all of the session's, and `chosen` the numbers of those that matter.
 
-    def __init__(self, session: Session, steps: Sequence[Step], chosen: Collection[int]) -> None:
-        self.session = session
-        kept = seals.recordings(session.pk)
+    `kept` has their recordings. With a `login`, they are sent as that user: never in a run that commits.
+    """
+
+    def __init__(
+        self,
+        session: Session,
+        steps: Sequence[Step],
+        chosen: Collection[int],
+        kept: Mapping[int, Recording | None],
+        login: Login | None = None,
+    ) -> None:
+        self.session, self.login = session, login
         _require_repeatable(steps, chosen, kept)
         self.recordings = {number: recording for number, recording in kept.items() if recording}
         last = max(chosen, default=0)
@@ -114,7 +124,10 @@ class Script:
         for step in self.steps:
             operation = step.operation
             recording, is_new = self.recordings[operation.number], operation.promoted_at is None
-            answer = transaction.send(Request(operation.number, recording, step.changes, self.session.tables, is_new))
+            request = Request(operation.number, recording, step.changes, self.session.tables, is_new, self.login)
+            answer = transaction.send(request)
+            if self.login and self.login.user and answer.draft.actor not in (self.login.user, ""):
+                raise CannotRerun(f"operation {operation.number} signs in as another user")
             if operation.number in self._chosen or answer.refusal:
                 _require_accepted(operation, answer)
             draft = answer.draft

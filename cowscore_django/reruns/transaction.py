@@ -12,7 +12,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from concurrent.futures import Future
 from contextlib import contextmanager
 from contextvars import Context
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from functools import cache
 from typing import Any, TypeVar
@@ -35,7 +35,8 @@ from cowscore_django.isolation.connection.wrapper import SessionDatabase
 from cowscore_django.isolation.contention import pool
 from cowscore_django.journal.lease import tell_holders
 from cowscore_django.journal.writer import learn_secrets
-from cowscore_django.reruns import echoes, keys
+from cowscore_django.reruns import echoes, keys, logins
+from cowscore_django.reruns.logins import Login
 from cowscore_django.reruns.recording import Recording
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
@@ -65,6 +66,7 @@ class Request:
     changes: Sequence[RowChange]
     tables: Mapping[str, Table]
     keeps_keys: bool = True  # false once its rows are in the real data
+    login: Login | None = None  # in place of its own
 
 
 @dataclass
@@ -106,6 +108,7 @@ class Transaction:
         self.replaced: dict[str, str] = {}
         self._held, self._session_id = held, session_id
         self._changes = 0
+        self._cookies: dict[str, str] = {}  # of a request's `login`
 
     def send(self, request: Request) -> Answer:
         """On a new thread, so that the host's request and the caller's share no language, time zone or user."""
@@ -117,17 +120,25 @@ class Transaction:
 
     def _serve(self, request: Request) -> Answer:
         recording = echoes.with_replacements(request.recording, self.replaced)
+        if request.login:
+            assert not self.rerun.commits
+            own = logins.credentials(recording)
+            meta = {name: value for name, value in recording.meta.items() if name not in own}
+            recording = replace(recording, meta=meta | request.login.headers)
         http_request = recording.to_request()
         set_script_prefix(recording.root)
         issued, refusal = {}, None
         with self._operation(request.number) as database:
             active, draft = database.active, database.active.draft
             active.state(locks.AddedKeys).locks.update(recording.locks)
+            if request.login:
+                logins.sign_in(http_request, request.login, self._cookies)
             if request.keeps_keys:
                 keys.give_back(active, recording.draws, request.changes, request.tables)
             try:
                 response = serving.serve(active, BufferedRequest(http_request), _handler().get_response)
                 issued = echoes.issued_by(response, draft)
+                self._cookies |= {name: each.value for name, each in response.cookies.items() if name in self._cookies}
                 refusal = operations.conclude(database, self._changes)
             except (OverLimit, Unsupported) as error:
                 refusal = error
@@ -161,10 +172,13 @@ class Transaction:
         """Take back what the block sends, so that the same requests can be sent once more."""
         before = dict(self.replaced)
         execute(self._held.driver, "SAVEPOINT cowscore_rerun; SAVEPOINT cowscore")
-        yield
-        execute(self._held.driver, "ROLLBACK TO cowscore_rerun; RELEASE cowscore_rerun")
-        self._held.start_capture()
-        self.rerun.effects, self.replaced, self._changes = [], before, 0
+        try:
+            yield
+        finally:
+            if not (self._held.lost or self._held.driver.closed):
+                execute(self._held.driver, "ROLLBACK TO cowscore_rerun; RELEASE cowscore_rerun")
+                self._held.start_capture()
+            self.rerun.effects, self.replaced, self._changes, self._cookies = [], before, 0, {}
 
     def commit(self) -> None:
         """If the watcher has just rolled the transaction back, the guard is gone with it, and so CLOSE fails."""

@@ -9,6 +9,7 @@ from typing import Any
 
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.values import decode_all
+from cowscore_django.scoring.diagnosis.findings import finding
 from cowscore_django.scoring.diagnosis.verdicts import Judge, Judgement, owners
 from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.goal import Goal
@@ -17,6 +18,7 @@ from cowscore_django.scoring.inputs.rules import Layouts, Rules
 from cowscore_django.scoring.matching.comparison import OutcomeComparison, compare
 from cowscore_django.scoring.matching.figures import Figures, efficiency
 from cowscore_django.scoring.matching.items import STATES
+from cowscore_django.scoring.report.excused import excused
 from cowscore_django.scoring.report.feedback import describe_expectation, feedback
 from cowscore_django.scoring.report.wording import Show, Wording
 
@@ -38,6 +40,9 @@ class ScoreResult:
     diagnosis: dict[str, Any]
     comparison: OutcomeComparison
     wording: Wording
+
+    def excused(self) -> list[dict[str, str]]:
+        return excused(self.comparison, self.wording)
 
     def rows(self) -> Iterator[dict[str, Any]]:
         for state in STATES:
@@ -75,6 +80,7 @@ def score(
 
     judge = Judge(best)
     judgements = judge.judgements
+    _blame_effects(best, judgements)
     names = references[index].names | attempt.names if references else attempt.names
     wording = Wording(names, show, best.reference.clock if best.reference else None)
     verdicts = Counter(judgement.verdict for number, judgement in judgements.items() if number not in judge.tolerated)
@@ -95,6 +101,14 @@ def score(
         comparison=best,
         wording=wording,
     )
+
+
+def _blame_effects(comparison: OutcomeComparison, judgements: dict[int, Judgement]) -> None:
+    for fault in comparison.effect_faults:
+        if fault.operation:
+            judgement = judgements[fault.operation]
+            judgement.verdict, judgement.cause = "harmful", "logic"
+            judgement.findings.append(finding("wrong_effect", f"It sent {fault.text}, which the task did not ask for."))
 
 
 def _first_wrong(judgements: dict[int, Judgement]) -> int | None:

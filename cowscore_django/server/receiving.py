@@ -1,8 +1,10 @@
 """The session server's side: starting up, unwrapping forwarded requests, and answering `doctor`."""
 
-from functools import cache
+from collections.abc import Callable
+from functools import cache, partial
 from importlib.metadata import version
 from typing import Any
+from uuid import UUID
 
 from django.db import DatabaseError, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
@@ -13,12 +15,18 @@ from cowscore_django.context import outside
 from cowscore_django.effects import gate
 from cowscore_django.errors import Disabled
 from cowscore_django.models import Session
-from cowscore_django.promotion import remote
+from cowscore_django.promotion import remote as promoting
 from cowscore_django.promotion.promote import rerun_here
+from cowscore_django.reruns import evidence, remote
 from cowscore_django.server import read_only
 from cowscore_django.sessions import operation
 from cowscore_django.sessions.readiness import require_enabled
 from cowscore_django.transport import envelope
+
+_CALLS: dict[str, Callable[[UUID, dict[str, Any]], dict[str, Any]]] = {
+    promoting.CALL: partial(promoting.answer, rerun_here),
+    evidence.CALL: evidence.run_here,
+}
 
 
 @cache
@@ -38,9 +46,10 @@ def unwrap(request: HttpRequest) -> HttpResponse | None:
     path = request.path_info.removeprefix(config().url_prefix)
     if path == envelope.STATUS and "session" in content:
         return JsonResponse(_status(content["session"]))
-    if path == envelope.PROMOTE and content.get("call") == envelope.PROMOTE:
+    if path == envelope.CALL and content.get("call") == envelope.CALL:
+        name, session_id, arguments = remote.received(request.body)
         with outside():
-            return HttpResponse(remote.answer(request.body, rerun_here), content_type="application/json")
+            return JsonResponse(_CALLS[name](session_id, arguments))
     if not path.startswith(f"{envelope.FORWARDED}/") or "meta" not in content:
         raise Disabled("The session server has another URL_PREFIX or version of cowscore than production.")
     envelope.restore(request, content, path.removeprefix(envelope.FORWARDED))

@@ -14,7 +14,7 @@ META = "HTTP_X_COWSCORE_FORWARDED"
 # it is then a 404 there rather than a write to the real data.
 FORWARDED = "forwarded"
 STATUS = "status"
-PROMOTE = "promote"
+CALL = "call"
 
 _SALT = "cowscore.session-server"
 FROM_THE_WEB_SERVER = ("REMOTE_ADDR", "REMOTE_HOST", "REMOTE_USER", "SERVER_NAME", "SERVER_PORT", "SCRIPT_NAME")

@@ -289,7 +289,7 @@ def test_with_a_session_server_nothing_stays_in_productions_memory(venue, launch
     assert venue.promote(session, client, accept=refusal["digest"])["status"] == "promoted"
     assert venue.contents()["letters"] == [("Ticket 1 for opera",)]
 
-    unsigned = sessions.client(user=None).post("/_cowscore/promote", headers={"X-Cowscore-Forwarded": "x"})
+    unsigned = sessions.client(user=None).post("/_cowscore/call", headers={"X-Cowscore-Forwarded": "x"})
     assert unsigned.status_code == 503
     later = venue.finished(("like", "opera"))
     sessions.stop()

@@ -37,6 +37,10 @@ _DERIVED = [
     "db.IssueComment.edited_at",
 ]
 
+# The scorer applies these by itself wherever Plane is installed.
+APP = "plane.db"
+SCORING: dict[str, Any] = {"counters": ["sequence_id"], "unix_times": ["epoch"]}
+
 SETTINGS: dict[str, Any] = {
     "URL_PREFIX": "/api/_cowscore/",  # Plane's proxy sends little else to Django
     "IGNORE": [*_BOOKKEEPING, *_DERIVED],

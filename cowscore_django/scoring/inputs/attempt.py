@@ -1,13 +1,15 @@
 """A session's journal, as the scorer takes it."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
 from typing import Any
 from urllib.parse import parse_qsl
 
+from cowscore_django.equality.noise import Noise
+from cowscore_django.equality.variations import words as text_words
 from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
 from cowscore_django.protocols.messages import leaves
 from cowscore_django.rows.changes import RowChange
@@ -19,6 +21,16 @@ MASK = "********"  # as `redaction` writes it
 
 _WORD = re.compile(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])")
 _FILLER = frozenset({"id", "pk", "by", "at", "is"})
+
+
+@dataclass(frozen=True)
+class Outgoing:
+    """An e-mail, or a call that a stub answered."""
+
+    kind: str
+    targets: Sequence[str]  # addresses, or a method and a URL
+    what: Any  # its subject, or its query and body
+    noise: Any = ()  # what differs in that between two re-runs, as `Noise.to_json` gives it
 
 
 @dataclass(frozen=True, eq=False)
@@ -43,6 +55,8 @@ class Step:
     actor_name: str = ""
     statements: Sequence[Mapping[str, Any]] = ()
     effects: Sequence[str] = ()  # the kinds of its effects, such as "email"
+    sent: Sequence[Outgoing] = ()
+    recorded_at: datetime | None = None  # in a re-run: when the request was first made
     rejected_by: Sequence[str] | None = None  # the names of the policies that undid it
 
     def __str__(self) -> str:
@@ -68,6 +82,12 @@ class Step:
     def text(self) -> str:
         return self.exchange.request.text
 
+    @cached_property
+    def argument_words(self) -> str:
+        """The words of every value that the request gave, in lower case, each with a space on both sides."""
+        values = (value for _, value in (*leaves(self.exchange.arguments), *parse_qsl(self.query)))
+        return " " + " | ".join(" ".join(text_words(str(value).lower())) for value in values) + " "
+
     def mentions_field(self, name: str) -> bool:
         """Whether an argument or URL parameter shares a word with this name, as `label_ids` does with `labels`."""
         return not self._argument_words.isdisjoint(words(name))
@@ -88,6 +108,10 @@ class Attempt:
     tables: Mapping[str, Table] = field(default_factory=dict)
     traits: Mapping[str, Traits] = field(default_factory=dict)
     names: Names = field(default_factory=Names)
+    # Of a reference. What differs between two of its re-runs, by table, `key_text` and column; and its rows that
+    # production has already dealt with, by table and `key_text`.
+    noise: Mapping[tuple[str, str, str], Noise] = field(default_factory=dict)
+    met: Collection[tuple[str, str]] = ()
 
     @property
     def exchanges(self) -> dict[int, Exchange]:

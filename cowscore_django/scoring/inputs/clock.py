@@ -48,9 +48,10 @@ class Clock:
         The zones in which this date was today when `step` ran. Two sessions must share a zone: late in the evening,
         today in UTC may be tomorrow for the host, and a date set to tomorrow must not pass for today.
         """
-        if not ahead and text not in self._days:
+        asked = [step.recorded_at] if step.recorded_at and text in step.text else []  # a re-run repeats the old date
+        if not (ahead or asked) and text not in self._days:
             return []
-        moments = [moment + timedelta(seconds=ahead) for moment in (step.started_at, step.finished_at)]
+        moments = [moment + timedelta(seconds=ahead) for moment in asked or (step.started_at, step.finished_at)]
         return [
             name
             for name, zone in self._zones.items()

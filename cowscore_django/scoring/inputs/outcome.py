@@ -4,9 +4,11 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
+from cowscore_django.equality.spelling import respelt
 from cowscore_django.host.conventions import gains_delete_mark
 from cowscore_django.rows.changes import Action, Values
 from cowscore_django.rows.net import Identity, Net, NetRow, identity
+from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.attempt import Attempt, Step
 from cowscore_django.scoring.inputs.clock import Clock
 from cowscore_django.scoring.inputs.rules import Layout, Layouts
@@ -54,6 +56,7 @@ class Outcome:
         self.rows: list[Row] = []  # those that were part of it at some time, by first appearance
         self.moved: dict[int, list[Row]] = {}  # by operation: the rows whose scored state it changed
         self.wrote: set[int] = set()  # operations that wrote to a scored table, to any effect or none
+        self.respelt: dict[tuple[str, str, str], None] = {}  # table, column and rule, for edits that changed nothing
         self._rows: dict[NetRow, Row] = {}
         self._holders: dict[Row, NetRow] = {}  # for a re-added link: the new database row that replaced it
         self._originals: dict[Row, Values] = {}  # for a removed link: its values before the session
@@ -172,7 +175,7 @@ class Outcome:
         ]
         if row.existed:
             names = [name for name in source.after if name not in layout.skipped and name not in renewed]
-            changed = {name: source.before.get(name) for name in names}
+            changed = {name: source.before.get(name) for name in names if not self._only_respelt(layout, source, name)}
             if source.action == "insert":
                 first = self._originals[row]
                 changed = {name: first.get(name) for name in layout.link if first.get(name) != values.get(name)}
@@ -192,6 +195,17 @@ class Outcome:
         )
         version.writers = (previous.writers if previous else {}) | dict.fromkeys(just_changed, step)
         return version
+
+    def _only_respelt(self, layout: Layout, source: NetRow, name: str) -> bool:
+        """Whether an update only saved the value again: with a form's line endings, say, or encrypted afresh."""
+        old, new, traits = source.before.get(name), source.after[name], self.attempt.traits.get(layout.name)
+        rule = respelt(old, new) if source.action == "update" and layout.table.column(name).kind == "text" else ""
+        if traits and traits.plain and (plain := traits.plain_of(name, new)) and plain == traits.plain_of(name, old):
+            rule = excuses.ENCRYPTED
+        if rule and rule not in layout.rules.off:
+            self.respelt[layout.name, name, rule] = None
+            return True
+        return False
 
     def _record(self, row: Row, version: Version) -> None:
         if version.action == row.action and version.step not in version.writers.values():

@@ -1,11 +1,11 @@
 """The settings that a score depends on, and what they come to for each table."""
 
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import timezone, tzinfo
 from functools import cache, partial
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from cowscore_django.equality import Comparator, comparator_for, mode_for
 from cowscore_django.host.conventions import (
@@ -29,6 +29,25 @@ _LITERAL_SQL = re.compile(r"'(.*)'::[\w \[\]\"]+|(-?[\d.]+|true|false)", re.DOTA
 
 
 @dataclass(frozen=True)
+class ProductRules:
+    """What presets know of their products. Each item is a regular expression, except in `blocks`."""
+
+    blocks: Sequence[Sequence[str]] = ()  # the keys of a JSON object that is a block: its type, its value and its id
+    made_up: Sequence[str] = ()  # pieces of a text that mean nothing
+    keys: Sequence[str] = ()  # pieces of a text that may be a row's key
+    hashes: Sequence[str] = ()  # names of columns
+    counters: Sequence[str] = ()
+    unix_times: Sequence[str] = ()
+
+    @classmethod
+    def of(cls, products: Iterable[Mapping[str, Any]]) -> "ProductRules":
+        merged: dict[str, list[Any]] = {}
+        for name, items in (item for product in products for item in product.items()):
+            merged.setdefault(name, []).extend(items)
+        return cls(**merged)
+
+
+@dataclass(frozen=True)
 class Rules:
     ignore: Selectors = field(default_factory=Selectors)
     transient: Selectors = field(default_factory=Selectors)
@@ -37,6 +56,8 @@ class Rules:
     comparators: Mapping[str, Comparator] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)
     zone: tzinfo = timezone.utc  # the host's, for "today"
+    off: frozenset[str] = frozenset()  # names from `excuses`
+    products: ProductRules = ProductRules()
 
 
 class Layout:
@@ -44,6 +65,7 @@ class Layout:
 
     def __init__(self, table: Table, traits: Traits, rules: Rules) -> None:
         self.table, self.traits, self.name = table, traits, table.name
+        self.rules = rules
         self.noun = traits.noun or table.label
         self.unscored = rules.ignore | rules.transient | BOOKKEEPING
         self.ignored = self.unscored.table(table)

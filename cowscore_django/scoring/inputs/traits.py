@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from hashlib import sha256
 
 
 @dataclass(frozen=True)
@@ -23,3 +24,13 @@ class Traits:
     generic: Mapping[str, str] = field(default_factory=dict)  # a generic foreign key's object id, to its content type
     content_types: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by id: the table and its key
     paths: Mapping[str, int] = field(default_factory=dict)  # a tree's materialised path, to the length of one step
+    # For a field that reads its column in its own way, as an encrypted one does: by each text's `digest`, a
+    # keyed hash of what it reads as.
+    plain: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+
+    def plain_of(self, column: str, text: str | None) -> str | None:
+        return self.plain[column].get(digest(text)) if text and column in self.plain else None
+
+
+def digest(text: str) -> str:
+    return sha256(text.encode()).hexdigest()[:24]

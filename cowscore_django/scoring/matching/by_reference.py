@@ -1,15 +1,32 @@
 """What a reference asks for: one item for each row of its outcome."""
 
-from cowscore_django.scoring.inputs.outcome import Outcome, Row
+from collections import Counter
+from decimal import Decimal
+from typing import Any
+
+from cowscore_django.equality.variations import patch_of, value_at, words
+from cowscore_django.rows.values import decode
+from cowscore_django.scoring.inputs import excuses
+from cowscore_django.scoring.inputs.attempt import Step
+from cowscore_django.scoring.inputs.names import key_text
+from cowscore_django.scoring.inputs.outcome import Row
 from cowscore_django.scoring.matching.items import Item, mean
-from cowscore_django.scoring.matching.pairs import pair
 from cowscore_django.scoring.matching.tolerance import Tolerance
 from cowscore_django.scoring.values.comparer import RowComparer
 
 
-def reference_items(reference: Outcome, agent: Outcome, tolerance: Tolerance) -> list[Item]:
-    comparer = pair(reference, agent)
-    return [_item(comparer, row, tolerance) for row in reference.rows if row.action]
+def reference_items(comparer: RowComparer, tolerance: Tolerance) -> tuple[list[Item], list[Row]]:
+    """The items, and the reference's rows that need none because production has dealt with them."""
+    reference = comparer.reference.outcome
+    met = reference.attempt.met if excuses.ALREADY_DONE not in reference.layouts.rules.off else ()
+    items, done = [], []
+    for row in (row for row in reference.rows if row.action):
+        untouched = row not in comparer.partners or not comparer.partners[row].action
+        if met and untouched and (row.layout.name, key_text(row.key)) in met:
+            done.append(row)
+        else:
+            items.append(_item(comparer, row, tolerance))
+    return items, done
 
 
 def _item(comparer: RowComparer, expected: Row, tolerance: Tolerance) -> Item:
@@ -58,10 +75,53 @@ def _blame_wrong_columns(item: Item, comparer: RowComparer, expected: Row, ever_
     for name, score in item.column_scores.items():
         if name not in row.layout.table.by_name:  # a comparator scored the whole row
             item.blamed.update([last.step.number] if score < 1 else [])
-        elif score < 1 and (name in ever_right or not _unfinished(expected, row, name)):
-            item.blamed.add((row.writer(last, name) or last.step).number)
+            continue
         if score < 1 and row.layout.table.column(name).kind == "json" and name not in row.layout.modes:
             item.difference_paths[name] = comparer.first_difference(expected, row, name)
+        if score < 1 and (name in ever_right or not _unfinished(expected, row, name)):
+            steps = _wrong_adjustments(expected, row, name) or _wrong_keys(expected, row, name)
+            item.blamed.update(steps or [(row.writer(last, name) or last.step).number])
+
+
+def _writes(row: Row, name: str) -> list[tuple[Step, Any, Any]]:
+    """Each operation that changed a column, with its value before and after."""
+    column, found = row.layout.table.column(name), []
+    old = next((version.changed[name] for version in row.versions if name in version.changed), None)
+    for version in row.versions:
+        if (new := version.values.get(name)) != old:
+            found.append((version.step, decode(column, old), decode(column, new)))
+        old = new
+    return found
+
+
+def _wrong_adjustments(expected: Row, row: Row, name: str) -> list[int]:
+    """Of several additions to a number, those that the reference does not have. The others only pass the mistake on."""
+    column, writes = row.layout.table.column(name), _writes(row, name)
+    if column.kind not in ("int", "decimal", "float") or column.references or len(writes) < 2:
+        return []
+    if f" {' '.join(words(writes[-1][2]))} " in writes[-1][0].argument_words:
+        return []  # the last request set the number itself
+    right, wrong = (
+        Counter(Decimal(str(new or 0)) - Decimal(str(old or 0)) for _, old, new in _writes(expected, name)),
+        [],
+    )
+    for step, old, new in writes:
+        amount = Decimal(str(new or 0)) - Decimal(str(old or 0))
+        right[amount] -= 1
+        wrong += [step.number] if right[amount] < 0 else []
+    return wrong
+
+
+def _wrong_keys(expected: Row, row: Row, name: str) -> list[int]:
+    """For each wrong key of a JSON object, the last operation that changed it."""
+    column, writes = row.layout.table.column(name), _writes(row, name)
+    if column.kind != "json" or len(writes) < 2:
+        return []
+    last_writers = (
+        next((step.number for step, old, new in reversed(writes) if value_at(old, path) != value_at(new, path)), 0)
+        for path in patch_of(decode(column, expected.image.values.get(name)), writes[-1][2])
+    )
+    return [number for number in last_writers if number]
 
 
 def _unfinished(expected: Row, row: Row, name: str) -> bool:

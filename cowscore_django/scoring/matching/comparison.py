@@ -1,18 +1,23 @@
 """One attempt against one reference, the task's expectations, or both."""
 
 from collections import Counter
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 
 from cowscore_django.rows.net import identity
+from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.goal import Goal
 from cowscore_django.scoring.inputs.outcome import Outcome
 from cowscore_django.scoring.matching.by_expectation import ExpectationMatcher, ExpectationResult, OrderViolation
 from cowscore_django.scoring.matching.by_reference import reference_items
+from cowscore_django.scoring.matching.effects import EffectFault, effect_faults
 from cowscore_django.scoring.matching.figures import Figures, running
 from cowscore_django.scoring.matching.items import Item
 from cowscore_django.scoring.matching.moved_links import with_moves_as_in
+from cowscore_django.scoring.matching.pairs import pair
+from cowscore_django.scoring.matching.rebasing import rebased
 from cowscore_django.scoring.matching.tolerance import Tolerance, unasked_items
+from cowscore_django.scoring.values.comparer import RowComparer
 
 
 @dataclass(frozen=True)
@@ -24,6 +29,9 @@ class OutcomeComparison:
     expectations: list[ExpectationResult]
     order_violations: list[OrderViolation]
     running: list[Figures]  # at the start, and after each operation
+    comparer: RowComparer | None = None  # against the reference
+    effect_faults: Sequence[EffectFault] = ()
+    excused: Sequence[tuple[str, str, str]] = ()  # beside values: a table, a column or "", and the rule
 
     @property
     def figures(self) -> Figures:
@@ -32,19 +40,28 @@ class OutcomeComparison:
     @property
     def passed(self) -> bool:
         answered = self.goal.answer is None or self.goal.answer.ok
-        return self.figures.right and answered and not self.order_violations and all(r.met for r in self.expectations)
+        faults = self.order_violations or self.effect_faults
+        return self.figures.right and answered and not faults and all(r.met for r in self.expectations)
 
 
 def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> OutcomeComparison:
+    excused: list[tuple[str, str, str]] = []
     if reference:
         agent, reference = with_moves_as_in(agent, reference), with_moves_as_in(reference, agent)
+    if reference and excuses.OTHER_KEYS not in agent.layouts.rules.off:
+        reference, columns = rebased(reference, agent)
+        excused += [(table, name, excuses.OTHER_KEYS) for table, name in columns]
     tolerance = Tolerance(agent, goal.allow)
     if goal.expectations and not reference:
         # What the host's triggers wrote is never extra. An expected write cannot be made without it, and an
         # unexpected write is counted as extra already.
         tolerance.free.update(row for row in agent.rows if all(version.derived for version in row.versions))
     matcher = ExpectationMatcher(agent, goal.expectations, tolerance)
-    items = reference_items(reference, agent, tolerance) if reference else []
+    comparer = pair(reference, agent) if reference else None
+    items, done = reference_items(comparer, tolerance) if comparer else ([], [])
+    excused += [(row.layout.name, "", excuses.ALREADY_DONE) for row in done]
+    needless = {version.step.number for row in done for version in row.versions}
+    faults = effect_faults(reference, agent, comparer.key_pairs, needless) if reference and comparer else []
     claimed = matcher.claimed
     for item in items:
         for row in item.rows:
@@ -60,7 +77,9 @@ def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> OutcomeCom
             items.append(Item("unasked", surplus.layout, surplus.action, surplus.key, surplus.rows, history))
             items[-1].blamed = surplus.helped
     figures = running(items, [step.number for step in agent.attempt.steps])
-    return OutcomeComparison(goal, agent, reference, items, matcher.results, matcher.order_violations(), figures)
+    return OutcomeComparison(
+        goal, agent, reference, items, matcher.results, matcher.order_violations(), figures, comparer, faults, excused
+    )
 
 
 def _merge_duplicates(referenced: list[Item], expected: list[Item]) -> list[Item]:

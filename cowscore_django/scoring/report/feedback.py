@@ -32,6 +32,7 @@ def feedback(comparison: OutcomeComparison, judgements: dict[int, Judgement], wo
         if len(items) > _MOST_ROWS:
             lines.append(f"And {_count(len(items) - _MOST_ROWS, f'more {more} row')}.")
     lines += [f'"{r.expectation.name}": {describe_expectation(r)}' for r in comparison.expectations if r.surplus]
+    lines += [f"Missing: {fault.text}." for fault in comparison.effect_faults if not fault.operation][:_MOST_ROWS]
     if (answer := comparison.goal.answer) and not answer.ok:
         lines.append(f"The answer should {answer.expected}.")
     notes = list(_operations(judgements, steps, comparison.passed))
@@ -59,6 +60,8 @@ def _summary(comparison: OutcomeComparison) -> str:
         rows = "the expected row is" if figures.matched == 1 else f"all {figures.matched} expected rows are"
         return f"Passed: {rows} right, and nothing is extra."
     faults = [f"{count} {name}" for name in ("wrong", "missing", "extra") if (count := getattr(figures, name))]
+    if comparison.effect_faults:
+        faults.append("what was sent is wrong")
     if comparison.order_violations:
         faults.append("the order is wrong")
     if comparison.goal.answer and not comparison.goal.answer.ok:

@@ -1,8 +1,11 @@
 """Turn a stored session into the scorer's plain data."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 from typing import Any
+
+from django.db.models import Case, When
 
 from cowscore_django import journal
 from cowscore_django.host.secrets import secret_columns, shown
@@ -10,9 +13,10 @@ from cowscore_django.models import Effect, Operation, Session, Snapshot
 from cowscore_django.redaction import Masker
 from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.inputs.attempt import Attempt, Step
+from cowscore_django.scoring.inputs.attempt import Attempt, Outgoing, Step
 from cowscore_django.scoring.inputs.names import Names
 from cowscore_django.scoring.inputs.traits import Traits
+from cowscore_django.scoring.matching.effects import outgoing
 from cowscore_django.scoring.report.wording import Show
 from cowscore_django.scoring.storage.snapshots import observe
 
@@ -25,14 +29,28 @@ def snapshot_of(session: Session) -> Snapshot:
 
 def attempt_of(session: Session, snapshot: Snapshot) -> Attempt:
     effects: dict[int, list[str]] = {}
-    for number, kind in Effect.objects.filter(session=session).values_list("operation__number", "kind"):
+    sent: dict[int, list[Outgoing]] = {}
+    details = Case(When(kind__in=("email", "http"), then="detail"))  # the only kinds that are compared
+    listed = Effect.objects.filter(session=session).values_list("operation__number", "kind", "state", details)
+    for number, kind, state, detail in listed:
         effects.setdefault(number, []).append(kind)
+        sent.setdefault(number, []).extend(_as_in_session(kind, state, detail or {}))
     return Attempt(
-        steps=[_step_of(entry, effects.get(entry.operation.number, ())) for entry in journal.read(session)],
+        steps=[
+            replace(_step_of(entry, effects.get(entry.operation.number, ())), sent=sent.get(entry.operation.number, ()))
+            for entry in journal.read(session)
+        ],
         tables=session.tables,
         traits={name: Traits(**traits) for name, traits in snapshot.traits.items()},
         names=Names(snapshot.names),
     )
+
+
+def _as_in_session(kind: str, state: str, detail: dict[str, Any]) -> list[Outgoing]:
+    """A promotion by re-running keeps the session's version of an effect under "approved", or None if it had none."""
+    was = detail.get("approved", {"detail": detail})
+    found = outgoing(kind, was["detail"]) if was and state not in ("blocked", "undone", "sent") else None
+    return [found] if found else []
 
 
 def _step_of(entry: journal.Entry, effects: Sequence[str]) -> Step:

@@ -1,10 +1,12 @@
 """Ask the host what the rows that a session wrote, or pointed at, are called."""
 
 import logging
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from itertools import islice
+from typing import Any
 
 from django.apps import apps
+from django.contrib.auth import get_user_model
 from django.core.exceptions import ValidationError
 from django.db import DatabaseError, transaction
 from django.db.models import Model, QuerySet
@@ -45,6 +47,19 @@ def names_of(tables: Mapping[str, Table], changes: Sequence[RowChange]) -> dict[
     if real := _real_keys(tables, changes):
         names["*"] = dict.fromkeys(real, "")
     return names
+
+
+def addresses_of(actors: Collection[str]) -> dict[str, str]:
+    """The e-mail address of each of these users, by key."""
+    if not any(actors) or not apps.is_installed("django.contrib.auth"):
+        return {}
+    model: Any = get_user_model()
+    try:
+        users: Any = QuerySet(model).filter(pk__in=list(filter(None, actors)))
+        found = {str(user.pk): getattr(user, model.get_email_field_name(), "") for user in users}
+    except (ValidationError, ValueError, AttributeError):  # the host's users are of another model
+        return {}
+    return {key: str(address).lower() for key, address in found.items() if address}
 
 
 def look_up(table: str, column: str, keys: list[str]) -> dict[str, str]:

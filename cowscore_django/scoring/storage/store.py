@@ -64,10 +64,12 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
     if not again and (score := Score.objects.filter(session=session).first()):
         return score
     snapshot = _scorable(session)
+    # Today's data is no evidence about a session that was scored long ago.
+    is_first = not again or not Score.objects.filter(session=session).exists()
     if current_settings:
         snapshot.settings = todays_settings()
     try:
-        assessment = assess(session, _goal(session, snapshot), snapshot)
+        assessment = assess(session, _goal(session, snapshot), snapshot, may_ask=is_first)
         rows = list(assessment.result.rows())
     except DatabaseError:  # not this session's fault, so it stays unscored and can be tried again
         raise
@@ -177,6 +179,9 @@ def _score(session: Session, assessment: Assessment) -> Score:
         stale=bool(reference and reference.stale),
         warnings=assessment.warnings,
         diagnosis=result.diagnosis,
+        excused=list(
+            {(e["model"], e["field"], e["rule"]): e for e in (*assessment.excused, *result.excused())}.values()
+        ),
     )
 
 

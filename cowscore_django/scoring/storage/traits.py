@@ -1,5 +1,6 @@
 """Read what scoring needs to know from the host's models."""
 
+import json
 import logging
 import uuid
 from collections.abc import Sequence
@@ -10,21 +11,24 @@ from typing import Any
 from django.apps import apps
 from django.conf import settings
 from django.db import transaction
-from django.db.models import CASCADE, Field, FileField, Model
+from django.db.models import CASCADE, Field, FileField, JSONField, Model
 from django.utils import timezone
+from django.utils.crypto import salted_hmac
 
 from cowscore_django.context import current
 from cowscore_django.host.generic_keys import content_type_target, generic_keys
 from cowscore_django.host.models import fields_by_column, is_automatic, model_of, table_name
 from cowscore_django.host.secrets import random_keys, secret_columns
+from cowscore_django.host.stored_values import as_host_reads
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.inputs.traits import Traits
+from cowscore_django.scoring.inputs.traits import Traits, digest
 
 logger = logging.getLogger("cowscore")
 
 _HARMLESS = (uuid.uuid1, uuid.uuid4, dict, list, timezone.now, timezone.localdate, date.today, datetime.now)
 _SAMPLES = 4
+_PLAIN = (str, bytes, int, float, Decimal, date, dict, list)  # other objects may not spell out all that they hold
 
 
 def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
@@ -52,8 +56,21 @@ def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
         secret=sorted(secret_columns(table) | random_keys(table, (change.after for change in changes))),
         generic=generic,
         content_types=_content_types(set(generic.values()), changes),
+        plain=_plain_values(table, changes),
         paths={"path": steplen} if isinstance(steplen, int) and "path" in fields else {},
     )
+
+
+def _plain_values(table: Table, changes: Sequence[RowChange]) -> dict[str, dict[str, str]]:
+    found: dict[str, dict[str, str]] = {}
+    for name, field in fields_by_column(model_of(table)).items():
+        if getattr(type(field), "from_db_value", JSONField.from_db_value) is JSONField.from_db_value:
+            continue
+        for text in {side.get(name) for change in changes for side in (change.before, change.after, change.context)}:
+            if text and (value := as_host_reads(table, name, text)) not in (None, text) and isinstance(value, _PLAIN):
+                spelt = json.dumps(value, sort_keys=True, default=str)
+                found.setdefault(name, {})[digest(text)] = salted_hmac("cowscore.plain", spelt).hexdigest()[:24]
+    return found
 
 
 def _samples(field: "Field[Any, Any]") -> list[Any]:

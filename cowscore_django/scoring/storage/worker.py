@@ -3,6 +3,7 @@
 from celery import shared_task
 from django.db import InterfaceError, OperationalError
 
+from cowscore_django import context
 from cowscore_django.scoring.storage.store import score_once
 
 
@@ -15,4 +16,5 @@ from cowscore_django.scoring.storage.store import score_once
     max_retries=6,
 )
 def score(session_id: str) -> None:
+    context.note_serving_production()
     score_once(session_id)

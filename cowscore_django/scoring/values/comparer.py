@@ -5,19 +5,21 @@ Values are normalised first (see `normalise`), so that two sessions' new keys, t
 still differ, the settings and the task may accept them (see `equality`), or they may earn partial credit.
 """
 
-from collections.abc import Hashable
+from collections.abc import Hashable, Iterator
 from typing import Any
 
 from cowscore_django.equality import ask
 from cowscore_django.rows.values import decode_all
 from cowscore_django.scoring.assignment import assign
+from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
-from cowscore_django.scoring.inputs.rules import Layout
-from cowscore_django.scoring.values.differences import moved_by_same_amount, partial_credit, similarity_by_rule
+from cowscore_django.scoring.values.allowances import Difference, Side
+from cowscore_django.scoring.values.differences import partial_credit, similarity_by_rule
 from cowscore_django.scoring.values.normalise import DynamicValue, NewRowKey, Normalised, Normaliser
 
 WHOLE_ROW = "(row)"  # stands in for the column names when a model's own comparator has compared the whole row
 _MOST_ITEMS_TO_ASSIGN = 100
+_MOST_KEY_PAIRS = 200  # beside a row's own, that a value is searched for
 
 
 class RowComparer:
@@ -28,10 +30,40 @@ class RowComparer:
         self.partners: dict[Row, Row] = {}  # in both directions
         self.unpaired_tables: set[str] = set()  # any two of their new rows may still become partners
         self._pair_numbers: dict[Row, int] = {}
+        self._accepted: dict[tuple[Row, Version, str], str] = {}  # the rule, by the reference's row and the agent's
+        self._key_pairs: tuple[int, list[tuple[str, str]]] = -1, []
 
     def join(self, expected: Row, actual: Row) -> None:
         self.partners[expected], self.partners[actual] = actual, expected
         self._pair_numbers[expected] = self._pair_numbers[actual] = len(self._pair_numbers)
+
+    def key_pairs(self) -> list[tuple[str, str]]:
+        """The keys of new rows that correspond. Rows that are not scored, or are gone again, go by their order."""
+        if self._key_pairs[0] != len(self._pair_numbers):
+            rows = (map(_only_key, pair) for pair in self.corresponding_rows()[:_MOST_KEY_PAIRS])
+            self._key_pairs = len(self._pair_numbers), [(old, new) for old, new in rows if old and new]
+        return self._key_pairs[1]
+
+    def corresponding_rows(self) -> list[tuple[Row, Row]]:
+        spare: dict[str, list[Row]] = {}
+        for row, _ in reversed(self.agent.outcome.created):
+            spare.setdefault(row.layout.name, []).extend([] if row in self.partners else [row])
+        pairs = []
+        for row, _ in self.reference.outcome.created:
+            if other := self.partners.get(row) or (spare.get(row.layout.name) and spare[row.layout.name].pop()):
+                pairs.append((row, other))
+        return [(row, other) for row, other in pairs if not (row.existed or other.existed)]
+
+    def rules_for(self, actual: Row, name: str) -> set[str]:
+        """Why a column of a paired row counts as right, although its text differs from the reference's."""
+        expected, version, layout = self.partners[actual], actual.versions[-1], actual.layout
+        if rule := self._accepted.get((expected, version, name)):
+            return {rule}
+        if name in layout.traits.paths:
+            return {excuses.TREE_POSITION}
+        left = self.reference.values_of(expected, expected.image).get(name)
+        found = set(_rules_in(left, self.agent.values_of(actual, version).get(name)))
+        return found or ({excuses.FILE_SUFFIX} if name in layout.traits.files else set())
 
     def column_scores(self, expected: Row, actual: Row, version: Version) -> dict[str, float]:
         """
@@ -60,34 +92,33 @@ class RowComparer:
             elif wanted.values[name] == version.values[name] and tuple in (type(left[name]), type(right[name])):
                 scores[name] = 1.0  # the same text, in which only one side recognised a key or a time
             else:
-                both_wrote = not actual.existed or (name in wanted.changed and name in version.changed)
+                sides = Side(self.reference.outcome, expected, wanted), Side(self.agent.outcome, actual, version)
                 normalised = left[name], right[name]
-                scores[name] = self._score_difference(layout, name, wanted, version, both_wrote, normalised)
+                scores[name], rule = self._score_difference(Difference(name, *sides, self.key_pairs), normalised)
+                if scores[name] == 1:
+                    self._accepted[expected, version, name] = rule
+        if not actual.existed:
+            scores |= dict.fromkeys(_chosen_keys(expected, actual), 0.0)
         return scores
 
-    def _score_difference(
-        self,
-        layout: Layout,
-        name: str,
-        wanted: Version,
-        found: Version,
-        both_wrote: bool,
-        normalised: tuple[Normalised, Normalised],
-    ) -> float:
-        """Score a column whose two values differ. Only a comparator can accept one that just one side wrote."""
+    def _score_difference(self, difference: Difference, normalised: tuple[Normalised, Normalised]) -> tuple[float, str]:
+        """Score a column whose two values differ, and name the rule that would account for full marks."""
+        name, layout = difference.name, difference.found.row.layout
+        wanted, found = difference.wanted.version, difference.found.version
         column, expected, actual = layout.table.column(name), wanted.values[name], found.values[name]
         if name in layout.comparators:
-            return similarity_by_rule(layout, name, expected, actual)
-        if not expected or not actual or not both_wrote:
-            return 0.0
-        if column.kind in ("int", "decimal", "float") and not column.references and name not in layout.categories:
-            return float(moved_by_same_amount(name, wanted, found))
+            return similarity_by_rule(layout, name, expected, actual), excuses.COMPARE
+        if rule := difference.rule():
+            return 1.0, rule
+        both_wrote = not difference.found.row.existed or (name in wanted.changed and name in found.changed)
+        if not expected or not actual or not both_wrote or column.kind in ("int", "decimal", "float"):
+            return 0.0, ""
         if name not in layout.modes:
-            return partial_credit(layout, name, expected, actual)
+            return partial_credit(layout, name, expected, actual), ""
         # An unordered list may also hold new keys or times, which are equal only once they are normalised.
         if layout.modes[name] == "unordered" and column.kind != "text" and self.equal(*normalised, ordered=False):
-            return 1.0
-        return similarity_by_rule(layout, name, expected, actual)
+            return 1.0, excuses.COMPARE
+        return similarity_by_rule(layout, name, expected, actual), excuses.COMPARE
 
     def equal(self, left: Normalised, right: Normalised, ordered: bool = True) -> bool:
         if isinstance(left, tuple) or isinstance(right, tuple):
@@ -158,3 +189,31 @@ class RowComparer:
 
 def _text(value: str | NewRowKey | DynamicValue | None) -> str | None:
     return value.text if isinstance(value, NewRowKey | DynamicValue) else value
+
+
+def _only_key(row: Row) -> str | None:
+    return next(iter(row.key.values())) if len(row.key) == 1 else None
+
+
+def _chosen_keys(expected: Row, actual: Row) -> list[str]:
+    """A key that has a default, or looks like a secret, is not compared. It is if a request gave it, and it differs."""
+    return [
+        name
+        for name in actual.layout.generated_key
+        if actual.layout.table.column(name).kind == "text" and expected.key.get(name) != actual.key.get(name)
+        if any(
+            step.mentions_field(name) and (row.key.get(name) or "").lower() in step.text
+            for row, step in ((row, row.versions[0].step) for row in (expected, actual))
+        )
+    ]
+
+
+def _rules_in(left: Normalised, right: Normalised) -> Iterator[str]:
+    """For two normalised values that are equal."""
+    if isinstance(left, tuple) and isinstance(right, tuple):
+        for pair in zip(left, right, strict=False):
+            yield from _rules_in(*pair)
+    elif not (isinstance(left, tuple) or isinstance(right, tuple)) and _text(left) != _text(right):
+        tags = (side.tags if isinstance(side, DynamicValue) else () for side in (left, right))
+        shared = set(next(tags)).intersection(next(tags))
+        yield min(shared).partition(" ")[0] if shared else excuses.NEW_KEY

@@ -1,6 +1,6 @@
 """What a value that differs from the expected one can still earn: full credit by a rule, or partial credit."""
 
-from decimal import Decimal
+from decimal import Decimal, InvalidOperation
 
 from cowscore_django.equality import FieldRule
 from cowscore_django.protocols.messages import leaves
@@ -33,10 +33,20 @@ def moved_by_same_amount(name: str, *versions: Version) -> bool:
         old, new, writer = version.changed.get(name), version.values[name], version.writers.get(name)
         if not old or not new or not writer or not (Decimal(old).is_finite() and Decimal(new).is_finite()):
             return False
-        if writer.mentions_field(name) and any(str(value) == new for _, value in leaves(writer.exchange.arguments)):
-            return False  # the request asked for this very number
+        given = [field for field, value in leaves(writer.exchange.arguments) if _is_number(value, Decimal(new))]
+        # The request asked for this very number. A 1 or an id is often equal by chance, unless the field is named.
+        by_chance = abs(Decimal(new)) <= 1 or all(field.lower().endswith(("id", "ids", "pk")) for field in given)
+        if given and (writer.mentions_field(name) or not by_chance):
+            return False
         amounts.add(Decimal(new) - Decimal(old))
     return len(amounts) == 1
+
+
+def _is_number(value: object, number: Decimal) -> bool:
+    try:
+        return Decimal(str(value)) == number
+    except InvalidOperation:
+        return False
 
 
 def partial_credit(layout: Layout, name: str, expected: str, actual: str) -> float:

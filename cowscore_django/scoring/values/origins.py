@@ -2,20 +2,22 @@
 
 import json
 import re
+from collections.abc import Sequence
 from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
 from cowscore_django.protocols.messages import leaves
+from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.attempt import MASK, Step, words
 from cowscore_django.scoring.inputs.outcome import Outcome, Row
-from cowscore_django.scoring.inputs.rules import Layout
+from cowscore_django.scoring.inputs.rules import Layout, ProductRules
 
 UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 _AUDIT = re.compile(r"((last_)?(created|updated|modified|changed|edited|deleted)_by|creator|author|actor)(_id)?")
 _MAYBE_AUDIT = re.compile(r"(\w+_by|user|owner|history_user)(_id)?")
-_COUNTER = re.compile(r"number|sequence|sequence_id|sequence_number|seq|serial")
+_COUNTER = re.compile(r"number|sequence|sequence_number|seq|serial")
 _OTHER_SECRET = re.compile("passw|csrf", re.IGNORECASE)
 _GENERATED_UUID_VERSIONS = ("1", "4", "7")  # from the clock or from chance; 3 and 5 are hashes of a name
 _ANY_ROW = frozenset({"object", "entity", "target", "record", "row", "instance"})
@@ -27,7 +29,7 @@ def acting_user(row: Row, column: str, step: Step) -> bool:
     if column not in traits.users or "assign" in column.removesuffix("assigned_by_id"):
         return False
     if _AUDIT.fullmatch(column):
-        return not (row.existed and _request_sets(column, step))
+        return not _request_sets(column, step)
     if row.existed and not column.endswith("_by_id"):
         return False
     return (column in traits.locked or bool(_MAYBE_AUDIT.fullmatch(column))) and not _chose_user(column, step)
@@ -75,7 +77,8 @@ def is_host_numbered(outcome: Outcome, row: Row, column: str, step: Step) -> boo
     Whether the host gave a new row the next number, as for issue WEB-8. Not for rows that one request creates
     together: their numbers record the order that the agent asked for.
     """
-    if not _COUNTER.fullmatch(column) or step.mentions_field(column):
+    is_counter = _COUNTER.fullmatch(column) or is_named(column, row.layout.rules.products.counters)
+    if not is_counter or step.mentions_field(column) or excuses.NEXT_NUMBER in row.layout.rules.off:
         return False
     if not step.method and column not in row.layout.traits.locked:
         return False
@@ -83,23 +86,28 @@ def is_host_numbered(outcome: Outcome, row: Row, column: str, step: Step) -> boo
     return alone and not re.search(rf"\b{row.image.values.get(column)}\b", step.text)
 
 
-def is_block(value: dict[str, Any]) -> bool:
-    """Whether this is a block of a Wagtail StreamField. Its id means nothing, even if the agent chose it."""
-    return value.keys() == {"type", "value", "id"} and bool(UUID.fullmatch(str(value["id"])))
+def is_named(name: str, patterns: Sequence[str]) -> bool:
+    return any(re.search(pattern, name) for pattern in patterns)
+
+
+def block_keys(value: dict[str, Any], products: ProductRules) -> Sequence[str] | None:
+    """If the object is a product's block of content: the keys of its type, its value and its id."""
+    fitting = (keys for keys in products.blocks if value.keys() == set(keys) and UUID.fullmatch(str(value[keys[2]])))
+    return next(fitting, None)
 
 
 def _hashes(layout: Layout) -> list[str]:
-    return [name for name in layout.compared if name.endswith("hash")]
+    return [name for name in layout.compared if is_named(name, layout.rules.products.hashes)]
 
 
-def _block_ids(text: str) -> list[str]:
+def _block_ids(text: str, products: ProductRules) -> list[str]:
     found = []
 
     def note(value: dict[str, Any]) -> None:
-        if is_block(value):
-            found.append(value["id"].lower())
+        if keys := block_keys(value, products):
+            found.append(value[keys[2]].lower())
 
-    if text.startswith(("[", "{")):
+    if products.blocks and text.startswith(("[", "{")):
         with suppress(ValueError, RecursionError):
             json.loads(text, object_hook=note)
     return found
@@ -188,7 +196,9 @@ class Origins:
                 layout = self.outcome.layouts[change.table]
                 old = (*change.before.values(), *change.context.values(), *map(change.after.get, layout.pointers))
                 known.update(UUID.findall(" ".join(text for text in old if text)))
-                made.update(key for text in change.after.values() if text for key in _block_ids(text))
+                made.update(
+                    key for text in change.after.values() if text for key in _block_ids(text, layout.rules.products)
+                )
                 # ORM code has no request to show what it chose, so only columns that the host fills in count.
                 free = change.after if step.method else [*layout.traits.locked, *layout.random, *_hashes(layout)]
                 written += [change.after.get(name) or "" for name in free]
