@@ -124,7 +124,7 @@ def _login_of(recorded: _Recorded) -> Login | None:
 def _scripts(session: Session, recorded: _Recorded, keys: Keys, other: Login | None) -> Iterator[Script]:
     """The ways to run it, the best first: as the `other` user, as it was recorded, and with a fresh login."""
     own = _login_of(recorded)
-    candidates = [other, replace(other, headers={})] if other and own and other != own else []
+    candidates: list[Login | None] = [other, replace(other, headers={})] if other and own and other != own else []
     candidates += [None, *([replace(own, headers={})] if own else [])]
     versions = [_with_keys(session, recorded, keys), recorded] if keys else [recorded]
     for steps, kept in versions:

@@ -53,7 +53,7 @@ def mass_delete():
 
 
 def test_the_policies(rules):
-    policies, function, _ = blocks(MANUAL, "python")
+    policies, function, *_ = blocks(MANUAL, "python")
     with configured(**rules(policies, function)):
         assert check_policies() == []
         session = open_session()
@@ -73,7 +73,7 @@ def test_the_policies(rules):
 
 
 def test_the_key_and_the_check(rules, restore_seed):
-    with configured(**rules(blocks(MANUAL, "python")[2])):
+    with configured(**rules(blocks(MANUAL, "python")[-1])):
         session = finished(new_issue("Twin"))
         assert promote_session(session, dry_run=True).conflicts == []
         new_issue("Twin")()

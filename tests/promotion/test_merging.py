@@ -65,7 +65,7 @@ def test_an_ignored_value_that_the_request_gave_is_work_and_is_warned_of(depot):
     assert "the agent's rank, 3, replaces the 8" in warning
     assert depot.lamp("rank") == (3,)
     audit = depot.database.query("SELECT event, number FROM cowscore_auditentry WHERE session_id = %s", [session])
-    assert sorted(audit) == [("did", 1), ("promoted", 1)]
+    assert sorted(audit) == [("did", 1), ("promoted", 1), ("promoted", 2)]
 
 
 @pytest.mark.parametrize("ours", [edit(deleted=True), ("delete", "Product", "lamp")])

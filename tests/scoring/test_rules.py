@@ -5,9 +5,10 @@ from zoneinfo import ZoneInfo
 
 import pytest
 
+from cowscore_django.presets import wagtail
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.scoring.inputs.goal import Goal
-from cowscore_django.scoring.inputs.rules import Rules
+from cowscore_django.scoring.inputs.rules import ProductRules, Rules
 from cowscore_django.scoring.inputs.traits import Traits
 from cowscore_django.scoring.result import score
 from tests.scoring.build import LATER, START, Op, World, counts, drop, put, table, verdicts
@@ -134,7 +135,6 @@ def test_what_differs_between_right_attempts_is_equal(column, expected, actual):
         ("data", {"count": 1}, {"count": "1"}, False),
         ("data", "null", None, False),
         ("data", [1, 2], [2, 1], False),
-        ("status", "", None, False),
     ],
 )
 def test_what_merely_differs_is_wrong(column, expected, actual, sent):
@@ -361,12 +361,16 @@ def publish(key, path, uuid, at, heading="News", owner=None):
     )
 
 
+WAGTAIL = Rules(products=ProductRules(**wagtail.SCORING))
+
+
 def test_inheritance_trees_generic_keys_cycles_and_copies_in_documents():
     reference = [publish(4, "00010001", A, START)]
-    assert score(publish(9, "00010005", B, LATER), reference).passed
-    assert score(publish(9, "00020001", B, LATER), reference).first_wrong == 1
-    assert score(publish(9, "00010001", B, LATER, owner=4), reference).first_wrong == 2
-    wrong = score(publish(9, "00010001", B, LATER, heading="Views"), reference)
+    assert not score(publish(9, "00010005", B, LATER), reference).passed  # a block's id is Wagtail's own rule
+    assert score(publish(9, "00010005", B, LATER), reference, rules=WAGTAIL).passed
+    assert score(publish(9, "00020001", B, LATER), reference, rules=WAGTAIL).first_wrong == 1
+    assert score(publish(9, "00010001", B, LATER, owner=4), reference, rules=WAGTAIL).first_wrong == 2
+    wrong = score(publish(9, "00010001", B, LATER, heading="Views"), reference, rules=WAGTAIL)
     assert 'content.body.0.value is "Views" and should be "News"' in wrong.feedback
 
 

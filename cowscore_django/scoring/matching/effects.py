@@ -10,6 +10,7 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
+from cowscore_django.scoring.values.key_pairs import KeyPairs
 from cowscore_django.equality.clocks import Clocks, RunClock, Span
 from cowscore_django.equality.noise import Noise
 from cowscore_django.equality.variations import differ_only_by
@@ -41,13 +42,13 @@ class _Delivery:
 
 
 def effect_faults(
-    reference: Outcome, agent: Outcome, key_pairs: Callable[[], list[tuple[str, str]]], excused_steps: Collection[int]
+    reference: Outcome, agent: Outcome, key_pairs: Callable[[], KeyPairs], excused_steps: Collection[int]
 ) -> list[EffectFault]:
     """`excused_steps` are the reference's operations that production has made needless."""
     wanted, found = _deliveries(reference), _deliveries(agent)
     if not (wanted or found):
         return []
-    pairs, rules = set(key_pairs()), agent.layouts.rules
+    pairs, rules = key_pairs().shared, agent.layouts.rules
     own = [] if excuses.ACTING_USER in rules.off else [_own_addresses(side) for side in (reference, agent)]
 
     def same_target(one: _Delivery, other: _Delivery) -> bool:

@@ -73,8 +73,9 @@ def as_rerun(recorded: Attempt, run: dict[str, Any]) -> Attempt:
             return step if step.rejected_by is not None else replace(step, changes=(), sent=())
         return replace(
             step,
-            **{name: datetime.fromisoformat(ran[name]) for name in ("started_at", "finished_at")},  # type: ignore[arg-type]
             **{name: ran[name] for name in ("actor", "actor_name", "path", "query", "body")},
+            started_at=datetime.fromisoformat(ran["started_at"]),
+            finished_at=datetime.fromisoformat(ran["finished_at"]),
             changes=[RowChange(**change) for change in ran["changes"]],
             sent=[Outgoing(**each) for each in ran["sent"]],
             recorded_at=step.started_at,

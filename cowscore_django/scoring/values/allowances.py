@@ -7,6 +7,7 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
+from cowscore_django.scoring.values.key_pairs import KeyPairs
 from cowscore_django.equality.clocks import Clocks, RunClock, Span
 from cowscore_django.equality.noise import Noise
 from cowscore_django.equality.spelling import respelt
@@ -19,8 +20,7 @@ from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.values.differences import moved_by_same_amount
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
-_DIGITS = re.compile(r"([0-9]{1,18})")
-_ROUND = 100  # a number such as 100000 + pk is a round number away from its key
+_DIGITS = re.compile(r"[0-9]")
 _TRANSACTION = timedelta(seconds=30)  # SQL's now() is the time at which the held transaction began
 
 
@@ -43,7 +43,7 @@ class Difference:
     name: str
     wanted: Side
     found: Side
-    key_pairs: Callable[[], list[tuple[str, str]]]
+    key_pairs: Callable[[], KeyPairs]
 
     def rule(self) -> str:
         """The first rule that accepts it and is not switched off. Empty if there is none."""
@@ -72,10 +72,12 @@ class Difference:
         place = layout.name, key_text(self.wanted.row.key), name
         if noise := self.wanted.outcome.attempt.noise.get(place):
             yield "" if noise.unexplained(one, other, self._clocks) else excuses.NOISE
+        if not _DIGITS.search(self.wanted.version.values[name] or ""):
+            return
         left = Noise().unexplained(one, other, self._clocks)
         only_times = not left and not any(_DATE.fullmatch(str(a)) for a, _ in self._parts)
         yield excuses.SAME_OFFSET if only_times and not any(s.mentions_field(name) for s in self._writers) else ""
-        yield excuses.FROM_KEY if left and all(self._from_keys(a, b, not path) for path, a, b in left) else ""
+        yield excuses.FROM_KEY if left and all(self._from_keys(a, b) for _, a, b in left) else ""
 
     @cached_property
     def _values(self) -> tuple[Any, Any]:
@@ -121,37 +123,13 @@ class Difference:
                 return True
         return False
 
-    def _from_keys(self, one: Any, other: Any, is_whole: bool) -> bool:
-        if isinstance(one, dict | list) or isinstance(other, dict | list):
+    def _from_keys(self, one: Any, other: Any) -> bool:
+        if type(one) is not type(other) or type(one) not in (str, int) or not _DIGITS.search(str(one)):
             return False
-        own = (
-            []
-            if self.found.row.existed
-            else zip(self.wanted.row.key.values(), self.found.row.key.values(), strict=True)
-        )
-        pairs = [(old, new) for old, new in (*own, *self.key_pairs()) if old and new and old != new]
-        text, numbers = str(one), [(int(old), int(new)) for old, new in pairs if old.isdecimal() and new.isdecimal()]
-        for old, new in (pair for pair in pairs if len(pair[0]) == len("00000000-0000-0000-0000-000000000000")):
-            for spell in (
-                str,
-                str.upper,
-                lambda key: key.replace("-", ""),
-                lambda key: key[:8],
-                lambda key: key[:8].upper(),
-            ):
-                text = text.replace(spell(old), spell(new))
-        left, right = _DIGITS.split(text), _DIGITS.split(str(other))
-        if len(left) != len(right) or left[::2] != right[::2]:
-            return False
-        bare = is_whole and not isinstance(one, str)  # a quantity may equal its row's key by chance
-        return all(
-            a == b or any(_offset_fits(int(a) - old, int(b) - new, bare) for old, new in numbers)
-            for a, b in zip(left[1::2], right[1::2], strict=True)
-        )
-
-
-def _offset_fits(one: int, other: int, bare: bool) -> bool:
-    return one == other and one % _ROUND == 0 and (one > 0 or (one == 0 and not bare))
+        keys = self.key_pairs()
+        if not self.found.row.existed:
+            keys = keys.with_pairs(zip(self.wanted.row.key.values(), self.found.row.key.values(), strict=True))
+        return keys.account_for(str(one), str(other))
 
 
 def _runs_in(part: list[str], given: str) -> bool:

@@ -8,6 +8,7 @@ still differ, the settings and the task may accept them (see `equality`), or the
 from collections.abc import Hashable, Iterator
 from typing import Any
 
+from cowscore_django.scoring.values.key_pairs import KeyPairs
 from cowscore_django.equality import ask
 from cowscore_django.rows.values import decode_all
 from cowscore_django.scoring.assignment import assign
@@ -19,7 +20,6 @@ from cowscore_django.scoring.values.normalise import DynamicValue, NewRowKey, No
 
 WHOLE_ROW = "(row)"  # stands in for the column names when a model's own comparator has compared the whole row
 _MOST_ITEMS_TO_ASSIGN = 100
-_MOST_KEY_PAIRS = 200  # beside a row's own, that a value is searched for
 
 
 class RowComparer:
@@ -31,20 +31,21 @@ class RowComparer:
         self.unpaired_tables: set[str] = set()  # any two of their new rows may still become partners
         self._pair_numbers: dict[Row, int] = {}
         self._accepted: dict[tuple[Row, Version, str], str] = {}  # the rule, by the reference's row and the agent's
-        self._key_pairs: tuple[int, list[tuple[str, str]]] = -1, []
+        self._key_pairs: tuple[int, KeyPairs] = -1, KeyPairs()
 
     def join(self, expected: Row, actual: Row) -> None:
         self.partners[expected], self.partners[actual] = actual, expected
         self._pair_numbers[expected] = self._pair_numbers[actual] = len(self._pair_numbers)
 
-    def key_pairs(self) -> list[tuple[str, str]]:
-        """The keys of new rows that correspond. Rows that are not scored, or are gone again, go by their order."""
-        if self._key_pairs[0] != len(self._pair_numbers):
-            rows = (map(_only_key, pair) for pair in self.corresponding_rows()[:_MOST_KEY_PAIRS])
-            self._key_pairs = len(self._pair_numbers), [(old, new) for old, new in rows if old and new]
+    def key_pairs(self) -> KeyPairs:
+        """Worked out again after each table has been paired."""
+        if self._key_pairs[0] != len(self.unpaired_tables):
+            pairs = ((_only_key(one), _only_key(other)) for one, other in self.corresponding_rows())
+            self._key_pairs = len(self.unpaired_tables), KeyPairs.of(pairs)
         return self._key_pairs[1]
 
     def corresponding_rows(self) -> list[tuple[Row, Row]]:
+        """The new rows of both sides, in pairs. Those that are not scored, or have no partner, go by their order."""
         spare: dict[str, list[Row]] = {}
         for row, _ in reversed(self.agent.outcome.created):
             spare.setdefault(row.layout.name, []).extend([] if row in self.partners else [row])
