@@ -18,8 +18,11 @@ class CowscoreConfig(AppConfig):
 
     def ready(self) -> None:
         from cowscore_django.capture import triggers
+        from cowscore_django.conf import config
+        from cowscore_django.protocols import registry
         from cowscore_django.sessions import readiness
 
+        registry.use(lambda: config().protocols)
         readiness.prepare()
         post_migrate.connect(triggers.after_migrate, sender=self)
         for module in _REGISTERING + (_TASKS if "celery" in sys.modules else ()):

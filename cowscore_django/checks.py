@@ -14,6 +14,7 @@ from cowscore_django import driver
 from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, Limits
 from cowscore_django.errors import BadRequest
 from cowscore_django.host.selectors import UnknownName, resolve
+from cowscore_django.protocols import registry
 from cowscore_django.spelling import nearest
 from cowscore_django.transport.target import Target
 
@@ -72,6 +73,7 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     "AUTO_PROMOTE": (_texts, "a list of agents' labels"),
     "PROMOTION_CHECKS": (_texts, "a list of dotted paths of functions"),
     "RULES_OFF": (_texts, 'a list of the scorer\'s rules, such as ["same-step"]'),
+    "PROTOCOLS": (_texts, "a list of dotted paths of classes"),
     "COMPARATORS": _PATHS,
     "SCORERS": _PATHS,
     "WEIGHTS": (_dict_of(_number), 'a dict such as {"shop.Order": 10}'),
@@ -136,6 +138,12 @@ def _contents(key: str, value: Any) -> Iterator[CheckMessage]:
             if problem:
                 hint = 'Give the dotted path of a function, such as "myapp.agents.is_agent".'
                 yield Error(f"{where} names {path!r}, but {problem}.", hint=hint, id="cowscore.E005")
+    for path in value if key == "PROTOCOLS" else ():
+        try:
+            registry.load(path)
+        except ImportError as error:
+            hint = "Give the dotted path of a subclass of cowscore_django.protocols.Exchange."
+            yield Error(f"{where} names {path!r}, but {error}.", hint=hint, id="cowscore.E005")
 
 
 def _unknown(where: str, names: Iterable[Any], known: Iterable[str]) -> Iterator[CheckMessage]:

@@ -51,6 +51,7 @@ class Config:
     rerun: bool = False
     recomputed: Selectors = field(default_factory=Selectors)
     rules_off: Sequence[str] = ()
+    protocols: Sequence[str] = ()
     comparators: Mapping[str, str] = field(default_factory=dict)
     scorers: Mapping[str, str] = field(default_factory=dict)
     weights: Mapping[str, float] = field(default_factory=dict)

@@ -39,6 +39,7 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
         "session": session,
         "trial": trials.first() if access.may(request, access.VIEW_RUNS) else None,
         "operation": operation,
+        "exchange": operation.as_exchange(),
         "score": getattr(operation, "score", None),
         "milliseconds": (operation.finished_at - operation.started_at).total_seconds() * 1000,
         "timeline_page": timeline.page_number(operation.number),

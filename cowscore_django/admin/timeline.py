@@ -1,13 +1,14 @@
 """One page of a session's operations, each with a digest of what it did. The queries do not grow with the session."""
 
+import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
 from operator import or_
 from typing import Any
 
-from django.db.models import Count, F, Q, QuerySet, TextField, Window
-from django.db.models.functions import Cast, Left, RowNumber
+from django.db.models import Count, F, Q, QuerySet, Window
+from django.db.models.functions import RowNumber
 from django.http import HttpRequest
 
 from cowscore_django.admin.pages import page_of
@@ -17,6 +18,7 @@ from cowscore_django.host.models import model_for_label
 from cowscore_django.host.soft_deletes import soft_columns
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
 from cowscore_django.promotion.wording import names
+from cowscore_django.protocols import Exchange
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.templatetags.cowscore_admin import past
@@ -34,17 +36,24 @@ _ROUTINE = Q(kind="cache") | Q(state__in=["ran", "retried", "private"])  # these
 @dataclass
 class TimelineItem:
     operation: Operation
+    exchange: Exchange
     wrote: list[str] = field(default_factory=list)  # "updated 3 issues"
     effects: list[tuple[str, int]] = field(default_factory=list)
     mistakes: list[ComparedRow] = field(default_factory=list)  # the first few rows that it is to blame for
     more_mistakes: int = 0
 
+    @property
+    def arguments(self) -> str:
+        arguments = self.exchange.arguments
+        return json.dumps(arguments, ensure_ascii=False)[:200] if arguments else ""
+
 
 def build(request: HttpRequest, session: Session) -> dict[str, Any]:
     operations = Operation.objects.filter(session=session)
     only_wrong = request.GET.get("show") == "wrong"
-    page = page_of(request, _slim(operations.filter(_WENT_WRONG) if only_wrong else operations), "page", _PER_PAGE)
-    steps = {operation.number: TimelineItem(operation) for operation in page}
+    went_wrong = operations.filter(_WENT_WRONG | Q(number__in=_failed_inside_success(operations)))
+    page = page_of(request, _slim(went_wrong if only_wrong else operations), "page", _PER_PAGE)
+    steps = {operation.number: TimelineItem(operation, operation.as_exchange()) for operation in page}
     if steps:
         on_page = Q(operation__in=[step.operation.pk for step in steps.values()])
         for number, phrase in _writes(session, Change.objects.filter(on_page)):
@@ -61,7 +70,7 @@ def build(request: HttpRequest, session: Session) -> dict[str, Any]:
         "page": page,
         "steps": list(steps.values()),
         "only_wrong": only_wrong,
-        "went_wrong": operations.filter(_WENT_WRONG).count(),
+        "went_wrong": went_wrong.count(),
     }
 
 
@@ -78,8 +87,15 @@ def noun(table: Table, count: int = 1) -> str:
 
 
 def _slim(operations: QuerySet[Operation]) -> QuerySet[Operation]:
-    large = ("request_headers", "request_body", "response_headers", "response_body", "statements", "error")
-    return operations.select_related("score").defer(*large).annotate(body=Left(Cast("request_body", TextField()), 200))
+    return operations.select_related("score").defer("statements", "error")
+
+
+def _failed_inside_success(operations: QuerySet[Operation]) -> list[int]:
+    """Until a session is scored, only its bodies tell. Every protocol keeps its errors in an object or a list."""
+    bodies = Q(response_body__contains={}) | Q(response_body__contains=[])
+    sent_something = Q(request_body__isnull=False) | ~Q(query="")
+    unscored = operations.filter(bodies, sent_something, score__isnull=True, status_code__lt=400).defer("statements")
+    return [operation.number for operation in unscored.iterator(200) if operation.as_exchange().failed]
 
 
 def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, str]]:

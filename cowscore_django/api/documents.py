@@ -25,7 +25,7 @@ def session_document(session: Session) -> dict[str, Any]:
     if score and session.status == Session.Status.FINISHED:
         session.refresh_from_db(fields=["status"])
     journal = Operation.objects.filter(session=session, number__lte=session.operation_count)
-    operations = {op.pk: _operation(op) for op in journal.defer("statements", "request_body", "response_body")}
+    operations = {op.pk: _operation(op) for op in journal.defer("statements").iterator(200)}
     for change in Change.objects.filter(operation__in=journal).defer("context"):
         operations[change.operation_id]["changes"].append(_change(session, change))
     for effect in Effect.objects.filter(operation__in=journal).defer("payload"):
@@ -44,9 +44,13 @@ def session_document(session: Session) -> dict[str, Any]:
 
 
 def _operation(operation: Operation) -> dict[str, Any]:
+    exchange = operation.as_exchange()
     return {
         **{name: getattr(operation, name) for name in ("number", "method", "path", "query", "status_code", "rulings")},
         **{name: getattr(operation, name) or None for name in ("label", "error", "decision")},
+        "name": exchange.name,
+        "failed": exchange.failed,
+        "errors": list(exchange.errors.messages),
         "promoted": operation.promoted_at is not None,
         "changes": [],
         "effects": [],

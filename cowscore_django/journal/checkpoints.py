@@ -4,7 +4,7 @@ import json
 from uuid import UUID
 
 from cowscore_django.database import execute, on_journal, queries
-from cowscore_django.protocols.rest import READ_METHODS
+from cowscore_django.protocols import RecordedRequest, interpret
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import Identity, Net, NetRow, identity
 
@@ -30,7 +30,9 @@ def history(session_id: UUID, version: int) -> list[RowChange]:
 
 def created_by_reads(session_id: UUID, version: int) -> set[Identity]:
     """The rows that a request which only reads has inserted, and that no other kind of request has changed since."""
-    params = [session_id, version, list(READ_METHODS)]
+    sent = on_journal(lambda driver: execute(driver, _SQL["requests_with_changes"], [session_id, version]).fetchall())
+    reads = [number for number, request in sent if interpret(RecordedRequest(*json.loads(request))).is_safe]
+    params = [session_id, version, reads]
     found = on_journal(lambda driver: execute(driver, _SQL["created_by_reads"], params).fetchall())
     return {identity(table, json.loads(key)) for table, key in found}
 

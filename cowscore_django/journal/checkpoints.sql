@@ -16,4 +16,9 @@ ON CONFLICT (session_id) DO UPDATE SET number = excluded.number, rows = excluded
 -- name: created_by_reads
 SELECT c."table", c.key::jsonb::text FROM cowscore_operation o JOIN cowscore_change c ON c.operation_id = o.id
 WHERE o.session_id = $1 AND o.number <= $2 AND o.decision <> 'reject'
-GROUP BY 1, 2 HAVING bool_or(c.action = 'insert') AND bool_and(o.method = ANY ($3::text[]))
+GROUP BY 1, 2 HAVING bool_or(c.action = 'insert') AND bool_and(o.number = ANY ($3::int[]))
+
+-- name: requests_with_changes
+SELECT number, json_build_array(method, path, query, route, request_body, label, request_headers)::text
+FROM cowscore_operation o
+WHERE session_id = $1 AND number <= $2 AND EXISTS (SELECT FROM cowscore_change WHERE operation_id = o.id)

@@ -5,7 +5,7 @@ from typing import cast
 from django.db import models
 
 from cowscore_django.models.base import PrimaryManager
-from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
+from cowscore_django.protocols import Exchange, exchange_of
 from cowscore_django.rows.changes import Action, RowChange
 
 __all__ = ["Change", "Checkpoint", "Effect", "Operation", "SealedRequest"]
@@ -31,7 +31,7 @@ class Operation(models.Model):
     request_body = models.JSONField(null=True)  # JSON or a form, parsed; otherwise text, cut short
     status_code = models.PositiveSmallIntegerField(null=True)  # ORM code: 200, or 500 when it raised
     response_headers = models.JSONField(default=dict)
-    response_body = models.JSONField(null=True)  # JSON, parsed when small; otherwise text, cut short
+    response_body = models.JSONField(null=True)  # JSON, parsed when small; otherwise text, and its errors
     actor = models.TextField(blank=True)  # the primary key of the host's user
     actor_name = models.TextField(blank=True)
     error = models.TextField(blank=True)  # an exception that the host did not catch
@@ -55,12 +55,7 @@ class Operation(models.Model):
         return f"{self.method} {self.path}" if self.method else self.label or f"operation {self.number}"
 
     def as_exchange(self) -> Exchange:
-        headers = {name.lower(): value for name, value in self.response_headers.items()}
-        html = headers.get("content-type", "").startswith("text/html")
-        return interpret(
-            RecordedRequest(self.method, self.path, self.query, self.route, self.request_body, self.label),
-            RecordedResponse(self.status_code or 200, self.response_body, html, headers.get("location", "")),
-        )
+        return exchange_of(self)
 
 
 class Change(models.Model):

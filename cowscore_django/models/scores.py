@@ -69,10 +69,11 @@ class OperationScore(models.Model):
     Each of `findings` has `kind` and `text`, a sentence. Some kinds have more:
 
     ignored_field     fields: request fields that were accepted and written nowhere
+    ignored_filter    fields, misled: a read's filters that were not applied, and the operations that this misled
     no_change         a write that answered 2xx and changed nothing
     dropped_redirect  location: a write that was redirected, and lost
     unknown_endpoint  no URL pattern matched, or it does not take this method
-    refused           status, fields: any other 4xx, and the request fields that its body names
+    refused           status, fields: any other 4xx or errors inside a 200, and the fields that it names
     server_error      status
     rejected          rules: the policies that undid it
     constraint        constraint, sqlstate: one that the operation ran into, caught or not

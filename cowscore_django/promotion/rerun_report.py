@@ -13,9 +13,9 @@ from cowscore_django.host.soft_deletes import action_of
 from cowscore_django.models import Operation
 from cowscore_django.promotion.quoting import quoted
 from cowscore_django.promotion.results import Clash
+from cowscore_django.protocols import exchange_of
 from cowscore_django.protocols.messages import leaves
 from cowscore_django.reruns.comparison import Comparison, EffectDifference, RowDifference, ValueChange
-from cowscore_django.reruns.recorder import exchange_of
 from cowscore_django.reruns.transaction import Answer
 from cowscore_django.rows.net import NetRow
 from cowscore_django.rows.tables import Table

@@ -1,20 +1,12 @@
 """
-Decide what a request did: what it called, whether it was a read, and whether it failed. Imports no Django.
+What a request meant: its name and arguments, whether it read or wrote, and whether it failed.
 
-Scores, references and reports all ask `interpret`. To add a protocol, subclass `Exchange` and list it in `PROTOCOLS`.
+Ask `interpret` or `exchange_of` rather than look at a method or a status. A host adds a protocol by subclassing
+`Exchange`, and naming the class in COWSCORE["PROTOCOLS"].
 """
 
-from cowscore_django.protocols.exchange import Errors, Exchange
-from cowscore_django.protocols.messages import RecordedRequest, RecordedResponse
-from cowscore_django.protocols.rest import RestExchange
+from cowscore_django.protocols.exchange import Exchange
+from cowscore_django.protocols.messages import Errors, RecordedRequest, RecordedResponse
+from cowscore_django.protocols.registry import exchange_of, interpret
 
-__all__ = ["PROTOCOLS", "Errors", "Exchange", "RecordedRequest", "RecordedResponse", "interpret"]
-
-# The first that recognises a request reads it. REST recognises every request, so it stays last.
-PROTOCOLS: tuple[type[Exchange], ...] = (RestExchange,)
-
-
-def interpret(request: RecordedRequest, response: RecordedResponse | None = None) -> Exchange:
-    """Leave the response out to ask only about the request, such as for its `name`."""
-    protocol = next(protocol for protocol in PROTOCOLS if protocol.recognises(request))
-    return protocol(request, response or RecordedResponse())
+__all__ = ["Errors", "Exchange", "RecordedRequest", "RecordedResponse", "exchange_of", "interpret"]

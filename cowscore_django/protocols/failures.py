@@ -1,6 +1,6 @@
 """Follow a session's failed requests: which were made good later, and which writes were lost."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Hashable, Mapping
 from dataclasses import dataclass
 from typing import Literal
 
@@ -18,7 +18,8 @@ class Failure:
     lost_write: bool  # it was a write, and no later request made it good
 
     def __str__(self) -> str:
-        return f"{self.number} ({self.exchange.request}) answered {self.exchange.response.status}"
+        status = self.exchange.response.status
+        return f"{self.number} ({self.exchange}) answered {status}{' with errors' * (status < 400)}"
 
 
 def failures(exchanges: Mapping[int, Exchange]) -> list[Failure]:
@@ -38,22 +39,25 @@ def recoveries(exchanges: Mapping[int, Exchange], failed: Collection[int]) -> di
     Only a write makes up for a write, and only a read for a read.
     """
     result: dict[int, Recovery] = {}
-    failed_next_time: dict[tuple[str, str, str], bool] = {}
+    failed_next_time: dict[Hashable, bool] = {}
     later_successes: set[tuple[bool, str]] = set()
     for number, exchange in reversed(list(exchanges.items())) if failed else ():
-        fingerprint = exchange.request.fingerprint
+        fingerprint = exchange.fingerprint
         if number not in failed:
-            later_successes.update((exchange.is_safe, place) for place in (exchange.target, exchange.name, _ANYWHERE))
+            places = (*exchange.targets, *exchange.endpoints, _ANYWHERE)
+            later_successes.update((exchange.is_read, place) for place in places)
         elif failed_next_time.get(fingerprint):
             result[number] = "repeated"
         else:
-            result[number] = "recovered" if (exchange.is_safe, _retried_at(exchange)) in later_successes else "gave_up"
+            retried = [(exchange.is_read, place) in later_successes for place in _retried_at(exchange)]
+            # Of a batch, only the calls that failed are sent again, and the answer does not always say which.
+            result[number] = "recovered" if any(retried) else "gave_up"
         failed_next_time[fingerprint] = number in failed
     return result
 
 
-def _retried_at(exchange: Exchange) -> str:
+def _retried_at(exchange: Exchange) -> list[str]:
     """After a wrong endpoint, a success anywhere makes up for it. After a wrong id, one at the same endpoint does."""
-    if exchange.unknown_endpoint:
-        return _ANYWHERE
-    return exchange.name if exchange.not_found else exchange.target
+    if exchange.unknown_endpoint or exchange.unknown_call:
+        return [_ANYWHERE]
+    return exchange.endpoints if exchange.wrong_key else exchange.targets

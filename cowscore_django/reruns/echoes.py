@@ -16,6 +16,7 @@ from django.http.response import HttpResponseBase
 
 from cowscore_django.context import Draft
 from cowscore_django.host.foreign_keys import as_uuid
+from cowscore_django.protocols import exchange_of
 from cowscore_django.redaction import is_secret_value
 from cowscore_django.redaction.names import looks_random
 from cowscore_django.reruns.recording import Recording
@@ -38,7 +39,7 @@ def issued_by(response: HttpResponseBase, draft: Draft) -> dict[str, str]:
     headers = {
         f"header {name}": value for name, value in response.items() if is_secret_value(name, value) and _is_code(value)
     }
-    return cookies | headers | dict(_tokens(draft.response_body, "body", "", draft.method != "GET"))
+    return cookies | headers | dict(_tokens(draft.response_body, "body", "", not exchange_of(draft).is_safe))
 
 
 def _tokens(value: Any, place: str, name: str, unnamed_too: bool) -> Iterator[tuple[str, str]]:

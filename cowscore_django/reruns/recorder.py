@@ -5,7 +5,7 @@ from django.http.response import HttpResponseBase
 from cowscore_django.conf import config
 from cowscore_django.context import Active, Draft
 from cowscore_django.effects.locks import AddedKeys
-from cowscore_django.protocols import Exchange, RecordedRequest, RecordedResponse, interpret
+from cowscore_django.protocols import exchange_of
 from cowscore_django.reruns import keys, seals
 from cowscore_django.reruns.echoes import issued_by
 from cowscore_django.reruns.recording import Recording
@@ -29,16 +29,6 @@ def serve_and_record(active: Active, kept: BufferedRequest, get_response: servin
 
     draft.seal = seal
     return response
-
-
-def exchange_of(draft: Draft) -> Exchange:
-    html = draft.response_headers.get("Content-Type", "").startswith("text/html")
-    return interpret(
-        RecordedRequest(draft.method, draft.path, draft.query, draft.route, draft.request_body, draft.label),
-        RecordedResponse(
-            draft.status_code or 200, draft.response_body, html, draft.response_headers.get("Location", "")
-        ),
-    )
 
 
 def _left_a_trace(draft: Draft) -> bool:

@@ -9,12 +9,12 @@ from cowscore_django.conf import config
 from cowscore_django.host.conventions import BOOKKEEPING
 from cowscore_django.live.drift import incidental_columns
 from cowscore_django.models import Effect, Operation, Session
+from cowscore_django.protocols import exchange_of
 from cowscore_django.reruns import seals
 from cowscore_django.reruns.comparison import measure_noise
 from cowscore_django.reruns.noise import Noise
 from cowscore_django.reruns.outcome import Done, Outcome, Span
 from cowscore_django.reruns.pairing import look_up_untouched
-from cowscore_django.reruns.recorder import exchange_of
 from cowscore_django.reruns.recording import Recording
 from cowscore_django.reruns.transaction import Answer, Request, Transaction
 from cowscore_django.rows.changes import RowChange

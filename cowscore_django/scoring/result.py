@@ -98,8 +98,12 @@ def score(
 
 
 def _first_wrong(judgements: dict[int, Judgement]) -> int | None:
-    """A lasting mistake if there is one; otherwise the first write that came to nothing."""
-    lasting = [number for number, j in judgements.items() if j.verdict == "harmful" or j.has("order")]
+    """A lasting mistake, or the read that led to one; otherwise the first write that came to nothing."""
+    lasting = [
+        number
+        for number, j in judgements.items()
+        if j.verdict == "harmful" or j.has("order") or any(found.get("misled") for found in j.findings)
+    ]
     fruitless = [
         number
         for number, j in judgements.items()

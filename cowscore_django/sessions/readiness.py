@@ -12,6 +12,7 @@ from cowscore_django.capture import statements
 from cowscore_django.conf import config, is_session_server
 from cowscore_django.errors import Disabled
 from cowscore_django.isolation import patches
+from cowscore_django.sessions.http import form_errors
 
 
 def prepare() -> None:
@@ -37,4 +38,5 @@ def require_enabled() -> None:
 @cache
 def _install_patches() -> None:
     patches.install()
+    form_errors.install()
     pre_save.connect(statements.note_save)

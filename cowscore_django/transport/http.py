@@ -10,11 +10,11 @@ import httpx
 from django.core.handlers.wsgi import WSGIHandler
 
 from cowscore_django.errors import BadRequest
+from cowscore_django.protocols.rest import READ_METHODS
 from cowscore_django.transport.headers import ERROR_HEADER, SESSION_HEADER
 from cowscore_django.transport.target import Target
 
 BODY_BYTES = 100 * 1024 * 1024
-SAFE_METHODS = ("GET", "HEAD", "OPTIONS")
 _CONNECT_SECONDS = 10
 
 
@@ -45,7 +45,7 @@ class HostClient(httpx.Client):
         self, method: str, path: str, headers: Iterable[tuple[str, str]], body: bytes | Iterable[bytes]
     ) -> httpx.Request:
         """Only Host and Content-Length are added. `path` holds the query too, and is already percent-encoded."""
-        length = [] if body or method in SAFE_METHODS else [("Content-Length", "0")]
+        length = [] if body or method in READ_METHODS else [("Content-Length", "0")]
         # Without the "target" extension, httpx would drop "/./" from the path and quote some characters again.
         extensions = {"target": path.encode("ascii"), "timeout": self.timeout.as_dict()}
         url = self.target.origin + path

@@ -2,8 +2,7 @@
 
 import pytest
 
-from cowscore_django import protocols
-from cowscore_django.protocols import Errors, Exchange, RecordedRequest, RecordedResponse, interpret
+from cowscore_django.protocols import Errors, Exchange, RecordedRequest, RecordedResponse, interpret, registry
 from cowscore_django.protocols.failures import failures
 from cowscore_django.scoring.result import score
 from tests.scoring.build import Op, World, verdicts
@@ -23,8 +22,8 @@ def test_reads(method, path, is_safe, is_read):
 
 
 def test_the_name_has_no_keys():
-    assert exchange("GET", "/issues/7/", route="/issues/{pk}/").name == "/issues/{pk}/"
-    assert exchange("GET", "/v2/issue/7").name == "/v2/issue/{id}"
+    assert exchange("GET", "/issues/7/", route="/issues/{pk}/").name == "GET /issues/{pk}/"
+    assert exchange("GET", "/v2/issue/7").name == "GET /v2/issue/{id}"
 
 
 def test_errors():
@@ -54,13 +53,14 @@ class Rpc(Exchange):
     recognises = classmethod(lambda cls, request: request.path == "/rpc")
     name = property(lambda self: self.request.body["method"])
     is_read = property(lambda self: self.name.startswith("get"))
-    failed = property(lambda self: "error" in self.response.body)
     arguments = property(lambda self: self.request.body.get("params"))
-    errors = property(lambda self: Errors(messages=(self.response.body["error"],)))
+
+    def find_errors(self):
+        return Errors.of(("", each["error"]) for each in self.response.documents if "error" in each)
 
 
 def test_one_class_adds_a_protocol(monkeypatch):
-    monkeypatch.setattr(protocols, "PROTOCOLS", (Rpc, *protocols.PROTOCOLS))
+    monkeypatch.setattr(registry, "_own_paths", lambda: ["no.such.Protocol", f"{__name__}.Rpc"])
     attempt = World([]).play(
         Op(body={"method": "getIssue"}, response={"result": 1}),
         Op(body={"method": "closeIssue"}, response={"error": "Locked"}),

@@ -54,11 +54,14 @@ def _operations(operations: list[dict[str, Any]], scored: bool, out: Output) -> 
         return
     rows = []
     for operation in operations:
-        query = f"?{operation['query']}" if operation["query"] else ""
-        request = f"{operation['method']} {operation['path']}{query}" if operation["method"] else operation["label"]
+        request, status = operation["name"], operation["status_code"]
+        if request.startswith(f"{operation['method']} /"):  # the path says more than its pattern
+            request = f"{operation['method']} {operation['path']}{'?' * bool(operation['query'])}{operation['query']}"
+        if operation["failed"] and status < 400:
+            status = f"{status}, errors"
         counts = Counter((c["action"], (c["model"] or c["table"]).rpartition(".")[2]) for c in operation["changes"])
         changes = ", ".join(f"{_SIGNS[action]}{count} {model}" for (action, model), count in counts.items())
-        row = [operation["number"], request, operation["status_code"], changes]
+        row = [operation["number"], request, status, changes]
         if score := operation["score"]:
             notes = [score["cause"], *dict.fromkeys(found["kind"] for found in score["findings"]), score["recovery"]]
             row += [plain(score["verdict"], _STYLES.get(score["verdict"], "")), f"{score['utility']:+.2f}"]

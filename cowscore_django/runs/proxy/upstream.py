@@ -8,9 +8,10 @@ from collections.abc import Callable
 import httpx
 
 from cowscore_django.errors import BadRequest, Busy
+from cowscore_django.protocols.rest import READ_METHODS
 from cowscore_django.runs.proxy.rewriter import HttpMessage
 from cowscore_django.transport.headers import ERROR_HEADER, SESSION_HEADER
-from cowscore_django.transport.http import SAFE_METHODS, HostClient, error_code, error_detail, is_from_session
+from cowscore_django.transport.http import HostClient, error_code, error_detail, is_from_session
 from cowscore_django.transport.retry import CONNECT_ERRORS, send_with_retries
 from cowscore_django.transport.target import Target
 
@@ -84,7 +85,7 @@ class Upstream:
             return
         elif status >= 500:
             self._fail(f"{name} got {status} from a server in front of the host.")
-        elif response.request.method not in SAFE_METHODS and (status < 300 or status == 303):
+        elif response.request.method not in READ_METHODS and (status < 300 or status == 303):
             self.fault = (
                 f"{ESCAPED}: {name} got {status} without {SESSION_HEADER}, so it may have changed real "
                 "data. Every server behind the base URL must run AgentSessionMiddleware."

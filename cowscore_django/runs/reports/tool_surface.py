@@ -5,10 +5,9 @@ from dataclasses import dataclass, field
 from itertools import groupby
 from operator import itemgetter
 from typing import Any
-from urllib.parse import unquote_plus
 
 from cowscore_django.models import OperationScore
-from cowscore_django.protocols import RecordedRequest, interpret
+from cowscore_django.protocols import Exchange, RecordedRequest, interpret
 from cowscore_django.runs.reports.results import TrialResult
 from cowscore_django.runs.reports.summary import RunSummary
 
@@ -16,7 +15,7 @@ from cowscore_django.runs.reports.summary import RunSummary
 # could have done about it.
 BLAME = {"tool_surface": 1.0, "interface": 0.5, "logic": 0.25}
 _SHOWN = 3
-_OPERATION = ("session_id", "number", "method", "route", "path", "query", "request_body")
+_OPERATION = ("session_id", "number", "method", "route", "path", "query", "request_body", "request_headers")
 _ERRORS = {"no_change", "dropped_redirect", "unknown_endpoint", "refused", "server_error", "rejected", "constraint"}
 
 
@@ -34,6 +33,7 @@ class FaultExample:
 class EndpointStats:
     method: str
     route: str
+    name: str
     calls: int = 0
     impact: float = 0
     trials_lost: int = 0
@@ -44,7 +44,7 @@ class EndpointStats:
     faults: list[FaultExample] = field(default_factory=list)
 
     def __str__(self) -> str:
-        return f"{self.method} {self.route}"
+        return self.name
 
     @property
     def failure_rate(self) -> float:
@@ -68,7 +68,7 @@ class EndpointStats:
         }
 
     def as_json(self) -> dict[str, Any]:
-        names = ("method", "route", "impact", "trials_lost", "calls", "failure_rate")
+        names = ("name", "method", "route", "impact", "trials_lost", "calls", "failure_rate")
         return {
             **{name: getattr(self, name) for name in names},
             "failures": len(self.faults),
@@ -79,7 +79,7 @@ class EndpointStats:
 
 class ToolSurface:
     def __init__(self, summary: RunSummary) -> None:
-        self._endpoints: dict[tuple[str, str], EndpointStats] = {}
+        self._endpoints: dict[str, EndpointStats] = {}
         results = {result.trial.session_id: result for result in summary.results if result.counts}
         operations = (
             OperationScore.objects.filter(operation__session__trial__run=summary.run)
@@ -106,10 +106,11 @@ class ToolSurface:
         """
         suspects: dict[str, dict[str, EndpointStats]] = {}
         for operation in operations:
-            request = RecordedRequest(*itemgetter("method", "path", "query", "route", "request_body")(operation))
-            key = (request.method, interpret(request).name)
-            endpoint = self._endpoints.setdefault(key, EndpointStats(*key))
-            _count(endpoint, result, operation)
+            sent = itemgetter("method", "path", "query", "route", "request_body")(operation)
+            exchange = interpret(RecordedRequest(*sent, headers=operation["request_headers"]))
+            stats = EndpointStats(operation["method"], exchange.route, exchange.name)
+            endpoint = self._endpoints.setdefault(exchange.name, stats)
+            _count(endpoint, result, operation, exchange)
             if operation["cause"] and operation["recovery"] != OperationScore.Recovery.RECOVERED:
                 suspects.setdefault(operation["cause"], {})[str(endpoint)] = endpoint
         if not result.passed and (cause := next((cause for cause in BLAME if cause in suspects), None)):
@@ -122,13 +123,14 @@ class ToolSurface:
         return {"endpoints": endpoints, "empty_discoveries": dict(self.empty_discoveries)}
 
 
-def _count(endpoint: EndpointStats, result: TrialResult, operation: dict[str, Any]) -> None:
+def _count(endpoint: EndpointStats, result: TrialResult, operation: dict[str, Any], exchange: Exchange) -> None:
     endpoint.calls += 1
     for finding in operation["findings"]:
-        if finding["kind"] == "ignored_field":
+        if finding["kind"] in ("ignored_field", "ignored_filter"):
             endpoint.ignored.update(finding["fields"])
         elif finding["kind"] == "empty_search":
-            endpoint.searches[unquote_plus(operation["query"]) or operation["path"]] += 1
+            asked = "&".join(f"{name}={value}" for name, value in exchange.filters)
+            endpoint.searches[asked or operation["path"]] += 1
         elif finding["kind"] in _ERRORS:
             endpoint.errors[finding["text"]] += 1
     if cause := operation["cause"]:

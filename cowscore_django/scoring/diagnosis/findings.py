@@ -7,7 +7,7 @@ from cowscore_django.scoring.inputs.attempt import Step
 
 Finding = dict[str, Any]  # as `models.OperationScore` describes
 
-_LONGEST_QUOTE = 200
+_LONGEST_QUOTE = 400
 _INTEGRITY_VIOLATION = "23"  # PostgreSQL's class of SQLSTATE codes
 
 
@@ -32,7 +32,8 @@ def refusals(step: Step) -> Iterator[Finding]:
         errors = exchange.errors
         quote = "; ".join(errors.messages)
         reason = f" ({quote[:_LONGEST_QUOTE].rstrip('.')})" if quote else ""
-        text = f"The host refused it with {step.status}{reason}."
+        how = f"with {step.status}" if step.status >= 400 else f"inside a {step.status}"
+        text = f"The host refused it {how}{reason}."
         yield finding("refused", text, status=step.status, fields=list(errors.fields))
     violations = {
         (statement.get("constraint") or "", statement["sqlstate"]): None
@@ -53,3 +54,11 @@ def dropped_write(step: Step, following: Step | None) -> Finding | None:
         return None
     text = f"It was redirected to {step.location or 'another address'}, and its write was lost."
     return finding("dropped_redirect", text, location=step.location)
+
+
+def ignored_filter(names: list[str], misled: list[int]) -> Finding:
+    text = f"The host ignored the filter{'s' * (len(names) > 1)} {', '.join(names)}, and listed rows that do not fit."
+    if misled:
+        who = f"Operation {misled[0]}" + (f" and {len(misled) - 1} more" if len(misled) > 1 else "")
+        text += f" {who} then acted on those."
+    return finding("ignored_filter", text, fields=names, misled=misled)

@@ -7,6 +7,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
+from cowscore_django.protocols.identifiers import key_in
 from cowscore_django.protocols.messages import leaves
 from cowscore_django.scoring.inputs.attempt import Step, words
 from cowscore_django.scoring.inputs.rules import Layout, Layouts
@@ -16,7 +17,9 @@ from cowscore_django.scoring.values.origins import UUID
 _CONTROL = re.compile(
     r"_.*|csrf.*|.*-(TOTAL|INITIAL|MIN_NUM|MAX_NUM)_FORMS|.*[-_](count|ORDER|DELETE|order|deleted)|initial-.*"
     r"|(action|submit|confirm|notify|send)([-_].*)?|next|post|index|select_across|format|force|query|operationName"
+    r"|clientMutationId"
 )
+_HUMP = re.compile(r"(?<=[a-z0-9])(?=[A-Z])")
 _NUMBER = re.compile(r"-?[0-9]{1,20}(\.[0-9]{1,20})?")
 _TRUTH = {"true": "t", "on": "t", "false": "f"}
 _MOST_CHANGES = 200  # a bulk write repeats itself
@@ -27,22 +30,18 @@ def ignored_fields(step: Step, layouts: Layouts) -> list[str]:
     The request's fields that left no trace. A field left one if its value was written, was in its column already, or
     was used in a query. It also did if a column of that name changed, since the host may have converted the value.
     """
-    body = step.exchange.arguments
-    while isinstance(body, dict) and len(body) == 1 and isinstance(inner := next(iter(body.values())), dict):
-        body = inner
-    if not isinstance(body, dict):
-        return []
     traces = _Traces(step, layouts)
     ignored = []
-    for name, value in body.items():
+    for name, value in step.exchange.fields:
         if _CONTROL.fullmatch(name):
             continue
+        column = _HUMP.sub("_", name).lower()  # GraphQL's dueDate is the column due_date
         given = list(_given(value))
         if given and not any(traces.has(name, text) for text in given[:50]):
             ignored.append(name)
-        if (value is None or value is False) and traces.still_set(name):
+        if (value is None or value is False) and (traces.still_set(name) or traces.still_set(column)):
             ignored.append(name)
-    return ignored
+    return list(dict.fromkeys(ignored))
 
 
 def _given(value: Any) -> Iterator[str]:
@@ -58,6 +57,8 @@ def _given(value: Any) -> Iterator[str]:
             except (ValueError, RecursionError):
                 pass
         yield text
+        if key := key_in(str(leaf).strip()):
+            yield key.lower()
 
 
 class _Traces:
@@ -96,9 +97,9 @@ class _Traces:
         # Otherwise, for a number, the SQL must mention a word of the field's name.
         if not self._looked_up.get(text):
             return False
-        response = self.step.response
+        response = self.step.exchange.result
         if isinstance(response, dict) and name in response:
-            return text in str(response[name]).lower()
+            return any(text in shown for shown in _given(response[name]))
         sql = " ".join(str(statement.get("sql")) for statement in self.step.statements).lower()
         return not number or not about or any(word in sql for word in about)
 

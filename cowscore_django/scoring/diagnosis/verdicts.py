@@ -1,19 +1,29 @@
 """Judge each operation: its verdict, the cause and evidence of a mistake, its share of the score, and its impact."""
 
 from bisect import bisect_left
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from cowscore_django.protocols.failures import recoveries
-from cowscore_django.scoring.diagnosis.findings import Finding, dropped_write, finding, refusals
+from cowscore_django.scoring.diagnosis.findings import Finding, dropped_write, finding, ignored_filter, refusals
 from cowscore_django.scoring.diagnosis.ignored_fields import ignored_fields
-from cowscore_django.scoring.inputs.attempt import Step, words
+from cowscore_django.scoring.diagnosis.ignored_filters import contradicted, misleading
+from cowscore_django.scoring.diagnosis.mistakes import agent_chose_wrong_value, mistakes
+from cowscore_django.scoring.diagnosis.needed_steps import counterparts, preparations
+from cowscore_django.scoring.inputs.attempt import Step
 from cowscore_django.scoring.inputs.outcome import Row
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.matching.items import Item, mean
 
-PAST = {"insert": "created", "update": "changed", "delete": "deleted"}
+_OUTWARD = frozenset({"email", "file", "http", "message"})  # the effects that can be the point of a request
+_IDLE = ("no_change", "dropped_redirect", "undone", "ignored_field")  # the findings that explain waste
+_HARMLESS = (
+    "constraint",
+    "empty_search",
+    "repeated_read",
+)  # in a right attempt, if the reference has them too
 
 
 @dataclass
@@ -40,7 +50,7 @@ class Judgement:
 class Judge:
     def __init__(self, comparison: OutcomeComparison) -> None:
         self.comparison, self.outcome = comparison, comparison.agent
-        self.tolerated: set[int] = set()  # operations that only did what the task allows
+        self.tolerated: set[int] = set()  # operations that count neither for efficiency nor against it
         self._helped = {number for item in comparison.items for number in item.helped}
         self._accounted = {row for item in comparison.items if item.state for row in item.rows}
         self._blamed: dict[int, list[Item]] = defaultdict(list)
@@ -69,12 +79,77 @@ class Judge:
                 self._judge_change(step, judgement, rows)
             else:
                 self._judge_no_change(step, judgement, steps[index + 1] if index + 1 < len(steps) else None)
+        self._spare_needed_steps()
+        self._note_ignored_filters()
         for violation in comparison.order_violations:
             judgement = self.judgements[violation.operation]
             text = f'It did "{violation.expectation}" before "{violation.after}" was done.'
             judgement.findings.append(finding("order", text, expectation=violation.expectation, after=violation.after))
             judgement.cause = judgement.cause or "logic"
         self._note_repeats()
+        self._drop_shared_findings()
+
+    @cached_property
+    def _counterparts(self) -> dict[int, Step]:
+        reference = self.comparison.reference
+        return counterparts(self.outcome, reference) if reference else {}
+
+    def _spare_needed_steps(self) -> None:
+        """A step that the task cannot be done without is no waste, although nothing of it is in the outcome."""
+        wasted = [step for step in self.outcome.steps if self.judgements[step.number].verdict == "wasted"]
+        needed = preparations(self.comparison) if wasted else set()
+        last_change = max(self.outcome.moved, default=0)
+        for step in wasted:
+            number, judgement = step.number, self.judgements[step.number]
+            # In a failed attempt, a step that led nowhere may be the fault: a deletion that was never confirmed.
+            led_on = self.comparison.passed or number < last_change
+            if number not in needed and not (led_on and self._done_as_in_reference(step)):
+                continue
+            acted = number in self.outcome.moved or not _OUTWARD.isdisjoint(step.effects)
+            judgement.verdict, judgement.cause = "helpful" if acted else "read", ""
+            judgement.findings = [found for found in judgement.findings if found["kind"] not in _IDLE]
+            if number in self.outcome.moved:
+                self.tolerated.discard(number)
+            else:
+                self.tolerated.add(number)
+
+    def _done_as_in_reference(self, step: Step) -> bool:
+        """
+        Whether the reference has this step, and the host ignored the same fields there. A reference can itself be a
+        victim of an ignored field, so that excuses nothing while an expectation is not met.
+        """
+        twin = self._counterparts.get(step.number)
+        findings = self.judgements[step.number].findings
+        ignored = {name for found in findings if found["kind"] == "ignored_field" for name in found["fields"]}
+        if twin is None or not ignored:
+            return twin is not None
+        met = all(result.met for result in self.comparison.expectations)
+        return met and ignored.issubset(ignored_fields(twin, self.outcome.layouts))
+
+    def _drop_shared_findings(self) -> None:
+        """What the reference did too is no finding, so that a copy of it has none."""
+        kinds = ("ignored_field", *(_HARMLESS if self.comparison.passed else ()))
+        for step in self.outcome.steps:
+            judgement = self.judgements[step.number]
+            if judgement.verdict in ("helpful", "read") and judgement.has(*kinds) and self._done_as_in_reference(step):
+                judgement.findings = [found for found in judgement.findings if found["kind"] not in kinds]
+                if not judgement.has("ignored_filter"):
+                    judgement.cause = "logic" if judgement.has("order") else ""
+
+    def _note_ignored_filters(self) -> None:
+        """The read takes the blame for the writes that it misled. They stay harmful, with no cause of their own."""
+        misled_by = misleading(self.outcome.steps, self._blamed)
+        for step in self.outcome.steps:
+            judgement = self.judgements[step.number]
+            if judgement.verdict != "read" or step.exchange.is_write:
+                continue
+            names, misled = misled_by.get(step.number) or (contradicted(step), [])
+            twin = self._counterparts.get(step.number) if names and self.comparison.passed else None
+            if names and not (twin and twin.exchange.filters == step.exchange.filters):
+                judgement.cause = "tool_surface"
+                judgement.findings.append(ignored_filter(names, misled))
+                for number in misled:
+                    self.judgements[number].cause = ""
 
     def _judge_change(self, step: Step, judgement: Judgement, rows: list[Row]) -> None:
         """For an operation that changed something that is scored."""
@@ -82,7 +157,7 @@ class Judge:
         if blamed:
             judgement.verdict, judgement.cause = "harmful", "logic"
             judgement.harm = sum(item.layout.weight for item in blamed)
-            judgement.findings += _mistakes(blamed)
+            judgement.findings += mistakes(blamed)
         elif step.number in self._helped:
             judgement.verdict = "helpful"
         else:
@@ -94,7 +169,7 @@ class Judge:
         ignored = self._note_ignored_fields(step, judgement)
         # The host is to blame only if the agent wrote nothing wrong of its own accord.
         if ignored and all(
-            item.state == "wrong" and not _agent_chose_wrong_value(step, item, ignored) for item in blamed
+            item.state == "wrong" and not agent_chose_wrong_value(step, item, ignored) for item in blamed
         ):
             judgement.cause = "tool_surface"
 
@@ -123,7 +198,7 @@ class Judge:
             judgement.verdict, judgement.cause = "rejected", "logic"
         elif step.refused:
             judgement.verdict, judgement.cause = "failed", "tool_surface" if step.exchange.crashed else "interface"
-        elif step.safe or (not wrote and (not step.method or exchange.is_read or self._meant_unscored_row(step))):
+        elif step.safe or (not wrote and (not step.method or not exchange.is_write or self._meant_unscored_row(step))):
             if exchange.found_nothing:
                 judgement.findings.append(finding("empty_search", "It found nothing."))
         elif not wrote and exchange.is_3xx:
@@ -136,7 +211,7 @@ class Judge:
             judgement.findings.append(finding("no_change", text))
         else:
             judgement.verdict = "wasted"
-            if {"email", "file", "http", "message"}.isdisjoint(step.effects) and not self._set_unscored_field(step):
+            if _OUTWARD.isdisjoint(step.effects) and not self._set_unscored_field(step):
                 said = f"It answered {step.status} and changed nothing." if step.method else "It changed nothing."
                 judgement.findings.append(finding("no_change", said))
                 # If the host dropped no field, the agent asked for a value that the row had already.
@@ -181,12 +256,12 @@ class Judge:
         failed: dict[object, int] = {}
         read: dict[object, int] = {}
         for step in steps:
-            judgement, fingerprint = self.judgements[step.number], step.exchange.request.fingerprint
+            judgement, fingerprint = self.judgements[step.number], step.exchange.fingerprint
             if step.number in unsuccessful:
                 if (first := failed.setdefault(fingerprint, step.number)) != step.number:
                     text = f"It repeats operation {first}, which had failed."
                     judgement.findings.append(finding("repeated_request", text, of=first))
-            elif judgement.verdict != "read":
+            elif judgement.verdict != "read" or step.exchange.is_write or (step.sets_cookie and not step.safe):
                 read.clear()
             elif step.method and (first := read.setdefault(fingerprint, step.number)) != step.number:
                 text = f"It repeats operation {first}, with nothing written since."
@@ -201,32 +276,3 @@ def owners(rows: Iterable[Row]) -> set[str]:
             image = row.image
             found.update(values.get(name) for values in (image.values, image.changed, row.key) for name in users)
     return {user for user in found if user}
-
-
-def wrong_fields(item: Item) -> list[str]:
-    lookups = [check.lookup for check in item.checks if not check.ok]
-    return lookups + [item.layout.field(name) for name, score in item.column_scores.items() if score < 1]
-
-
-def _agent_chose_wrong_value(step: Step, item: Item, ignored: list[str]) -> bool:
-    """Whether a wrong value is one that the request gave, in a field that the host did take."""
-    dropped = words(" ".join(ignored))
-    return any(step.mentions_field(name) and dropped.isdisjoint(words(name)) for name in wrong_fields(item))
-
-
-def _mistakes(items: list[Item]) -> list[Finding]:
-    found = []
-    kinds = Counter((item.state, item.layout, item.action) for item in items)
-    for (state, layout, action), count in kinds.items():
-        model, rows = layout.table.label, f"{count} {layout.noun} row{'s' * (count != 1)}"
-        if state == "extra":
-            text = f"It {PAST[action]} {rows} that the task did not ask for."
-            found.append(finding("extra_row", text, model=model, action=action, rows=count))
-        else:
-            alike = (item for item in items if item.layout is layout and item.state == state)
-            fields = list(dict.fromkeys(name for item in alike for name in wrong_fields(item)))
-            text = (
-                f"It left {', '.join(fields)} wrong in {rows}." if fields else f"It undid {rows} that had been right."
-            )
-            found.append(finding("wrong_value", text, model=model, fields=fields, rows=count))
-    return found

@@ -39,6 +39,8 @@ class Step:
     response: Any = None
     html: bool = False  # the response is a page
     location: str = ""
+    headers: Mapping[str, str] = field(default_factory=dict)  # the request's
+    sets_cookie: bool = False
     actor: str = ""
     actor_name: str = ""
     statements: Sequence[Mapping[str, Any]] = ()
@@ -46,13 +48,13 @@ class Step:
     rejected_by: Sequence[str] | None = None  # the names of the policies that undid it
 
     def __str__(self) -> str:
-        return str(self.exchange.request)
+        return str(self.exchange)
 
     @cached_property
     def exchange(self) -> Exchange:
         return interpret(
-            RecordedRequest(self.method, self.path, self.query, self.route, self.body, self.label),
-            RecordedResponse(self.status, self.response, self.html, self.location),
+            RecordedRequest(self.method, self.path, self.query, self.route, self.body, self.label, self.headers),
+            RecordedResponse(self.status, self.response, self.html, self.location, self.sets_cookie),
         )
 
     @property

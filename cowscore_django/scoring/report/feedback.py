@@ -5,7 +5,8 @@ from collections.abc import Iterator
 from itertools import zip_longest
 from typing import Any
 
-from cowscore_django.scoring.diagnosis.verdicts import PAST, Judgement
+from cowscore_django.scoring.diagnosis.mistakes import PAST
+from cowscore_django.scoring.diagnosis.verdicts import Judgement
 from cowscore_django.scoring.inputs.attempt import MASK
 from cowscore_django.scoring.matching.by_expectation import ExpectationResult
 from cowscore_django.scoring.matching.comparison import OutcomeComparison

@@ -47,6 +47,8 @@ def _step_of(entry: journal.Entry, effects: Sequence[str]) -> Step:
         response=response.body,
         html=response.html,
         location=response.location,
+        headers=operation.request_headers,
+        sets_cookie=response.sets_cookie,
         statements=operation.statements,
         effects=effects,
         rejected_by=rules if operation.decision == Operation.Decision.REJECT else None,

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from contextlib import suppress
+from typing import IO
 
 from django.core.cache import close_caches
 from django.db import connections
@@ -22,28 +23,28 @@ def serve(active: Active, kept: BufferedRequest, get_response: View) -> HttpResp
     request = kept.rewound()
     request_log.note_request(active.draft, request, head, kept.size)
     response = get_response(request)
-    failure = _finish(request, response)
-    request_log.note_response(active.draft, request, response)
+    streamed, failure = _finish(request, response)
+    request_log.note_response(active, request, response, streamed)
     if failure := failure or active.exception:
         active.draft.fail(failure)
     return response
 
 
-def _finish(request: HttpRequest, response: HttpResponseBase) -> Exception | None:
+def _finish(request: HttpRequest, response: HttpResponseBase) -> tuple[IO[bytes] | None, Exception | None]:
     """
     Do now, inside the session, what a web server does with a response: read its stream and close it. Closers and
     `request_finished` receivers may write too. If the stream raises, the client gets a stream that breaks there.
     """
     if not isinstance(response, StreamingHttpResponse):
         _close_early(response)
-        return None
+        return None, None
     body = spool()
     try:
         failure = drain(request, response, body)
     finally:
         _close_early(response)
     response.streaming_content = played_back(body, failure, response.is_async)
-    return failure
+    return body, failure
 
 
 def _close_early(response: HttpResponseBase) -> None:
