@@ -1,7 +1,9 @@
 """Whether a request read, wrote or failed."""
 
 import pytest
+from django.test import override_settings
 
+from cowscore_django.checks import check_setting
 from cowscore_django.protocols import Errors, Exchange, RecordedRequest, RecordedResponse, interpret, registry
 from cowscore_django.protocols.failures import failures
 from cowscore_django.scoring.result import score
@@ -71,3 +73,24 @@ def test_one_class_adds_a_protocol(monkeypatch):
     assert verdicts(result) == ["read", "failed"]
     assert "Locked" in result.feedback
     assert [failure.number for failure in failures(attempt.exchanges) if failure.lost_write] == [2]
+
+
+def test_saving_a_search_is_a_write():
+    (failure,) = failures({1: exchange("POST", "/api/saved-search/", 400)})
+    assert failure.lost_write
+    assert not exchange("DELETE", "/api/filter/").is_read
+    assert not exchange("POST", "/api/issue-search/").is_write
+
+
+@pytest.mark.parametrize(
+    ("path", "problem"),
+    [
+        (f"{__name__}.Rpc", None),
+        ("no.such.Protocol", "No module named"),
+        ("json.loads", "not a subclass"),
+        ("cowscore_django.protocols.Exchange", "does not define find_errors"),
+    ],
+)
+def test_the_setting_is_checked(path, problem):
+    with override_settings(COWSCORE={"PROTOCOLS": [path]}):
+        assert [problem in error.msg for error in check_setting()] == ([True] if problem else [])

@@ -87,6 +87,9 @@ LOOKUP += [{"sql": 'SELECT 1 FROM "state" WHERE id = %s', "params": [55], "origi
         ({"state": None}, [put("issue", id=1, state_id=None)], []),
         ({"labels": [44]}, [], ["labels"]),
         ({"labels": [8]}, [put("issue_labels", id=1, issue_id=1, label_id=8)], []),
+        ({"labels": ["https://host/api/labels/8/"]}, [put("issue_labels", id=1, issue_id=1, label_id=8)], []),
+        ({"state": "/api/states/1/", "owner": "/api/users/6/"}, [], ["owner"]),
+        ({"stateId": "U3RhdGU6MQ==", "id": "SXNzdWU6MQ=="}, [], []),
         ({"due": "15/04/2031"}, [put("issue", id=1, due="2031-04-15")], []),
         ({"estimate": 5.0}, [put("issue", id=1, points=5)], []),
         ({"description": "Some words"}, [put("issue", id=1, html="<p>Some words</p>")], []),
@@ -139,3 +142,32 @@ def test_an_edit_that_only_a_task_logged_was_ignored():
     step = replace(step, changes=[replace(change, origin="log_activity") for change in step.changes])
     result = score(replace(attempt, steps=[step]), [WORLD.play(RIGHT)], rules=RULES)
     assert (result.operations[1].cause, kinds(result, 1)) == ("tool_surface", ["no_change", "ignored_field"])
+
+
+def listing(query, where="", params=(), points=(3, 3)):
+    statement = {"sql": f'SELECT "issue"."id" FROM "issue"{where}', "params": list(params), "rows": 2}
+    return get(query, statements=[statement], response=[{"id": n, "points": p} for n, p in enumerate(points, 1)])
+
+
+@pytest.mark.parametrize(
+    ("read", "edited", "cause"),
+    [
+        (listing("sprint=12"), 2, "tool_surface"),
+        (listing("status=open", ' WHERE "issue"."deleted_at" IS NULL'), 2, "tool_surface"),
+        (listing("sprint=12"), 9, ""),  # that row did not come back
+        (listing("page=2&ordering=title"), 2, ""),
+        (listing("sprint=12", ' WHERE "issue"."cycle_id" = %s', [12]), 2, ""),
+        (listing("status=open", ' WHERE "issue"."closed_at" IS NULL'), 2, ""),
+        (listing("status=open", ' WHERE "issue"."state_id" = %s', [4]), 2, ""),
+        (listing("q=lost+key", ' WHERE "issue"."id" IN (%s, %s)', [1, 2]), 2, ""),
+    ],
+)
+def test_a_read_is_blamed_only_if_its_filter_left_no_trace(read, edited, cause):
+    result = judge(read, patch(RIGHT), patch(put("issue", id=edited, title="New"), number=edited))
+    assert [j.cause for j in result.operations.values()] == [cause, "", "" if cause else "logic"]
+    assert result.first_wrong == (1 if cause else 3)
+
+
+def test_results_that_contradict_a_filter_show_it_though_no_harm_came():
+    assert kinds(judge(listing("points=3", points=(3, 5)), patch(RIGHT)), 1) == ["ignored_filter"]
+    assert kinds(judge(listing("points=3"), patch(RIGHT)), 1) == []

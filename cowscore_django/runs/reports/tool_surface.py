@@ -15,7 +15,8 @@ from cowscore_django.runs.reports.summary import RunSummary
 # could have done about it.
 BLAME = {"tool_surface": 1.0, "interface": 0.5, "logic": 0.25}
 _SHOWN = 3
-_OPERATION = ("session_id", "number", "method", "route", "path", "query", "request_body", "request_headers")
+_REQUEST = ("method", "path", "query", "route", "request_body", "label", "request_headers")
+_OPERATION = ("session_id", "number", *_REQUEST)
 _ERRORS = {"no_change", "dropped_redirect", "unknown_endpoint", "refused", "server_error", "rejected", "constraint"}
 
 
@@ -106,8 +107,7 @@ class ToolSurface:
         """
         suspects: dict[str, dict[str, EndpointStats]] = {}
         for operation in operations:
-            sent = itemgetter("method", "path", "query", "route", "request_body")(operation)
-            exchange = interpret(RecordedRequest(*sent, headers=operation["request_headers"]))
+            exchange = interpret(RecordedRequest(*itemgetter(*_REQUEST)(operation)))
             stats = EndpointStats(operation["method"], exchange.route, exchange.name)
             endpoint = self._endpoints.setdefault(exchange.name, stats)
             _count(endpoint, result, operation, exchange)

@@ -16,9 +16,10 @@ Statement = Mapping[str, Any]
 
 # Parameters that page, sort or shape a list, and do not narrow it.
 _NO_FILTER = re.compile(
-    r"_.*|[opet]|(page|cursor|sort|order|group|expand|include|exclude|with|show|field|select|omit|csrf|utm).*"
+    r"_.*|[opet]|(page|cursor|sort|expand|include|exclude|with|show|field|select|omit|csrf|utm).*"
     r"|per_?page|(max|num)_?(results|items)?|limit|offset|start|skip|size|count|top|first|last|after|before|next|all"
-    r"|dir(ection)?|format|depth|brief|view|tab|lang(uage)?(_?code)?|locale|currency|tz|timezone|callback|version",
+    r"|dir(ection)?|format|depth|brief|view|tab|lang(uage)?(_?code)?|locale|currency|tz|timezone|callback|version"
+    r"|order(ing|_?by)?|(sub_)?group_?by",
     re.IGNORECASE,
 )
 _LOOKUP_WORDS = frozenset({"filter", "where", "eq", "exact", "iexact", "in"})
@@ -74,7 +75,7 @@ def misleading(steps: Sequence[Step], blamed: Mapping[int, list[Item]]) -> dict[
 
 
 def _filters(step: Step) -> dict[str, list[str]]:
-    found = defaultdict(list)
+    found: dict[str, list[str]] = defaultdict(list)
     for name, value in step.exchange.filters:
         for _, leaf in () if _NO_FILTER.fullmatch(name) else leaves(value):
             if leaf not in (None, "", MASK):

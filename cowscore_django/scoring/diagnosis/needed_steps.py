@@ -33,7 +33,8 @@ def _parts(outcome: Outcome) -> Iterator[tuple[Step, Hashable]]:
             step = version.step
             columns = [name for name, writer in version.writers.items() if writer is step]
             lasting = frozenset((name, last.values.get(name) == version.values.get(name)) for name in columns)
-            fates[step.number].add((row.layout.name, version.action, row.action, lasting))
+            removed_by = None if row.action else last.step.exchange.name
+            fates[step.number].add((row.layout.name, version.action, row.action, removed_by, lasting))
     sent: Counter[Hashable] = Counter()
     for step in outcome.steps:
         exchange = step.exchange

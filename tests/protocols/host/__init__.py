@@ -1,0 +1,1 @@
+"""evalsite, with GraphQL, MCP, a wizard and a protocol of its own."""
