@@ -18,7 +18,7 @@ from cowscore_django.host.models import model_for_label
 from cowscore_django.host.soft_deletes import soft_columns
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
 from cowscore_django.promotion.wording import names
-from cowscore_django.protocols import Exchange
+from cowscore_django.protocols import Exchange, interpret, request_of
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.templatetags.cowscore_admin import past
@@ -36,11 +36,18 @@ _ROUTINE = Q(kind="cache") | Q(state__in=["ran", "retried", "private"])  # these
 @dataclass
 class TimelineItem:
     operation: Operation
-    exchange: Exchange
+    exchange: Exchange  # of the request alone
+    errors: tuple[str, ...] = ()  # those inside a 200, until a score has them as findings
     wrote: list[str] = field(default_factory=list)  # "updated 3 issues"
     effects: list[tuple[str, int]] = field(default_factory=list)
     mistakes: list[ComparedRow] = field(default_factory=list)  # the first few rows that it is to blame for
     more_mistakes: int = 0
+
+    @property
+    def failed(self) -> bool:
+        findings = self.operation.score.findings if hasattr(self.operation, "score") else []
+        refused = self.errors or any(found["kind"] == "refused" for found in findings)
+        return bool(refused) or (self.operation.status_code or 0) >= 400
 
     @property
     def arguments(self) -> str:
@@ -51,9 +58,10 @@ class TimelineItem:
 def build(request: HttpRequest, session: Session) -> dict[str, Any]:
     operations = Operation.objects.filter(session=session)
     only_wrong = request.GET.get("show") == "wrong"
-    went_wrong = operations.filter(_WENT_WRONG | Q(number__in=_failed_inside_success(operations)))
+    errors = {} if hasattr(session, "score") else _errors_inside_success(operations)
+    went_wrong = operations.filter(_WENT_WRONG | Q(number__in=list(errors)))
     page = page_of(request, _slim(went_wrong if only_wrong else operations), "page", _PER_PAGE)
-    steps = {operation.number: TimelineItem(operation, operation.as_exchange()) for operation in page}
+    steps = {op.number: TimelineItem(op, interpret(request_of(op)), errors.get(op.number, ())) for op in page}
     if steps:
         on_page = Q(operation__in=[step.operation.pk for step in steps.values()])
         for number, phrase in _writes(session, Change.objects.filter(on_page)):
@@ -87,15 +95,15 @@ def noun(table: Table, count: int = 1) -> str:
 
 
 def _slim(operations: QuerySet[Operation]) -> QuerySet[Operation]:
-    return operations.select_related("score").defer("statements", "error")
+    return operations.select_related("score").defer("response_headers", "response_body", "statements", "error")
 
 
-def _failed_inside_success(operations: QuerySet[Operation]) -> list[int]:
+def _errors_inside_success(operations: QuerySet[Operation]) -> dict[int, tuple[str, ...]]:
     """Until a session is scored, only its bodies tell. Every protocol keeps its errors in an object or a list."""
     bodies = Q(response_body__contains={}) | Q(response_body__contains=[])
     sent_something = Q(request_body__isnull=False) | ~Q(query="")
-    unscored = operations.filter(bodies, sent_something, score__isnull=True, status_code__lt=400).defer("statements")
-    return [operation.number for operation in unscored.iterator(200) if operation.as_exchange().failed]
+    unscored = operations.filter(bodies, sent_something, status_code__lt=400).defer("statements")
+    return {op.number: errors.messages for op in unscored.iterator(200) if (errors := op.as_exchange().errors)}
 
 
 def _writes(session: Session, changes: QuerySet[Change]) -> Iterator[tuple[int, str]]:

@@ -7,6 +7,6 @@ Ask `interpret` or `exchange_of` rather than look at a method or a status. A hos
 
 from cowscore_django.protocols.exchange import Exchange
 from cowscore_django.protocols.messages import Errors, RecordedRequest, RecordedResponse
-from cowscore_django.protocols.registry import exchange_of, interpret
+from cowscore_django.protocols.registry import exchange_of, interpret, request_of
 
-__all__ = ["Errors", "Exchange", "RecordedRequest", "RecordedResponse", "exchange_of", "interpret"]
+__all__ = ["Errors", "Exchange", "RecordedRequest", "RecordedResponse", "exchange_of", "interpret", "request_of"]

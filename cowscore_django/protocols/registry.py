@@ -67,11 +67,15 @@ def interpret(request: RecordedRequest, response: RecordedResponse | None = None
     return next((each for each in _BUILT_IN if each.recognises(request)), RestExchange)(request, response)
 
 
-def exchange_of(recorded: Recorded) -> Exchange:
+def request_of(recorded: Recorded) -> RecordedRequest:
     sent = (recorded.method, recorded.path, recorded.query, recorded.route, recorded.request_body, recorded.label)
+    return RecordedRequest(*sent, recorded.request_headers)
+
+
+def exchange_of(recorded: Recorded) -> Exchange:
     headers = {name.lower(): value for name, value in recorded.response_headers.items()}
     return interpret(
-        RecordedRequest(*sent, recorded.request_headers),
+        request_of(recorded),
         RecordedResponse(
             recorded.status_code or 200,
             recorded.response_body,

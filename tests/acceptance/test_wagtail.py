@@ -73,6 +73,15 @@ def test_a_second_right_attempt_passes(wagtail):
 
     score = wagtail.control.score(session)["score"]
     assert (score["passed"], score["overall"]) == (True, 1), score["feedback"]
+    assert (score["efficiency"], len(score["feedback"].splitlines())) == (1, 1), score["feedback"]
+
+
+def test_a_forms_errors_are_kept_by_field(wagtail):
+    session = wagtail.control.open(task="about-page")
+    client = editor(wagtail, session)
+    form = {**ABOUT, **PUBLISH, "title": "", "csrfmiddlewaretoken": client.cookies["csrftoken"]}
+    assert client.post(ADD, data=form).status_code == 200
+    assert wagtail.control.get(session)["operations"][-1]["errors"] == ["title: This field is required."]
 
 
 def test_another_user_passes_by_way_of_a_draft(wagtail):

@@ -6,8 +6,10 @@ import re
 
 import pytest
 from django.core.management import call_command
+from django.test import RequestFactory
 
-from cowscore_django.models import Operation
+from cowscore_django.admin import timeline
+from cowscore_django.models import Operation, Session
 from devtools.services.stack import PASSWORD
 
 RENAME = {"update": "tracker.Label", "where": {"pk": 8}, "set": {"name": "stale"}}
@@ -64,6 +66,8 @@ def test_graphql(host):
     client.post("/graphql/", json={"query": UPDATE, "variables": {"input": {"name": ""}}})
     upload = json.dumps({"query": UPDATE, "variables": {"input": {"name": "stale", "shade": "grey"}}})
     client.post("/graphql/", data={"operations": upload, "map": "{}"}, files={"0": b"file"})
+    problems = timeline.build(RequestFactory().get("/?show=wrong"), Session.objects.get(pk=session))["steps"]
+    assert [step.exchange.name for step in problems if step.failed] == ["mutation renameLabel", "mutation labelUpdate"]
     document = host.control.score(session)
     assert judged(document) == [
         ("query labels", "read"),

@@ -8,6 +8,7 @@ from typing import Any
 
 from cowscore_django.models import OperationScore
 from cowscore_django.protocols import Exchange, RecordedRequest, interpret
+from cowscore_django.protocols.messages import leaves
 from cowscore_django.runs.reports.results import TrialResult
 from cowscore_django.runs.reports.summary import RunSummary
 
@@ -129,7 +130,7 @@ def _count(endpoint: EndpointStats, result: TrialResult, operation: dict[str, An
         if finding["kind"] in ("ignored_field", "ignored_filter"):
             endpoint.ignored.update(finding["fields"])
         elif finding["kind"] == "empty_search":
-            asked = "&".join(f"{name}={value}" for name, value in exchange.filters)
+            asked = "&".join(f"{name}={value}" for name, given in exchange.filters for _, value in leaves(given))
             endpoint.searches[asked or operation["path"]] += 1
         elif finding["kind"] in _ERRORS:
             endpoint.errors[finding["text"]] += 1

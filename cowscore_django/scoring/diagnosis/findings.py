@@ -30,7 +30,7 @@ def refusals(step: Step) -> Iterator[Finding]:
         yield finding("unknown_endpoint", "There is no such endpoint.")
     elif exchange.failed:
         errors = exchange.errors
-        quote = "; ".join(errors.messages)
+        quote = "; ".join(message.rstrip(".") for message in errors.messages)
         reason = f" ({quote[:_LONGEST_QUOTE].rstrip('.')})" if quote else ""
         how = f"with {step.status}" if step.status >= 400 else f"inside a {step.status}"
         text = f"The host refused it {how}{reason}."
