@@ -12,6 +12,7 @@ from django.urls import reverse
 from cowscore_django.admin import access, timeline
 from cowscore_django.admin.pages import page_of
 from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Trial
+from cowscore_django.protocols import interpret, request_of
 from cowscore_django.templatetags.charts import Point
 from cowscore_django.templatetags.cowscore_admin import figure, short_id, tone
 
@@ -58,10 +59,12 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
     operations = OperationScore.objects.filter(operation__session=session)
     worst = score.diagnosis.get("impact", {}).get("worst", [])[:_WORST]
     blamed = Operation.objects.filter(session=session, number=score.first_wrong or 0)
-    culprit = blamed.only("number", "method", "path", "label").first()
+    culprit = blamed.defer("response_body", "statements").first()
+    called = str(interpret(request_of(culprit))) if culprit else ""
     return shown | {
         "culprit": culprit,
-        "feedback": _feedback(score, culprit),
+        "culprit_name": called,
+        "feedback": _feedback(score, culprit, called),
         "notes": {name: _rows(getattr(score, name), name) for name in ("matched", "wrong", "extra", "missing")},
         "points": _running_score(request, session, operations),
         "worst": operations.filter(operation__number__in=[0, *worst])
@@ -71,11 +74,11 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
     }
 
 
-def _feedback(score: Score, culprit: Operation | None) -> list[str]:
+def _feedback(score: Score, culprit: Operation | None, called: str) -> list[str]:
     """The heading names the operation at fault, so the lines under it leave that out."""
     lines = [line for line in score.feedback.splitlines() if line not in score.warnings]  # those have their own box
     for index, line in enumerate(lines[1:], 1):
-        if not culprit or not line.startswith(named := f"Operation {culprit.number} ({culprit}) "):
+        if not culprit or not line.startswith(named := f"Operation {culprit.number} ({called}) "):
             break
         lines[index] = f"It {line.removeprefix(named)}"
     return lines
