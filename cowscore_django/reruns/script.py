@@ -15,7 +15,7 @@ from cowscore_django.reruns.logins import Login
 from cowscore_django.reruns.measuring import NoiseMap, measure
 from cowscore_django.reruns.outcome import Done, Outcome
 from cowscore_django.reruns.pairing import look_up_untouched, new_keys
-from cowscore_django.reruns.recorder import exchange_of
+from cowscore_django.protocols import exchange_of
 from cowscore_django.reruns.recording import Recording
 from cowscore_django.reruns.transaction import Answer, Request, Transaction
 from cowscore_django.rows.changes import RowChange

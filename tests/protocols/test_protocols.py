@@ -1,9 +1,10 @@
 """Whether a request read, wrote or failed."""
 
 import pytest
+from django.test import override_settings
 
-from cowscore_django import protocols
-from cowscore_django.protocols import Errors, Exchange, RecordedRequest, RecordedResponse, interpret
+from cowscore_django.checks import check_setting
+from cowscore_django.protocols import Errors, Exchange, RecordedRequest, RecordedResponse, interpret, registry
 from cowscore_django.protocols.failures import failures
 from cowscore_django.scoring.result import score
 from tests.scoring.build import Op, World, verdicts
@@ -23,8 +24,8 @@ def test_reads(method, path, is_safe, is_read):
 
 
 def test_the_name_has_no_keys():
-    assert exchange("GET", "/issues/7/", route="/issues/{pk}/").name == "/issues/{pk}/"
-    assert exchange("GET", "/v2/issue/7").name == "/v2/issue/{id}"
+    assert exchange("GET", "/issues/7/", route="/issues/{pk}/").name == "GET /issues/{pk}/"
+    assert exchange("GET", "/v2/issue/7").name == "GET /v2/issue/{id}"
 
 
 def test_errors():
@@ -54,13 +55,14 @@ class Rpc(Exchange):
     recognises = classmethod(lambda cls, request: request.path == "/rpc")
     name = property(lambda self: self.request.body["method"])
     is_read = property(lambda self: self.name.startswith("get"))
-    failed = property(lambda self: "error" in self.response.body)
     arguments = property(lambda self: self.request.body.get("params"))
-    errors = property(lambda self: Errors(messages=(self.response.body["error"],)))
+
+    def find_errors(self):
+        return Errors.of(("", each["error"]) for each in self.response.documents if "error" in each)
 
 
 def test_one_class_adds_a_protocol(monkeypatch):
-    monkeypatch.setattr(protocols, "PROTOCOLS", (Rpc, *protocols.PROTOCOLS))
+    monkeypatch.setattr(registry, "_own_paths", lambda: ["no.such.Protocol", f"{__name__}.Rpc"])
     attempt = World([]).play(
         Op(body={"method": "getIssue"}, response={"result": 1}),
         Op(body={"method": "closeIssue"}, response={"error": "Locked"}),
@@ -71,3 +73,24 @@ def test_one_class_adds_a_protocol(monkeypatch):
     assert verdicts(result) == ["read", "failed"]
     assert "Locked" in result.feedback
     assert [failure.number for failure in failures(attempt.exchanges) if failure.lost_write] == [2]
+
+
+def test_saving_a_search_is_a_write():
+    (failure,) = failures({1: exchange("POST", "/api/saved-search/", 400)})
+    assert failure.lost_write
+    assert not exchange("DELETE", "/api/filter/").is_read
+    assert not exchange("POST", "/api/issue-search/").is_write
+
+
+@pytest.mark.parametrize(
+    ("path", "problem"),
+    [
+        (f"{__name__}.Rpc", None),
+        ("no.such.Protocol", "No module named"),
+        ("json.loads", "not a subclass"),
+        ("cowscore_django.protocols.Exchange", "does not define find_errors"),
+    ],
+)
+def test_the_setting_is_checked(path, problem):
+    with override_settings(COWSCORE={"PROTOCOLS": [path]}):
+        assert [problem in error.msg for error in check_setting()] == ([True] if problem else [])
