@@ -17,8 +17,10 @@ from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring import storage
 from cowscore_django.scoring.inputs.names import Names
+from cowscore_django.scoring.report.earlier_names import names_before
 
 _PER_PAGE = 25
+_MOST_UPDATES = 2000
 
 
 @dataclass(frozen=True)
@@ -28,8 +30,8 @@ class Cell:
 
 
 def context(request: HttpRequest, session: Session, operation: Operation) -> dict[str, Any]:
-    names = storage.names_for(session)
     changes = page_of(request, Change.objects.filter(operation=operation), "changes", _PER_PAGE)
+    names = _names_before(session, operation)
     mistakes = ComparedRow.objects.filter(score=session.pk, operation=operation.number).exclude(state="matched")
     # Last come the cache entries that are never released, such as a throttle's counters.
     effects = Effect.objects.filter(operation=operation).defer("key", "payload")
@@ -48,6 +50,16 @@ def context(request: HttpRequest, session: Session, operation: Operation) -> dic
         "effects": page_of(request, effects, "effects"),
         "statements": page_of(request, operation.statements, "sql"),
     }
+
+
+def _names_before(session: Session, operation: Operation) -> Names:
+    """The names that rows had once this operation was done, before later ones renamed them."""
+    names = storage.names_for(session)
+    later = Operation.objects.filter(session=session, number__gt=operation.number)
+    updates = Change.objects.filter(
+        operation__in=later.exclude(decision=Operation.Decision.REJECT), action="update", table__in=names.known
+    ).order_by("operation__number", "position")
+    return names_before(names, [change.as_row_change() for change in updates[:_MOST_UPDATES]], session.tables, shown)
 
 
 def _describe(change: Change, table: Table, names: Names) -> dict[str, Any]:

@@ -9,6 +9,7 @@ EMPTY_TEXT = "empty-text"
 ROUNDING = "float-rounding"
 
 _ROUNDING = 1e-12  # relative: far above what a sum's order does, and far below what anyone types
+_WIDEST_MARGIN = 1e-4
 
 
 def respelt(one: Any, other: Any) -> str:
@@ -18,8 +19,13 @@ def respelt(one: Any, other: Any) -> str:
     if isinstance(one, str) and isinstance(other, str):
         return LINE_ENDINGS if with_plain_line_endings(one) == with_plain_line_endings(other) else ""
     if {type(one), type(other)} in ({float}, {float, int}):
-        return ROUNDING if math.isclose(one, other, rel_tol=_ROUNDING, abs_tol=1e-15) else ""
+        return ROUNDING if math.isclose(one, other, rel_tol=0, abs_tol=rounding_margin(one)) else ""
     return ""
+
+
+def rounding_margin(number: float) -> float:
+    """How far rounding can take a float from `number`. It is capped, or two times in milliseconds would be one."""
+    return min(max(abs(number) * _ROUNDING, 1e-15), _WIDEST_MARGIN)
 
 
 def with_plain_line_endings(text: str) -> str:

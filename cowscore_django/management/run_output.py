@@ -14,7 +14,7 @@ from cowscore_django.runs.reports.statistics import Estimate
 from cowscore_django.runs.reports.summary import RunSummary
 from cowscore_django.runs.reports.template_context import percent
 from cowscore_django.runs.reports.tool_surface import EndpointStats, ToolSurface
-from cowscore_django.scoring.report.wording import cut
+from cowscore_django.scoring.report.texts import cut
 from cowscore_django.templatetags.cowscore_admin import figure, signed, words
 
 _STYLES = {"regressed": "red", "improved": "green"}

@@ -1,11 +1,15 @@
 """Turn what a session did into an `expect` block that it would pass, for a person to loosen."""
 
 import json
+import re
 from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import models
+from django.db.models.fields.json import KeyTransform
 
+from cowscore_django.equality.documents import ABSENT, differences, respelt_in_json
+from cowscore_django.equality.spelling import LINE_ENDINGS, with_plain_line_endings
 from cowscore_django.errors import NotOpen
 from cowscore_django.host.conventions import TITLES
 from cowscore_django.host.models import Model, fields_by_column, model_of, table_name, table_owners
@@ -22,11 +26,15 @@ from cowscore_django.scoring.storage.snapshots import rules_from, todays_setting
 from cowscore_django.scoring.values.origins import acting_user
 from cowscore_django.sessions.lifecycle import get_session
 from cowscore_django.suites.entries import ACTIONS
+from cowscore_django.suites.expectations.excuses import applies
 from cowscore_django.suites.fields import every_row, find_field
 from cowscore_django.suites.store import dump
 
 _VERBS = {action: verb for verb, action in ACTIONS.items()}
 _MOST_NAMES = 5
+_PLAIN_KEY = re.compile(
+    r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
+)  # a lookup would take "0" for an index, and split "a__b"
 
 
 @dataclass
@@ -97,6 +105,23 @@ def _entry(group: list[_DraftedObject]) -> dict[str, Any]:
     if first.action == "insert" and len(group) > 1:
         entry["count"] = len(group)
     return entry
+
+
+def _by_key(own: Any, old: Any, new: Any) -> dict[str, Any]:
+    """A lookup for each key that changed in a JSON object, so that production may change the others."""
+    if not (isinstance(old, dict) and isinstance(new, dict)) or MASK in json.dumps(old):
+        return {}
+    found: dict[str, Any] = {}
+    for path, before, after in differences(old, new):
+        if not all(
+            _PLAIN_KEY.fullmatch(key) and key not in KeyTransform.get_lookups() | own.get_lookups() for key in path
+        ):
+            return {}
+        if after is ABSENT:
+            found["__".join([own.name, *path, "isnull"])] = True
+        elif not respelt_in_json(before, after):
+            found["__".join([own.name, *path])] = after
+    return found
 
 
 class _Drafter:
@@ -170,9 +195,14 @@ class _Drafter:
         made_up = name in row.layout.random or name in traits.paths or name in traits.generic or not own.editable
         if made_up or self.outcome.clock.is_now(text) or row.layout.table.column(name).kind in ("bytes", "other"):
             return {}
-        return (
-            {f"{own.name}__isnull": True} if text is None and isinstance(own, models.JSONField) else {own.name: value}
-        )
+        if not isinstance(own, models.JSONField):
+            return {
+                own.name: with_plain_line_endings(value) if isinstance(value, str) and applies(LINE_ENDINGS) else value
+            }
+        if text is None:
+            return {f"{own.name}__isnull": True}
+        old = self.show(row.layout.table, {name: row.image.changed[name]})[name] if row.existed else None
+        return _by_key(own, old, value) or {own.name: value}
 
     def pointer(self, prefix: str, own: Any, text: str, value: Any) -> dict[str, Any]:
         """A lookup for a foreign key, by the target's name if possible: a new row's key differs between sessions."""

@@ -76,7 +76,7 @@ def score(
     judge = Judge(best)
     judgements = judge.judgements
     names = references[index].names | attempt.names if references else attempt.names
-    wording = Wording(names, show, best.reference.clock if best.reference else None)
+    wording = Wording(names, show, best.reference.clock if best.reference else None, agent)
     verdicts = Counter(judgement.verdict for number, judgement in judgements.items() if number not in judge.tolerated)
     used = verdicts["helpful"] + verdicts["harmful"] + verdicts["wasted"]
     needed = len(best.reference.moved) if best.reference else None if used else best.figures.missing

@@ -1,17 +1,21 @@
 """The net of a session's changes, by model."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from cowscore_django.conf import config
 from cowscore_django.context import outside
+from cowscore_django.equality.documents import Path, changed_keys
+from cowscore_django.equality.spelling import respelt
 from cowscore_django.host.conventions import has_delete_mark
+from cowscore_django.host.generic_keys import generic_key_fields
 from cowscore_django.host.links import readded_links
 from cowscore_django.host.models import Model, key_fields, table_owners
 from cowscore_django.host.soft_deletes import soft_delete_fields
 from cowscore_django.live import rows as live
 from cowscore_django.models import Change, Operation, Session
 from cowscore_django.rows.net import Net, NetRow
+from cowscore_django.rows.values import decode
 from cowscore_django.suites.fields import Key
 
 
@@ -39,6 +43,16 @@ class SessionChanges:
         """A view may give a column another name than its table does."""
         return self._stored(field.model)[1].get(field.column, str(field.column))
 
+    def columns(self, fields: Iterable[Any]) -> list[str]:
+        """The columns that these fields have in the row itself."""
+        found = []
+        for field in fields:
+            if generic := generic_key_fields(field):
+                found += [self.column(part) for part in generic]
+            elif getattr(field, "column", None) and not field.many_to_many:
+                found.append(self.column(field))
+        return list(dict.fromkeys(found))
+
     def _stored(self, model: Model) -> tuple[str, dict[str, str]]:
         if model not in self._places:
             self._places[model] = live.stored_in(model)
@@ -60,7 +74,21 @@ class SessionChanges:
 
     def scored(self, row: NetRow) -> set[str]:
         """The columns of an update that IGNORE and TRANSIENT leave."""
-        return row.after.keys() - config().unscored.columns(self.tables[row.table])
+        return self.differing(row) - config().unscored.columns(self.tables[row.table])
+
+    def differing(self, row: NetRow) -> set[str]:
+        """The columns that it wrote, less those that it only spelt anew, as a form does with a textarea."""
+        table, off = self.tables[row.table], ("", *config().rules_off)
+        plain = [name for name in row.before if name in row.after and table.column(name).kind in ("text", "float")]
+        return row.after.keys() - {name for name in plain if respelt(*self._both(row, name)) not in off}
+
+    def changed_keys(self, row: NetRow, column: str) -> list[Path]:
+        """The keys that it changed in a JSON column."""
+        return changed_keys(*self._both(row, column), config().rules_off) if column in row.after else []
+
+    def _both(self, row: NetRow, name: str) -> tuple[Any, Any]:
+        column = self.tables[row.table].column(name)
+        return decode(column, row.before.get(name)), decode(column, row.after[name])
 
 
 def values_of(row: NetRow) -> dict[str, str | None]:

@@ -141,7 +141,7 @@ def test_production_overtaking_a_target_is_not_the_agents_failure(restore_seed, 
     with operation(session):
         Issue.objects.filter(pk=7).update(priority="urgent")
     finish_session(session, score=False)
-    if "title" in production:
+    if "priority" not in production:
         assert score_session(session).passed
     else:
         assert session.status == "conflicted"

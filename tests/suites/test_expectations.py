@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from tests.suites.library import stories
 from tests.suites.library.cases import CASES, SECRETS
 
 
@@ -28,6 +29,22 @@ def test_verdict(results, name):
         assert expected in found["result"]
     else:
         assert found["result"] is expected, found.get("feedback", found["result"])
+
+
+@pytest.fixture(scope="module")
+def told(library, results):
+    done = library.run("-m", "tests.suites.library.stories")
+    assert done.returncode == 0, done.stderr
+    return json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("name", stories.STORIES)
+def test_story(told, name):
+    _, _, verdict, *phrases = stories.STORIES[name]
+    found = told[name]
+    assert found["verdict"] == verdict, found["text"]
+    for phrase in phrases:
+        assert phrase in found["text"]
 
 
 def test_the_same_work_passes_its_own_draft(results):

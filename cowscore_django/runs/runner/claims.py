@@ -26,6 +26,7 @@ LEASE = timedelta(seconds=20)  # by the database's clock, since machines' clocks
 RENEW_SECONDS = 2.0
 MAX_ATTEMPTS = 3
 
+_CUT_SHORT = "Its trial was cut short, or is being run again."
 _RESULT_FIELDS = (
     *("session", "reason", "score", "stdout", "stderr", "transcript", "exit_code", "seconds", "input_tokens"),
     *("output_tokens", "started_at", "finished_at", "worker", "claim", "claim_until"),
@@ -82,7 +83,7 @@ def renewed(trial_id: int, ticket: UUID) -> Iterator[threading.Event]:
         thread.join()
 
 
-def reset(trials: QuerySet[Trial], attempts: int | None = 0) -> None:
+def reset(trials: QuerySet[Trial], attempts: int | None = 0, reason: str = _CUT_SHORT) -> None:
     """
     Make trials pending again, and discard their sessions so that nobody can promote half-done work. `attempts=None`
     keeps the count of attempts.
@@ -92,7 +93,7 @@ def reset(trials: QuerySet[Trial], attempts: int | None = 0) -> None:
     for trial_id in list(trials.values_list("pk", flat=True)):
         with transaction.atomic():
             if trial := trials.select_for_update().filter(pk=trial_id).first():
-                _discard(trial)
+                _discard(trial, reason)
                 Trial.objects.filter(pk=trial_id).update(status=Trial.Status.PENDING, **blank, **counted)
 
 
@@ -106,7 +107,7 @@ def recover(run: Run) -> None:
         lapsed.filter(pk=trial.pk).update(status=Trial.Status.ERRORED, reason=reason, claim=None, finished_at=Now())
 
 
-def _discard(trial: Trial) -> None:
+def _discard(trial: Trial, reason: str = _CUT_SHORT) -> None:
     if trial.session_id:
         with suppress(NotOpen, UnknownSession):
-            discard_session(trial.session_id, "Its trial was cut short, or is being run again.")
+            discard_session(trial.session_id, reason)

@@ -16,5 +16,9 @@ def with_escape_flag(score: dict[str, Any] | None) -> dict[str, Any]:
     return {**(score or {}), "escaped": True}
 
 
+def has_escape_flag(score: dict[str, Any] | None) -> bool:
+    return bool(score and score.get("escaped"))
+
+
 def first_escape(trials: QuerySet[Trial]) -> Trial | None:
     return trials.filter(score__escaped=True).first()

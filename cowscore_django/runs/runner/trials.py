@@ -15,7 +15,7 @@ from cowscore_django.redaction import Masker
 from cowscore_django.runs.agents.launcher import AgentLauncher
 from cowscore_django.runs.reports.results import score_copy
 from cowscore_django.runs.runner import claims
-from cowscore_django.runs.runner.escapes import with_escape_flag
+from cowscore_django.runs.runner.escapes import has_escape_flag, with_escape_flag
 from cowscore_django.scoring.storage import score_session
 from cowscore_django.sessions import discard_session, finish_session, get_session, open_session
 from cowscore_django.transport.retry import call_with_retries
@@ -28,7 +28,8 @@ def run_trial(
 ) -> None:
     """
     Claim the trial, open its session, run the agent and store the result. Any failure of ours makes the trial an error.
-    A trial that is cancelled stores nothing, so that it can be run again.
+    A trial that is cancelled stores nothing, so that it can be run again. One that production got in the way of becomes
+    pending again.
     """
     if not claims.take(trial_id, ticket):
         return
@@ -53,11 +54,24 @@ def run_trial(
             reason = Masker().prose(str(error) if expected else f"{type(error).__name__}: {error}")
             if fields.get("status") != Trial.Status.ERRORED:  # keep an earlier error, which probably caused this one
                 fields.update(status=Trial.Status.ERRORED, reason=reason)
-        if session and get_session(session).status == Session.Status.OPEN:
+        ended = get_session(session) if session else None
+        if ended and ended.status == Session.Status.CONFLICTED and fields and not has_escape_flag(fields.get("score")):
+            if not ended.met_outside and trial.attempts < claims.MAX_ATTEMPTS:
+                reason = f"{ended.reason} Its trial was run again."
+                claims.reset(claims.held(trial_id, ticket), attempts=None, reason=reason)
+                return
+            fields.update(status=Trial.Status.ERRORED, reason=_conflict(ended, trial.attempts))
+        if session and ended and ended.status == Session.Status.OPEN:
             with suppress(CowscoreError):
                 discard_session(session, fields.get("reason") or "Its trial was cut short.")
         if fields:
             claims.held(trial_id, ticket).update(**fields, claim=None, claim_until=None, finished_at=Now())
+
+
+def _conflict(session: Session, attempts: int) -> str:
+    if session.met_outside:
+        return f"Its goal was met outside its session, so it was not run again. {session.reason}"
+    return f"It still conflicted with production after {attempts} attempts. {session.reason}"
 
 
 def _attempt(

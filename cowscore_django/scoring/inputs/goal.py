@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from cowscore_django.equality.documents import Path
 from cowscore_django.rows.changes import Action, Values
 
 
@@ -26,6 +27,8 @@ class Check:
     columns: tuple[str, ...] = ()  # of the row itself, which the lookup lets change: "state_id" for "state__name"
     links: tuple[RowKey, ...] = ()  # changed rows elsewhere that it asks for, such as a many-to-many link
     ok_before: bool = False  # it held at opening already
+    keys: Mapping[str, tuple[Path, ...]] = field(default_factory=dict)  # of those JSON columns that it reads by key
+    differs: tuple[Path, ...] = ()  # the keys that are wrong, if it gives a whole JSON document
 
 
 @dataclass(frozen=True)

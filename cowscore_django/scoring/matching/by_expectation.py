@@ -8,9 +8,11 @@ to have held since the last write to the columns or links that it reads.
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from cowscore_django.equality.documents import Path, is_within
 from cowscore_django.rows.net import Identity, identity
 from cowscore_django.scoring.inputs.goal import Check, Expectation, RowKey, Subject
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
+from cowscore_django.scoring.matching import check_history
 from cowscore_django.scoring.matching.items import Item, mean
 from cowscore_django.scoring.matching.quotas import share
 from cowscore_django.scoring.matching.tolerance import Tolerance, only_records_actor
@@ -43,12 +45,15 @@ class ExpectationMatcher:
     def __init__(self, outcome: Outcome, expectations: Sequence[Expectation], tolerance: Tolerance) -> None:
         self.outcome, self.tolerance = outcome, tolerance
         self.claimed: dict[Row, set[str]] = {}  # the actions on each row that an expectation accounts for
-        self._may_change: dict[Row, set[str]] = {}  # the columns that some expectation lets change
+        # The columns that some expectation lets change, each with its JSON keys that may. The empty path is all of it.
+        self._may_change: dict[Row, dict[str, set[Path]]] = {}
         for expectation in expectations:
             for subject in expectation.subjects if expectation.action == "update" else ():
-                names = {*expectation.may_change, *(name for check in subject.checks for name in check.columns)}
+                named = [(name, check.keys.get(name, [()])) for check in subject.checks for name in check.columns]
+                named += [(name, [()]) for name in expectation.may_change]
                 for row in self._find(subject.rows):
-                    self._may_change.setdefault(row, set()).update(names)
+                    for name, paths in named:
+                        self._may_change.setdefault(row, {}).setdefault(name, set()).update(paths)
         self.results = [ExpectationResult(expectation) for expectation in expectations]
         for action in ("delete", "update"):  # deletes first: they may clear columns in rows that are updated
             for result in self.results:
@@ -58,8 +63,10 @@ class ExpectationMatcher:
 
     def order_violations(self) -> list[OrderViolation]:
         """An `after` is broken if the expectation's first row was done before the earlier one's last row."""
+        if not any(result.expectation.after for result in self.results):
+            return []
         done = {
-            result.expectation.name: [max(item.helped) for item in result.items if item.state and item.helped]
+            result.expectation.name: [self._done_at(item) for item in result.items if item.state and item.helped]
             for result in self.results
         }
         return [
@@ -68,6 +75,13 @@ class ExpectationMatcher:
             for earlier in expectation.after
             if done[expectation.name] and min(done[expectation.name]) < max(done.get(earlier, ()), default=0)
         ]
+
+    def _done_at(self, item: Item) -> int:
+        """The operation that finished a row. One that only mended a typo afterwards does not count."""
+        numbers = [min(item.helped)]
+        for check in (check for check in item.checks if check.ok):
+            numbers += self._link_writes(check) + check_history.settled_at(check, item.rows)
+        return min(max(item.helped), max(numbers))
 
     def _match_existing(self, result: ExpectationResult) -> None:
         """For an update or a delete: the rows that fit best are the ones that count towards its `count`."""
@@ -158,7 +172,7 @@ class ExpectationMatcher:
         """
         item, rows = self._missing_item(expectation), self._find(subject.rows)
         item.key, item.rows, item.checks, item.name = subject.rows[0].key, rows, subject.checks, subject.name
-        writes = [(check, self._writes(check, rows)) for check in subject.checks]
+        writes = [(check, self._link_writes(check) + check_history.last_writes(check, rows)) for check in item.checks]
         linked = {n for check in subject.checks for row in self._find(check.links) for n in _numbers(row)}
         moments = {0, *linked, *(n for row in rows for n in _numbers(row))}
         versions_at = {row: {version.step.number: version for version in row.versions} for row in rows}
@@ -168,10 +182,10 @@ class ExpectationMatcher:
             actions = {version.action for version in current.values()}
             held = [_holds(check, numbers, number) for check, numbers in writes]
             stray = {
-                name: version.writers[name].number
+                name: strays
                 for row, version in current.items()
                 for name in version.changed
-                if self._is_stray(row, version, name)
+                if (strays := self._strays(row, version, name))
             }
             present = expectation.action in actions
             if expectation.action == "update":
@@ -182,31 +196,37 @@ class ExpectationMatcher:
                 item.helped.add(number)
             item.history.append((number, mean([*map(float, held), *(0.0 for _ in stray)]) if present else None))
             item.column_scores = dict.fromkeys(stray, 0.0) if present else {}
-            item.blamed = set(stray.values()) if present else set()
+            item.blamed = {writer for strays in stray.values() for writer in strays.values()} if present else set()
+            item.difference_paths = {name: list(min(strays)) for name, strays in stray.items() if min(strays)}
             held_before = sum(held)
         if item.state == "wrong":
             born = [min(item.helped)] if expectation.action == "insert" else []
-            item.blamed.update(max(numbers or born) for check, numbers in writes if not check.ok and (numbers or born))
+            for check, numbers in writes:
+                if not check.ok and (numbers or born):
+                    first, *later = check_history.gone_astray(check, rows) or [max(numbers or born)]
+                    item.blamed.add(first)
+                    item.helped.update(later)
         item.blame_loss()
         return item
 
-    def _is_stray(self, row: Row, version: Version, name: str) -> bool:
-        """Whether a changed column had to stay as it was. A comparator may say that the new value equals the old."""
-        if name in self._may_change.get(row, ()) or self.tolerance.column(row, name):
-            return False
-        if only_records_actor(row, version, name):
-            return False
+    def _strays(self, row: Row, version: Version, name: str) -> dict[Path, int]:
+        """
+        The parts of a changed column that had to stay as they were, each with the operation that changed it. The empty
+        path is the whole column. A comparator may say that the new value equals the old.
+        """
+        allowed = self._may_change.get(row, {}).get(name, set())
+        if () in allowed or self.tolerance.column(row, name) or only_records_actor(row, version, name):
+            return {}
         old, new = version.changed[name], version.values.get(name)
-        return name not in row.layout.comparators or similarity_by_rule(row.layout, name, old, new) < 1
+        if name in row.layout.comparators and similarity_by_rule(row.layout, name, old, new) == 1:
+            return {}
+        if not allowed:
+            return {(): version.writers[name].number}
+        writers = check_history.key_writers(row, name, version)
+        return {path: number for path, number in writers.items() if not is_within(path, allowed)}
 
-    def _writes(self, check: Check, rows: list[Row]) -> list[int]:
-        """The operations whose lasting writes the lookup reads."""
-        numbers = [row.versions[-1].step.number for row in self._find(check.links) if row.action]
-        for row in rows:
-            last = row.versions[-1]
-            names = [name for name in check.columns if name in (last.changed if row.existed else last.values)]
-            numbers += [step.number for name in names if (step := row.writer(last, name))]
-        return numbers
+    def _link_writes(self, check: Check) -> list[int]:
+        return [row.versions[-1].step.number for row in self._find(check.links) if row.action]
 
     def _find(self, keys: Iterable[RowKey]) -> list[Row]:
         return [row for key in keys if (row := self.outcome.find(key.table, key.key))]

@@ -10,7 +10,8 @@ from cowscore_django.scoring.inputs.attempt import MASK
 from cowscore_django.scoring.matching.by_expectation import ExpectationResult
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.matching.items import Item
-from cowscore_django.scoring.report.wording import Wording, cut
+from cowscore_django.scoring.report.texts import cut
+from cowscore_django.scoring.report.wording import Wording
 
 _MOST_ROWS = 8
 _MOST_OPERATIONS = 6
@@ -18,6 +19,7 @@ _MOST_FIELDS = 5
 _LONGEST = 80
 _UNSAID = ("wrong_value", "extra_row", "repeated_read")  # left out: the lines about rows say it, or it is harmless
 _LOOKUP = re.compile(r"(.+)__(i?(?:contains|startswith|endswith|regex)|[gl]te?|in|range|isnull|overlap|has_key)")
+_NOT = "not "  # starts the name of a lookup that must not hold
 _VERB = {"insert": "Create", "update": "Change", "delete": "Delete"}
 
 
@@ -79,16 +81,30 @@ def _row(item: Item, steps: dict[int, str], wording: Wording) -> str:
         faults = _listed([_fault(entry) for entry in fields], "; ")
         return f"{step} left {name} wrong: {faults}." if item.blamed else f"Finish {name}: {faults}."
     fields = [entry for entry in fields if item.action != "insert" or not name.endswith(_quote(entry.get("expected")))]
-    values = _listed([f"{entry['field']} = {_quote(entry.get('expected'))}" for entry in fields])
+    values = _listed([_asked(entry) for entry in fields])
     joint = " with " if item.action == "insert" else ": set "
     wanted = f"{joint}{values}" if values and not name.startswith("the link") else ""
     undone = f" {step} undid this." if step else ""
     return f"Missing: {_VERB[item.action].lower()} {name}{wanted}.{undone}"
 
 
+def _asked(entry: dict[str, Any]) -> str:
+    name, expected = _place(entry), _quote(entry.get("expected"))
+    return f"{name.removeprefix(_NOT)} to anything but {expected}" if name.startswith(_NOT) else f"{name} = {expected}"
+
+
+def _place(entry: dict[str, Any]) -> str:
+    return f"{entry['field']}.{entry['at']}" if "at" in entry else str(entry["field"])
+
+
 def _fault(entry: dict[str, Any]) -> str:
-    name, expected, actual = entry["field"], entry.get("expected"), entry.get("actual")
-    name = f"{name}.{entry['at']}" if "at" in entry else name
+    name, expected, actual = _place(entry), entry.get("expected"), entry.get("actual")
+    if name.startswith(_NOT):
+        name = name.removeprefix(_NOT)
+        if lookup := _LOOKUP.fullmatch(name):
+            return f"{lookup[1]} is {_quote(actual)}, which should not meet {lookup[2]} {_quote(expected)}"
+        now = "" if actual == expected else f" is {_quote(actual)} and"
+        return f"{name}{now} should not be {_quote(expected)}"
     if MASK in (expected, actual):
         return f"{name} is not the expected value (a secret, so not shown)"
     if lookup := _LOOKUP.fullmatch(name):
@@ -96,7 +112,7 @@ def _fault(entry: dict[str, Any]) -> str:
     shared = next((index for index, (a, b) in enumerate(zip_longest(expected or "", actual or "")) if a != b), 0)
     if expected and actual and shared > _LONGEST // 2:
         expected, actual = ("…" + text[shared - 20 :] for text in (expected, actual))
-    if expected == actual:
+    if _quote(expected) == _quote(actual):
         return f"{name} is not the expected one, though both read {_quote(actual)}"
     stayed = "should have stayed" if "before" in entry and entry["before"] == entry.get("expected") else "should be"
     return f"{name} is {_quote(actual)} and {stayed} {_quote(expected)}"

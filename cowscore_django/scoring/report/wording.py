@@ -1,8 +1,8 @@
 """Rows and values as people read them: masked, cut short, and with names in place of keys."""
 
-import json
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from cowscore_django.host.conventions import TITLES
@@ -10,21 +10,30 @@ from cowscore_django.rows.changes import Values
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.attempt import MASK
 from cowscore_django.scoring.inputs.clock import Clock
+from cowscore_django.scoring.inputs.goal import Check
 from cowscore_django.scoring.inputs.names import Names, key_text
-from cowscore_django.scoring.inputs.outcome import Row, Version
+from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.inputs.rules import Layout
 from cowscore_django.scoring.matching.items import Item
+from cowscore_django.scoring.report.earlier_names import names_before
+from cowscore_django.scoring.report.texts import as_text, cut, look_alike, told_apart
 from cowscore_django.scoring.values.comparer import WHOLE_ROW
 
 Show = Callable[[Table, Values], dict[str, Any]]
-_LONGEST_VALUE = 500
 _LONGEST_NAME = 80
 
 
 class Wording:
-    def __init__(self, names: Names, show: Show, clock: Clock | None) -> None:
-        self.names, self.show = names, show
+    def __init__(self, names: Names, show: Show, clock: Clock | None, outcome: Outcome | None = None) -> None:
+        self.names, self.show, self._outcome = names, show, outcome
         self.clock = clock  # the reference's
+
+    @cached_property
+    def _names_at_opening(self) -> Names:
+        if self._outcome is None:
+            return self.names
+        changes = [change for step in self._outcome.steps for change in step.changes]
+        return names_before(self.names, changes, self._outcome.attempt.tables, self.show)
 
     def row(self, item: Item) -> dict[str, Any]:
         """The fields of a `models.ComparedRow`."""
@@ -70,17 +79,9 @@ class Wording:
 
     def _lookups(self, item: Item) -> list[dict[str, Any]]:
         if item.checks or not item.expectation:
-            return [
-                {
-                    "field": check.lookup,
-                    "ok": check.ok,
-                    "expected": _text(check.expected),
-                    "actual": _text(check.actual),
-                }
-                for check in item.checks
-            ]
+            return [_checked(check) for check in item.checks]
         return [
-            {"field": name, "ok": False, "expected": _text(value)} for name, value in item.expectation.wanted.items()
+            {"field": name, "ok": False, "expected": as_text(value)} for name, value in item.expectation.wanted.items()
         ]
 
     def _compared(self, item: Item, row: Row) -> list[dict[str, Any]]:
@@ -92,17 +93,22 @@ class Wording:
             scores = dict.fromkeys(differing, scores[WHOLE_ROW])
         old = last.values | last.changed
         expected, actual = (old | wanted.values, wanted.changed | last.values) if wanted else (old, last.values)
-        texts = {"before": self._values(layout, old, list(scores)) if row.existed else {}}
+        texts = {"before": self._values(layout, old, list(scores), at_opening=True) if row.existed else {}}
         texts["actual"] = self._values(layout, actual, list(scores))
         differing = [name for name in scores if expected.get(name) != actual.get(name)]
         texts["expected"] = {name: text for name, text in texts["actual"].items() if name not in differing}
-        texts["expected"] |= self._values(layout, expected, differing)
+        texts["expected"] |= self._values(layout, expected, differing, at_opening=not wanted)
+        for name in differing:
+            pair = texts["expected"].get(name), texts["actual"].get(name)
+            if scores[name] < 1 and MASK not in pair and look_alike(*pair):
+                unchanged = texts["before"].get(name, MASK) == pair[0] and old.get(name) == expected.get(name)
+                texts["expected"][name], texts["actual"][name] = self._apart(layout, name, expected, actual, pair[0])
+                texts["before"] |= {name: texts["expected"][name]} if unchanged else {}
         places = {}
         for name, path in item.difference_paths.items():
-            assert wanted
-            documents = [self._shown(layout, {name: side.values.get(name)})[name] for side in (wanted, last)]
-            if place := _dig(documents, path):
-                texts["expected"][name], texts["actual"][name] = map(_text, documents)
+            documents = [self._shown(layout, {name: side.get(name)})[name] for side in (expected, actual)]
+            if name in scores and (place := _dig(documents, path)):
+                texts["expected"][name], texts["actual"][name] = told_apart(*documents)
                 texts["before"].pop(name, None)
                 places[name] = place
         texts["expected"] |= self._times(layout, wanted, list(scores))
@@ -114,13 +120,20 @@ class Wording:
                 entries[name][part] = value
         return list(entries.values())
 
+    def _apart(self, layout: Layout, name: str, one: Values, other: Values, text: str | None) -> tuple[Any, Any]:
+        """Two values of a column that both read as `text`. Related rows of one name are told apart by their keys."""
+        first, second = (self._shown(layout, {name: side.get(name)})[name] for side in (one, other))
+        if name in layout.pointers and None not in (first, second):
+            return f"{text} ({first})", f"{text} ({second})"
+        return told_apart(first, second)
+
     def _one_sided(self, layout: Layout, version: Version, side: str) -> list[dict[str, Any]]:
         """The fields of a missing or an extra row, which has no partner. `side` is "expected" or "actual"."""
         names = list(version.changed)
         if version.action == "insert":
             telling = [name for name in layout.compared if not layout.at_default(name, version.values.get(name))]
             names = [name for name in telling if name not in layout.random and name not in layout.stamps]
-        before = self._values(layout, version.changed, names)
+        before = self._values(layout, version.changed, names, at_opening=True)
         values = self._values(layout, version.values, names)
         values |= self._times(layout, version if side == "expected" else None, names)
         return [
@@ -136,11 +149,14 @@ class Wording:
         times = [name for name in written if layout.table.column(name).kind == "datetime"]
         return {name: "now" for name in times if self.clock.is_now(wanted.values.get(name))}
 
-    def _values(self, layout: Layout, values: Values, names: list[str]) -> dict[str, str | None]:
+    def _values(
+        self, layout: Layout, values: Values, names: list[str], at_opening: bool = False
+    ) -> dict[str, str | None]:
         shown = self._shown(layout, {name: values[name] for name in names if name in values})
         for name in layout.pointers.keys() & shown.keys():
-            shown[name] = self.names.target(layout.table, name, values[name]) or shown[name]
-        return {name: _text(value) for name, value in shown.items()}
+            known = self._names_at_opening if at_opening else self.names
+            shown[name] = known.target(layout.table, name, values[name]) or shown[name]
+        return {name: as_text(value) for name, value in shown.items()}
 
     def _shown(self, layout: Layout, values: Values) -> dict[str, Any]:
         table = layout.table
@@ -150,8 +166,13 @@ class Wording:
         return shown | {name: MASK for name in layout.traits.secret if values.get(name)}
 
 
-def cut(text: str, length: int) -> str:
-    return text if len(text) <= length else text[: length - 1] + "…"
+def _checked(check: Check) -> dict[str, Any]:
+    values = [check.expected, check.actual]
+    place = _dig(values, list(check.differs[0])) if check.differs else ""
+    expected, actual = map(as_text, values) if check.ok or check.lookup.startswith("not ") else told_apart(*values)
+    return {"field": check.lookup, "ok": check.ok, "expected": expected, "actual": actual} | (
+        {"at": place} if place else {}
+    )
 
 
 def _dig(documents: list[Any], path: list[str | int]) -> str:
@@ -166,9 +187,3 @@ def _dig(documents: list[Any], path: list[str | int]) -> str:
             break
         taken.append(str(key))
     return ".".join(taken)
-
-
-def _text(value: Any) -> str | None:
-    if value is None:
-        return None
-    return cut(value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str), _LONGEST_VALUE)

@@ -39,11 +39,17 @@ def _expectation(found: dict[str, Any]) -> Expectation:
 
 
 def _subject(found: dict[str, Any]) -> Subject:
-    checks = (
-        Check(**{**check, "columns": tuple(check["columns"]), "links": _rows(check["links"])})
-        for check in found["checks"]
-    )
-    return Subject(_rows(found["rows"]), found["name"], tuple(checks), _rows(found["free"]))
+    return Subject(_rows(found["rows"]), found["name"], tuple(map(_check, found["checks"])), _rows(found["free"]))
+
+
+def _check(found: dict[str, Any]) -> Check:
+    parts = {
+        "columns": tuple(found["columns"]),
+        "links": _rows(found["links"]),
+        "keys": {column: tuple(map(tuple, paths)) for column, paths in found.get("keys", ())},
+        "differs": tuple(map(tuple, found.get("differs", ()))),
+    }
+    return Check(**found | parts)
 
 
 def _allowance(found: dict[str, Any]) -> Allowance:

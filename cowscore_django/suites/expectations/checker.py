@@ -1,15 +1,20 @@
 """Say which rows meet the lookups of `set` or `values`, and what they hold instead. Runs a query for each lookup."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any
 
+from cowscore_django.conf import config
 from cowscore_django.equality import FieldRule
+from cowscore_django.equality.documents import changed_keys, differences, respelt_in_json
 from cowscore_django.host.models import Model, key_fields
 from cowscore_django.host.soft_deletes import alive
 from cowscore_django.redaction import MASK, Masker
 from cowscore_django.suites.expectations.field_rules import as_json, comparable, rule_for
+from cowscore_django.suites.expectations.json_keys import whole_documents
 from cowscore_django.suites.expectations.links import owned
 from cowscore_django.suites.fields import Key, as_text, keys_in, with_keys
+from cowscore_django.suites.queries import spellings
 from cowscore_django.suites.queries.conditions import Clause, Group, clauses
 from cowscore_django.suites.queries.lookups import Lookup
 
@@ -20,7 +25,8 @@ _LONGEST_TEXT = 2000
 class Checker:
     def __init__(self, model: Model, wanted: Any, compare: Mapping[str, str]) -> None:
         self.model, self.compare = model, compare
-        self.clauses = clauses(model, wanted)
+        self.spellings = [rule for rule in spellings.RULES if rule not in config().rules_off]
+        self.clauses = clauses(model, wanted, self.spellings)
 
     def before(self, keys: list[Key]) -> list[dict[str, Any]]:
         """For each clause, when the session opens: the rows that meet it, and the links that match its lookups."""
@@ -42,6 +48,8 @@ class Checker:
         """The rows that meet a clause: in SQL, or else by COMPARATORS or the task's `compare`."""
         rows = with_keys(self.model, keys)
         found = set(keys_in(rows.filter(clause.condition())))
+        documents = whole_documents(clause, [key for key in keys if key not in found])
+        found.update(key for key, pair in documents.items() if not changed_keys(*pair, config().rules_off))
         rule = self._rule(clause)
         # "Any wording" does not apply at opening, or the text that the agent is asked to replace would meet it.
         if rule is None or rule.is_exact or (opening and rule.any_wording):
@@ -51,6 +59,21 @@ class Checker:
         for value, *key in rows.values_list(field.attname, *as_text(key_fields(self.model))):
             if tuple(key) not in found and rule.similarity(comparable(field, expected), comparable(field, value)) == 1:
                 found.add(tuple(key))
+        return found
+
+    def respelt(self, clause: Clause, keys: list[Key]) -> dict[Key, str]:
+        """Of rows that meet a clause, those that do so only in another spelling, each with the rule."""
+        found = {}
+        for key, pair in whole_documents(clause, keys).items():
+            rules = {respelt_in_json(one, other) for _, one, other in differences(*pair, lists=True)}
+            if rules and rules.issubset(self.spellings):
+                found[key] = min(rules)
+        group = clause.groups[0]
+        rules = {spellings.rule_for(*item) for item in group.items}.intersection(self.spellings)
+        if keys and rules and not clause.negated:
+            rows = with_keys(self.model, keys).filter(group.condition())
+            exact = set(keys_in(rows.filter(replace(group, spellings=()).condition())))
+            found |= {key: min(rules) for key in keys_in(rows) if key not in exact}
         return found
 
     def is_reworded(self, clause: Clause) -> bool:

@@ -1,22 +1,22 @@
 """Answer a frozen task's lookups on a session's data, in the shapes of `scoring.inputs.goal`."""
 
-from collections.abc import Iterable
 from typing import Any
 
-from cowscore_django.context import outside
-from cowscore_django.errors import Conflict
-from cowscore_django.host.generic_keys import generic_key_fields
+from cowscore_django.equality.documents import Path, is_within
 from cowscore_django.host.models import key_fields, table_owners
 from cowscore_django.models import Session
 from cowscore_django.rows.net import NetRow
-from cowscore_django.suites.expectations import subjects
+from cowscore_django.suites.expectations import excuses, moves, subjects
+from cowscore_django.suites.expectations.answers import Answers, row_keys
 from cowscore_django.suites.expectations.checker import Checker
-from cowscore_django.suites.expectations.links import asked_for, changed_links, with_mirrors
+from cowscore_django.suites.expectations.excuses import Excuses, applies
+from cowscore_django.suites.expectations.json_keys import named_keys
+from cowscore_django.suites.expectations.links import changed_links, with_mirrors
+from cowscore_django.suites.expectations.production import Production, Target
 from cowscore_django.suites.fields import Key, find_field, find_model
-from cowscore_django.suites.queries.conditions import Clause
+from cowscore_django.suites.queries.conditions import clauses
 from cowscore_django.suites.relations import relation_of
-from cowscore_django.suites.tenants import in_tenant
-from cowscore_django.suites.written import SessionChanges
+from cowscore_django.suites.written import SessionChanges, is_removed
 
 Json = dict[str, Any]
 
@@ -25,72 +25,74 @@ def evaluate(session: Session) -> Json:
     """
     What the frozen task's expectations find. Runs inside the session, at finishing.
 
-    Raises TaskError for the task's faults, and Conflict when production has made it impossible.
+    Raises TaskError for the task's faults, and Undecidable when production has moved so that no verdict would be true.
     """
     frozen = session.frozen_task
     if not frozen.get("expect") and not frozen.get("allow"):
         return {}
-    written = SessionChanges(session)
+    written, excused = SessionChanges(session), Excuses()
     found: Json = {"expectations": [], "allow": []}
+    evaluators = []
     for entry in frozen["expect"]:
         with subjects.blaming(f'The expectation "{entry["name"]}"'):
-            evaluator = _Evaluator(entry, written, frozen["compare"], frozen.get("tenant"))
-            evaluator.refuse_if_production_moved()
+            evaluators.append(evaluator := _Evaluator(entry, written, frozen, excused))
             found["expectations"].append(evaluator.expectation())
+    # The rest decide only if the session did some of that kind of work: three entries that each close one issue, say.
+    earned = {(each.action, each.model) for each in evaluators if each.earned}
+    for each in evaluators:
+        if each.production.nothing_left and (each.action, each.model) not in earned:
+            raise each.production.nothing_left
     for number, entry in enumerate(frozen["allow"], 1):
         with subjects.blaming(f"Entry {number} of allow"):
-            found["allow"] += _Evaluator(entry, written, frozen["compare"], frozen.get("tenant")).allowances()
-    return found
+            found["allow"] += _Evaluator(entry, written, frozen, excused).allowances()
+    return found | {"excused": excused.as_json()}
 
 
 class _Evaluator:
     """Evaluates one entry of `expect` or `allow`."""
 
-    def __init__(self, entry: Json, written: SessionChanges, compare: dict[str, str], tenant: str | None) -> None:
-        self.tenant = tenant
-        self.entry, self.written, self.action = entry, written, entry["action"]
-        self.model = find_model(entry["model"])
-        self.checker = Checker(self.model, entry["wanted"], compare)
+    def __init__(self, entry: Json, written: SessionChanges, frozen: Json, excused: Excuses) -> None:
+        self.entry, self.written, self.frozen, self.excused = entry, written, frozen, excused
+        self.action, self.model = entry["action"], find_model(entry["model"])
+        self.checker = Checker(self.model, entry["wanted"], frozen["compare"])
+        self.answers = Answers(entry, self.checker, written, frozen.get("tenant"), excused)
+        self.production = Production(entry, self.checker, frozen.get("tenant"), excused)
         self.named = [group.first.fields[0] for clause in self.checker.clauses for group in clause.groups]
         self.loose = [find_field(self.model, name) for name in entry["may_change"]]
-        self.changed = written.of(self.model)
-
-    def refuse_if_production_moved(self) -> None:
-        """Raise Conflict if production deleted a target, or changed one that was right. The agent did not fail."""
-        rows = {tuple(row["key"]): row for row in self.entry["rows"] or ()}
-        hidden = set(map(tuple, self.entry.get("hidden", ())))
-        untouched = [key for key in rows if key not in self.changed and key not in hidden]
-        if not untouched:
-            return
-        with outside(), in_tenant(self.tenant):
-            living = self.checker.living(untouched)
-            lost = dict.fromkeys(set(untouched).difference(living), "deleted")
-            for clause, before in zip(self.checker.clauses, self.entry["before"], strict=True):
-                was_right = list(set(map(tuple, before["ok"])).intersection(living))
-                lost |= dict.fromkeys(set(was_right) - self.checker.meeting(clause, was_right), "changed")
-        if lost and len(rows) - len(lost) < (len(rows) if self.entry["min"] is None else self.entry["min"]):
-            key = min(lost)
-            raise Conflict(
-                f'{self.entry["model"]} "{rows[key].get("name") or ", ".join(map(str, key))}", which the expectation '
-                f'"{self.entry["name"]}" is about, was {lost[key]} in the real data while the session was open.'
-            )
+        self.changed, self.columns = self.answers.changed, written.columns
+        self.free = self.free_rows()
+        self.earned = False
 
     def expectation(self) -> Json:
+        # A row that has entered this `where` may have been changed for another expectation, which it was in all along.
+        alike = [entry for entry in self.frozen["expect"] if entry["model"] == self.entry["model"]]
+        others = {tuple(row["key"]) for entry in alike for row in entry["rows"] or ()}
+        targets = [
+            target
+            for target in self.targets()
+            if not target.entered or (target.worked_on and (target.right or target.key not in others))
+        ]
+        if self.action == "insert":
+            self.production.settle_create(targets)
+        elif self.entry["rows"] is not None:
+            targets = self.production.settle(targets)
+        self.earned = any(target.earned for target in targets)
         return {
             "name": self.entry["name"],
             "action": self.action,
             "table": self.written.table(self.model),
             "model": self.entry["model"],
-            "subjects": self.subjects(),
+            "subjects": [self.subject(target) for target in targets],
             "wanted": {clause.name: self.checker.expected(clause) for clause in self.checker.clauses},
             "may_change": self.columns(self.loose),
-            "minimum": self.entry["min"],
+            "minimum": self.production.minimum,
             "maximum": self.entry["max"],
             "after": self.entry["after"],
         }
 
     def allowances(self) -> list[Json]:
-        fitting = [subject for subject in self.subjects() if all(check["ok"] for check in subject["checks"])]
+        targets = [target for target in self.targets() if all(check["ok"] for check in target.checks)]
+        fitting = [self.subject(target) for target in targets if not self.changes_other_keys(target)]
         any_column = self.action != "update" or not (self.named or self.loose)
         own = {
             "action": self.action,
@@ -106,57 +108,80 @@ class _Evaluator:
         actions = ("insert", "update", "delete") if links else ()
         return [own, *({"action": action, "tables": tables, "rows": links, "columns": None} for action in actions)]
 
-    def subjects(self) -> list[Json]:
-        free = self.free()
-        rows = self.entry["rows"]
-        if rows is None:
-            rows = subjects.describe(self.model, self.candidates(free), named=False)
-        keys = [tuple(row["key"]) for row in rows]
-        living = self.checker.living(keys) if self.checker.clauses else []
-        checks = [self.check(index, clause, keys, living) for index, clause in enumerate(self.checker.clauses)]
-        return [
-            {
-                "rows": self.row_keys(row),
-                "name": row.get("name", ""),
-                "checks": [check[key] for check in checks],
-                "free": _row_keys(free.get(key, ())),
-            }
-            for key, row in zip(keys, rows, strict=True)
-        ]
+    def changes_other_keys(self, target: Target) -> bool:
+        """For `allow`: whether the session changed a key of a JSON column that no entry of the task names."""
+        columns = {column for check in target.checks for column, _ in check["keys"]} - set(self.columns(self.loose))
+        if self.action != "update" or not columns:
+            return False
+        named: dict[str, list[Path]] = {}
+        for entry in self.frozen["expect"] + self.frozen["allow"]:
+            for clause in clauses(self.model, entry["wanted"]) if entry["model"] == self.entry["model"] else ():
+                for field, path in named_keys(clause):
+                    for column in self.columns([field]):
+                        named.setdefault(column, []).append(path)
+        return not all(
+            is_within(path, named[column])
+            for row in self.changed.get(target.key, ())
+            for column in columns
+            for path in self.written.changed_keys(row, column)
+        )
 
-    def candidates(self, free: dict[Key, list[NetRow]]) -> list[Key]:
-        """The rows to check when there is no `where`: the new rows, or those whose columns or links changed."""
+    def targets(self) -> list[Target]:
+        """The rows that `where` found, and those that the session worked on and it finds now. Or else `candidates`."""
+        found, entrants = self.entry["rows"], []
+        if found is None:
+            found = subjects.describe(self.model, self.candidates(), named=False)
+        else:
+            known = {tuple(row["key"]) for row in found}
+            entrants = self.production.entrants([key for key in self.candidates() if key not in known])
+        rows = {tuple(row["key"]): row for row in (*found, *entrants)}
+        entered, moved = {tuple(row["key"]) for row in entrants}, self.follow_moves(rows)
+        living = self.checker.living(list(rows)) if self.checker.clauses else []
+        answers = [self.answers.check(index, rows, living) for index in range(len(self.checker.clauses))]
+        targets = []
+        for key, row in rows.items():
+            checks = [answer[key] for answer in answers]
+            for check in checks if key in moved else ():
+                check["links"] += row_keys([*self.changed[moved[key]], *self.changed[key]])
+            written = [self.answers.wrote(key, check) for check in checks]
+            removed = is_removed(self.model, self.changed.get(key, []))
+            targets.append(Target(row, checks, written, removed, self.action == "delete", key in entered, key in moved))
+        return targets
+
+    def follow_moves(self, rows: dict[Key, Json]) -> dict[Key, Key]:
+        """Replace each link in `rows` that was removed and added elsewhere. Maps the new keys to the old ones."""
+        if self.action != "update" or "name" not in self.entry or not applies(excuses.MOVED_LINK):
+            return {}
+        found = moves.successors(self.written, self.model, list(rows), self.columns(self.named + self.loose))
+        for old, new in found.items():
+            row = rows.pop(old)
+            rows[new] = row | {"key": list(new)}
+            self.excused.add(self.model, row, "", excuses.MOVED_LINK, "removed, and added again with another end")
+        return {new: old for old, new in found.items()}
+
+    def subject(self, target: Target) -> Json:
+        if target.entered and (target.right or not target.checks):
+            self.production.note_entrant(target.row)
+        return {
+            "rows": self.row_keys(target.row),
+            "name": target.row.get("name", ""),
+            "checks": target.checks,
+            "free": row_keys(self.free.get(target.key, ())),
+        }
+
+    def candidates(self) -> list[Key]:
+        """The rows that the session worked on: the new ones, or those whose columns or links changed."""
         if self.action == "insert":
             own = table_owners(self.model)[0]
             return self.checker.living([key for key, row in self.written.in_table(own) if row.action == "insert"])
-        keys = dict.fromkeys([*self.changed, *free])
+        keys = dict.fromkeys([*self.changed, *self.free])
         for relation in filter(None, map(relation_of, self.named)):
             changed = changed_links(self.written, relation, self.model)
             keys.update({key: None for key, links in changed.items() if not all(link.readded for link in links)})
         created = {key for key, rows in self.changed.items() if all(row.action == "insert" for row in rows)}
         return [key for key in keys if key not in created]
 
-    def check(self, index: int, clause: Clause, keys: list[Key], living: list[Key]) -> dict[Key, Json]:
-        before = self.entry["before"][index] if "before" in self.entry else None
-        was_ok = set(map(tuple, before["ok"])) if before else set()
-        ok, actual = self.checker.meeting(clause, living), self.checker.actual(clause, living)
-        columns = self.columns(group.first.fields[0] for group in clause.groups)
-        if self.action == "update" and self.checker.is_reworded(clause):
-            written = {key for key, rows in self.changed.items() if any(columns[0] in row.after for row in rows)}
-            ok &= was_ok | written
-        links = [
-            asked_for(self.written, group, clause.negated, before and set(map(tuple, before["links"][number])))
-            for number, group in enumerate(clause.groups)
-        ]
-        common = {"lookup": clause.name, "expected": self.checker.expected(clause), "columns": columns}
-        return {
-            key: common
-            | {"ok": key in ok, "ok_before": key in was_ok, "actual": actual.get(key)}
-            | {"links": _row_keys(row for found in links for row in found.get(key, ()))}
-            for key in keys
-        }
-
-    def free(self) -> dict[Key, list[NetRow]]:
+    def free_rows(self) -> dict[Key, list[NetRow]]:
         """For each row, the related rows that may change freely: its links under `may_change`, say."""
         meta, fields = self.model._meta, list(self.loose)
         unlimited = "name" not in self.entry and self.action == "update" and not (self.named or self.loose)
@@ -181,16 +206,3 @@ class _Evaluator:
             {"table": self.written.table(owner), "key": dict(zip(self.columns(key_fields(owner)), key, strict=False))}
             for owner, key in zip([own, *parents], keys, strict=True)
         ]
-
-    def columns(self, fields: Iterable[Any]) -> list[str]:
-        found = []
-        for field in fields:
-            if generic := generic_key_fields(field):
-                found += [self.written.column(part) for part in generic]
-            elif getattr(field, "column", None) and not field.many_to_many:
-                found.append(self.written.column(field))
-        return list(dict.fromkeys(found))
-
-
-def _row_keys(rows: Iterable[NetRow]) -> list[Json]:
-    return [{"table": row.table, "key": row.key} for row in rows]

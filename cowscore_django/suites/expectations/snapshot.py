@@ -9,7 +9,7 @@ from cowscore_django.host.selectors import as_stored, selects_model
 from cowscore_django.host.soft_deletes import soft_delete_fields
 from cowscore_django.models import Session, Task
 from cowscore_django.suites import entries
-from cowscore_django.suites.expectations import subjects
+from cowscore_django.suites.expectations import baseline, subjects
 from cowscore_django.suites.expectations.checker import Checker
 from cowscore_django.suites.fields import find_model
 from cowscore_django.suites.problems import Mistake
@@ -69,11 +69,13 @@ def _entry(entry: entries.Definition, what: str, compare: dict[str, str], requir
             "rows": None,
         }
         checker = Checker(model, wanted, compare)
+        if verb == "create" and required:
+            return frozen | {"fitting": baseline.fitting_rows(checker), "baseline": baseline.note(checker, [])}
         if verb == "create" or "where" not in entry:
             return frozen
 
         limit = config().limits.rows
-        keys = subjects.find(model, entry["where"], wanted, limit + 1)
+        keys, only_hidden = subjects.find(model, entry["where"], wanted, limit + 1)
         if len(keys) > limit:
             raise TaskError(f"{what} finds more than {limit:,} rows, the most that a session may change. Narrow it.")
         if required and len(keys) < max(least or 0, 1):
@@ -82,7 +84,9 @@ def _entry(entry: entries.Definition, what: str, compare: dict[str, str], requir
             raise TaskError(f"{what} finds {found} of {model._meta.label} where {where}.")
         rows = subjects.describe(model, keys, named=required)
         hidden = set(keys).difference(checker.living(keys))
-        return frozen | {"rows": rows, "before": checker.before(keys), "hidden": sorted(hidden)}
+        frozen |= {"rows": rows, "before": checker.before(keys), "hidden": sorted(hidden)}
+        frozen |= {"where": entry["where"], "only_hidden": only_hidden}
+        return frozen | ({"baseline": baseline.note(checker, keys)} if required else {})
 
 
 def _only_deletes(model: Model, wanted: Any) -> bool:

@@ -32,15 +32,24 @@ def blaming(what: str) -> Iterator[None]:
         raise TaskError(f"{what} cannot be checked: {Masker().prose(cause)}") from error
 
 
-def find(model: Model, where: Any, wanted: Any, most: int) -> list[Key]:
+def find(model: Model, where: Any, wanted: Any, most: int) -> tuple[list[Key], bool]:
     """
     Soft-deleted rows are left out, and so are those that the default manager hides, unless the task names the field
-    that hides them. Rows that only the manager hides are found after all when there are no others.
+    that hides them. Rows that only the manager hides are found after all when there are no others, and then the second
+    result is true.
     """
+    if keys := keys_in(matching(model, where, wanted, hidden=False)[:most]):
+        return keys, False
+    keys = keys_in(matching(model, where, wanted, hidden=True)[:most])
+    return keys, bool(keys)
+
+
+def matching(model: Model, where: Any, wanted: Any, hidden: bool) -> QuerySet[Any]:
+    """The rows that `where` means. With `hidden`, also those that the default manager hides."""
     named = own_fields(model, where) + own_fields(model, wanted)
     rows = every_row(model).filter(alive(model, unless=named), condition(model, where)).order_by("pk")
-    visible = _visible(model, named)
-    return (visible is not None and keys_in(rows.filter(pk__in=visible)[:most])) or keys_in(rows[:most])
+    visible = None if hidden else _visible(model, named)
+    return rows if visible is None else rows.filter(pk__in=visible)
 
 
 def _visible(model: Model, named: list[Any]) -> QuerySet[Any] | None:

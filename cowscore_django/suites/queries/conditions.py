@@ -3,7 +3,7 @@ Turn lookups into conditions on one row. They mean what they do in one call of `
 rows becomes an EXISTS rather than a join: a row is found once, and a soft-deleted link is no link.
 """
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -18,6 +18,7 @@ from cowscore_django.host.soft_deletes import alive
 from cowscore_django.suites.entries import listed
 from cowscore_django.suites.fields import every_row
 from cowscore_django.suites.queries.lookups import Lookup, parse
+from cowscore_django.suites.queries.spellings import other_spellings, rule_for
 from cowscore_django.suites.relations import ToManyRelation, relation_of
 
 NOT = "not"  # a keyword of Python's, so no field has this name
@@ -29,6 +30,7 @@ class Group:
 
     model: Model
     items: tuple[tuple[Lookup, Any], ...]
+    spellings: Collection[str] = ()  # the rules under which another spelling of a value meets it too
 
     @property
     def first(self) -> Lookup:
@@ -49,7 +51,8 @@ class Group:
         lookup, value = self.items[0]
         relation, hop = self.relation, lookup.hop
         if relation is None or hop is None:
-            return Q(**{"__".join(lookup.names): _prepared(lookup, value)})
+            exact = Q(**{"__".join(lookup.names): _prepared(lookup, value)})
+            return exact | other_spellings(lookup, value) if rule_for(lookup, value) in self.spellings else exact
         owner = lookup.fields[hop - 1].related_model if hop else self.model
         links = self.links().filter(relation.of_outer(owner, "".join(f"{name}__" for name in lookup.names[:hop])))
         if lookup.lists_all(value):
@@ -79,7 +82,7 @@ class Group:
         lookup, value = self.items[0]
         if lookup.lists_all(value):
             return condition(relation.link, {self.from_link(lookup).removesuffix("__exact") + "__in": value})
-        return condition(relation.link, {self.from_link(each): given for each, given in self.items})
+        return condition(relation.link, {self.from_link(each): given for each, given in self.items}, self.spellings)
 
     def from_link(self, lookup: Lookup) -> str:
         """The rest of the lookup, as seen from a link: "label__name" for "labels__name"."""
@@ -107,18 +110,18 @@ class Clause:
         return ~together if self.negated else together
 
 
-def clauses(model: Model, lookups: Any) -> list[Clause]:
+def clauses(model: Model, lookups: Any, spellings: Collection[str] = ()) -> list[Clause]:
     """From a mapping, or from a list of mappings, which are independent as in `filter().filter()`."""
     found = []
     for mapping in listed(lookups):
         # PostgreSQL does not keep a mapping's order, and this one must be the same at opening and at finishing.
-        found += [Clause((group,)) for group in _groups(model, mapping)]
-        found += [Clause(tuple(_groups(model, each)), negated=True) for each in listed(mapping.get(NOT))]
+        found += [Clause((group,)) for group in _groups(model, mapping, spellings)]
+        found += [Clause(tuple(_groups(model, each, spellings)), negated=True) for each in listed(mapping.get(NOT))]
     return found
 
 
-def condition(model: Model, lookups: Any) -> Q:
-    return Q(*(clause.condition() for clause in clauses(model, lookups)))
+def condition(model: Model, lookups: Any, spellings: Collection[str] = ()) -> Q:
+    return Q(*(clause.condition() for clause in clauses(model, lookups, spellings)))
 
 
 def own_fields(model: Model, lookups: Any) -> list[Any]:
@@ -126,13 +129,13 @@ def own_fields(model: Model, lookups: Any) -> list[Any]:
     return [group.first.fields[0] for clause in clauses(model, lookups) for group in clause.groups]
 
 
-def _groups(model: Model, mapping: Mapping[str, Any]) -> Iterator[Group]:
+def _groups(model: Model, mapping: Mapping[str, Any], spellings: Collection[str]) -> Iterator[Group]:
     groups: dict[object, list[tuple[Lookup, Any]]] = {}
     for text in sorted(mapping.keys() - {NOT}):
         lookup, value = parse(model, text), mapping[text]
         shared = text if lookup.hop is None or lookup.lists_all(value) else lookup.fields[: lookup.hop + 1]
         groups.setdefault(shared, []).append((lookup, value))
-    return (Group(model, tuple(items)) for items in groups.values())
+    return (Group(model, tuple(items), spellings) for items in groups.values())
 
 
 def _prepared(lookup: Lookup, value: Any) -> Any:

@@ -103,6 +103,20 @@ class Poster(models.Model):
     poster = models.TextField()
 
 
+class Series(models.Model):
+    key = models.CharField(max_length=8)
+    name = models.CharField(max_length=40)
+    note = models.TextField(null=True)  # noqa: DJ001
+    rating = models.FloatField(default=0)
+
+
+class Volume(models.Model):
+    """A link of which a book has one at a time, though no constraint says so."""
+
+    book = models.ForeignKey(Book, models.CASCADE, related_name="volumes")
+    series = models.ForeignKey(Series, models.CASCADE)
+
+
 class Card(models.Model):
     holder = models.CharField(max_length=40)
     token = models.CharField(max_length=60)
