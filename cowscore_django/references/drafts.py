@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from typing import Any
 
 from django.db import models
-from django.db.models.fields.json import KeyTransform
 
 from cowscore_django.equality.documents import ABSENT, differences, respelt_in_json
 from cowscore_django.equality.spelling import LINE_ENDINGS, with_plain_line_endings
@@ -113,9 +112,7 @@ def _by_key(own: Any, old: Any, new: Any) -> dict[str, Any]:
         return {}
     found: dict[str, Any] = {}
     for path, before, after in differences(old, new):
-        if not all(
-            _PLAIN_KEY.fullmatch(key) and key not in KeyTransform.get_lookups() | own.get_lookups() for key in path
-        ):
+        if not all(_PLAIN_KEY.fullmatch(key) and not own.get_lookup(key) for key in path):
             return {}
         if after is ABSENT:
             found["__".join([own.name, *path, "isnull"])] = True

@@ -12,12 +12,14 @@ from django.db.models.functions import Now
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Run, Session, Trial
 from cowscore_django.redaction import Masker
+from cowscore_django.references import replay
 from cowscore_django.runs.agents.launcher import AgentLauncher
 from cowscore_django.runs.reports.results import score_copy
 from cowscore_django.runs.runner import claims
 from cowscore_django.runs.runner.escapes import has_escape_flag, with_escape_flag
 from cowscore_django.scoring.storage import score_session
 from cowscore_django.sessions import discard_session, finish_session, get_session, open_session
+from cowscore_django.suites.entries import scripts_of
 from cowscore_django.transport.retry import call_with_retries
 
 logger = logging.getLogger("cowscore")
@@ -43,6 +45,9 @@ def run_trial(
 
         try:
             launcher = launcher_for(trial.run)
+            if trial.attempts > 1 and scripts_of(trial.task.definition):
+                # Production may have moved under the reference, which would then conflict with every attempt.
+                replay(trial.task, launcher.target.url, launcher.target.headers)
             session = open_session(task=trial.task.slug, agent=trial.run.label)
             if claims.held(trial_id, ticket).update(session=session):
                 _attempt(trial, session, launcher, cancelled, fields)

@@ -39,6 +39,7 @@ class Subject:
     name: str = ""  # as `str()` gives it, masked
     checks: tuple[Check, ...] = ()  # none for a delete, which is read from the journal
     free: tuple[RowKey, ...] = ()  # changed rows elsewhere that are never extra, such as links under `may_change`
+    repointed: bool = False  # a link whose update stands for both a `delete` and a `create`
 
 
 @dataclass(frozen=True)

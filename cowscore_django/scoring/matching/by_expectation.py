@@ -110,7 +110,7 @@ class ExpectationMatcher:
         subjects: dict[Identity, dict[int, Subject]] = {}
         for index, result in enumerate(results):
             for subject in result.expectation.subjects:
-                if any(row.action == "insert" for row in self._find(subject.rows)):
+                if subject.repointed or any(row.action == "insert" for row in self._find(subject.rows)):
                     # With multi-table inheritance, the topmost parent's row identifies the object.
                     root = subject.rows[-1]
                     subjects.setdefault(identity(root.table, root.key), {})[index] = subject
@@ -151,7 +151,7 @@ class ExpectationMatcher:
     def _accept(self, result: ExpectationResult, item: Item, subject: Subject) -> None:
         result.items.append(item)
         for row in item.rows:
-            self.claimed.setdefault(row, set()).add(item.action)
+            self.claimed.setdefault(row, set()).update([item.action, *["update"] * subject.repointed])
             self.tolerance.loose.setdefault(row, set()).update(result.expectation.may_change)
         for row in self._find(link for check in subject.checks for link in check.links):
             self.claimed.setdefault(row, set()).update(("insert", "update", "delete"))
@@ -185,9 +185,10 @@ class ExpectationMatcher:
                 name: strays
                 for row, version in current.items()
                 for name in version.changed
+                if not (subject.repointed and name in row.layout.link and name in row.layout.pointers)
                 if (strays := self._strays(row, version, name))
             }
-            present = expectation.action in actions
+            present = ("update" if subject.repointed else expectation.action) in actions
             if expectation.action == "update":
                 begun = present or all(held) or any(n <= number for n in linked)
                 present = begun and "delete" not in actions

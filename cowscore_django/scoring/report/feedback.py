@@ -74,23 +74,33 @@ def _row(item: Item, steps: dict[int, str], wording: Wording) -> str:
     name, step = wording.name(item), steps.get(item.operation or 0)
     fields = [entry for entry in wording.fields(item) if not entry["ok"]]
     if item.state == "extra":
-        changes = _listed([f"{f['field']} from {_quote(f.get('before'))} to {_quote(f.get('actual'))}" for f in fields])
+        changes = _listed([_change(entry) for entry in fields])
         how = f" ({changes})" if item.action == "update" and changes else ""
         return f"{step} {PAST[item.action]} {name}{how}, which the task did not ask for."
     if item.state == "wrong":
         faults = _listed([_fault(entry) for entry in fields], "; ")
         return f"{step} left {name} wrong: {faults}." if item.blamed else f"Finish {name}: {faults}."
     fields = [entry for entry in fields if item.action != "insert" or not name.endswith(_quote(entry.get("expected")))]
-    values = _listed([_asked(entry) for entry in fields])
+    refused = [entry for entry in fields if entry["field"].startswith(_NOT)]
+    values = _listed([f"{_place(entry)} = {_quote(entry.get('expected'))}" for entry in fields if entry not in refused])
     joint = " with " if item.action == "insert" else ": set "
     wanted = f"{joint}{values}" if values and not name.startswith("the link") else ""
+    wanted += f"{';' if wanted else ':'} {_listed([_refusal(entry) for entry in refused], '; ')}" if refused else ""
     undone = f" {step} undid this." if step else ""
     return f"Missing: {_VERB[item.action].lower()} {name}{wanted}.{undone}"
 
 
-def _asked(entry: dict[str, Any]) -> str:
-    name, expected = _place(entry), _quote(entry.get("expected"))
-    return f"{name.removeprefix(_NOT)} to anything but {expected}" if name.startswith(_NOT) else f"{name} = {expected}"
+def _change(entry: dict[str, Any]) -> str:
+    before, after = _quote_both(entry.get("before"), entry.get("actual"))
+    return f"{entry['field']} from {before} to {after}"
+
+
+def _refusal(entry: dict[str, Any]) -> str:
+    """For a lookup under `not`."""
+    name, expected = entry["field"].removeprefix(_NOT), _quote(entry.get("expected"))
+    if lookup := _LOOKUP.fullmatch(name):
+        return f"{lookup[1]} should not meet {lookup[2]} {expected}"
+    return f"{name} should not be {expected}"
 
 
 def _place(entry: dict[str, Any]) -> str:
@@ -100,22 +110,16 @@ def _place(entry: dict[str, Any]) -> str:
 def _fault(entry: dict[str, Any]) -> str:
     name, expected, actual = _place(entry), entry.get("expected"), entry.get("actual")
     if name.startswith(_NOT):
-        name = name.removeprefix(_NOT)
-        if lookup := _LOOKUP.fullmatch(name):
-            return f"{lookup[1]} is {_quote(actual)}, which should not meet {lookup[2]} {_quote(expected)}"
-        now = "" if actual == expected else f" is {_quote(actual)} and"
-        return f"{name}{now} should not be {_quote(expected)}"
+        return _refusal(entry)
     if MASK in (expected, actual):
         return f"{name} is not the expected value (a secret, so not shown)"
     if lookup := _LOOKUP.fullmatch(name):
         return f"{lookup[1]} is {_quote(actual)}, which fails {lookup[2]} {_quote(expected)}"
-    shared = next((index for index, (a, b) in enumerate(zip_longest(expected or "", actual or "")) if a != b), 0)
-    if expected and actual and shared > _LONGEST // 2:
-        expected, actual = ("…" + text[shared - 20 :] for text in (expected, actual))
-    if _quote(expected) == _quote(actual):
-        return f"{name} is not the expected one, though both read {_quote(actual)}"
+    expected, actual = _quote_both(expected, actual)
+    if expected == actual:
+        return f"{name} is not the expected one, though both read {actual}"
     stayed = "should have stayed" if "before" in entry and entry["before"] == entry.get("expected") else "should be"
-    return f"{name} is {_quote(actual)} and {stayed} {_quote(expected)}"
+    return f"{name} is {actual} and {stayed} {expected}"
 
 
 def _operations(judgements: dict[int, Judgement], steps: dict[int, str], passed: bool) -> Iterator[str]:
@@ -134,6 +138,14 @@ def _listed(parts: list[str], joint: str = ", ") -> str:
 
 def _quote(text: str | None) -> str:
     return "empty" if not text else f'"{cut(text, _LONGEST)}"'
+
+
+def _quote_both(one: str | None, other: str | None) -> tuple[str, str]:
+    """Long texts are quoted from shortly before their first difference, or the cut could hide it."""
+    shared = next((index for index, (a, b) in enumerate(zip_longest(one or "", other or "")) if a != b), 0)
+    if one and other and shared > _LONGEST // 2:
+        one, other = ("…" + text[shared - 20 :] for text in (one, other))
+    return _quote(one), _quote(other)
 
 
 def _count(number: int, noun: str) -> str:

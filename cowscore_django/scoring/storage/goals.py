@@ -39,11 +39,12 @@ def _expectation(found: dict[str, Any]) -> Expectation:
 
 
 def _subject(found: dict[str, Any]) -> Subject:
-    return Subject(_rows(found["rows"]), found["name"], tuple(map(_check, found["checks"])), _rows(found["free"]))
+    checks = tuple(map(_check, found["checks"]))
+    return Subject(_rows(found["rows"]), found["name"], checks, _rows(found["free"]), found.get("repointed", False))
 
 
 def _check(found: dict[str, Any]) -> Check:
-    parts = {
+    parts: dict[str, Any] = {
         "columns": tuple(found["columns"]),
         "links": _rows(found["links"]),
         "keys": {column: tuple(map(tuple, paths)) for column, paths in found.get("keys", ())},

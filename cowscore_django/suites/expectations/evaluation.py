@@ -62,6 +62,8 @@ class _Evaluator:
         self.changed, self.columns = self.answers.changed, written.columns
         self.free = self.free_rows()
         self.earned = False
+        may_move = "name" in entry and self.action != "update" and applies(excuses.MOVED_LINK)
+        self.repointed = moves.repointed(written, self.model, frozen) if may_move else []
 
     def expectation(self) -> Json:
         # A row that has entered this `where` may have been changed for another expectation, which it was in all along.
@@ -144,7 +146,7 @@ class _Evaluator:
             for check in checks if key in moved else ():
                 check["links"] += row_keys([*self.changed[moved[key]], *self.changed[key]])
             written = [self.answers.wrote(key, check) for check in checks]
-            removed = is_removed(self.model, self.changed.get(key, []))
+            removed = is_removed(self.model, self.changed.get(key, [])) or key in self.repointed
             targets.append(Target(row, checks, written, removed, self.action == "delete", key in entered, key in moved))
         return targets
 
@@ -162,18 +164,22 @@ class _Evaluator:
     def subject(self, target: Target) -> Json:
         if target.entered and (target.right or not target.checks):
             self.production.note_entrant(target.row)
+        if (repointed := target.key in self.repointed) and self.action == "delete":
+            why = "pointed elsewhere, rather than removed and added there"
+            self.excused.add(self.model, target.row, "", excuses.MOVED_LINK, why)
         return {
             "rows": self.row_keys(target.row),
             "name": target.row.get("name", ""),
             "checks": target.checks,
             "free": row_keys(self.free.get(target.key, ())),
-        }
+        } | ({"repointed": True} if repointed else {})
 
     def candidates(self) -> list[Key]:
         """The rows that the session worked on: the new ones, or those whose columns or links changed."""
         if self.action == "insert":
             own = table_owners(self.model)[0]
-            return self.checker.living([key for key, row in self.written.in_table(own) if row.action == "insert"])
+            new = [key for key, row in self.written.in_table(own) if row.action == "insert"]
+            return self.checker.living(new + self.repointed)
         keys = dict.fromkeys([*self.changed, *self.free])
         for relation in filter(None, map(relation_of, self.named)):
             changed = changed_links(self.written, relation, self.model)

@@ -11,8 +11,8 @@ from cowscore_django.host.models import Model
 from cowscore_django.host.soft_deletes import alive
 from cowscore_django.rows.net import NetRow
 from cowscore_django.suites.expectations.links import changed_links, owned
-from cowscore_django.suites.fields import Key, every_row
-from cowscore_django.suites.queries.conditions import Group
+from cowscore_django.suites.fields import Key, every_row, keys_in, with_keys
+from cowscore_django.suites.queries.conditions import Group, condition
 from cowscore_django.suites.relations import ToManyRelation
 from cowscore_django.suites.tenants import in_tenant
 from cowscore_django.suites.written import SessionChanges, is_removed, values_of
@@ -34,6 +34,22 @@ def successors(written: SessionChanges, model: Model, keys: list[Key], loose: Co
             added.setdefault(tuple(map(row.after.get, kept)), []).append(key)
     twins = {key: added.get(tuple(map(values_of(changed[key][0]).get, kept))) for key in removed}
     return {key: found.pop(0) for key, found in twins.items() if found}
+
+
+def repointed(written: SessionChanges, model: Model, frozen: dict[str, Any]) -> list[Key]:
+    """The links that the task asks to delete, and that the session pointed at where it asks to create one."""
+    entries = [entry for entry in frozen["expect"] if entry["model"] == model._meta.label]
+    doomed = {tuple(row["key"]) for entry in entries if entry["action"] == "delete" for row in entry["rows"] or ()}
+    changed = written.of(model)
+    updated = [key for key in sorted(doomed & changed.keys()) if not is_removed(model, changed[key])]
+    if not updated:
+        return []
+    ends = {
+        name for name in _link_columns(written, model) if written.tables[written.table(model)].column(name).references
+    }
+    keys = [key for key in updated if any(ends & row.after.keys() for row in changed[key])]
+    wanted = [entry["wanted"] for entry in entries if entry["action"] == "insert"]
+    return sorted({key for each in wanted for key in keys_in(with_keys(model, keys).filter(condition(model, each)))})
 
 
 def vacated(
@@ -71,7 +87,7 @@ def _link_columns(written: SessionChanges, model: Model) -> tuple[str, ...]:
 
 def _is_unique(model: Model, field: Any) -> bool:
     constraints = (getattr(each, "fields", ()) for each in model._meta.constraints)
-    return field.unique or (field.name,) in map(tuple, (*constraints, *model._meta.unique_together))
+    return bool(field.unique) or (field.name,) in map(tuple, (*constraints, *model._meta.unique_together))
 
 
 def _some_row_has_two(relation: ToManyRelation, model: Model) -> bool:

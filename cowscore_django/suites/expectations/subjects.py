@@ -57,6 +57,8 @@ def _visible(model: Model, named: list[Any]) -> QuerySet[Any] | None:
         rows = model._default_manager.all().using(DEFAULT_DB_ALIAS)
     except Exception:  # a tenant's manager may refuse to work outside a request
         return None
+    if rows.query.is_empty():  # or it may find nothing there, which says nothing about any row
+        return None
     hiding = set(_columns(rows.query.where))
     return rows.order_by().values("pk") if rows.query.where and hiding.isdisjoint(named) else None
 

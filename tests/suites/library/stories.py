@@ -19,6 +19,7 @@ REVIEW = "create: library.Review, values: {book: 11, text__icontains: duplicate}
 ORDER = f"expect: [{{name: say, {REVIEW}}}, {{{ONE}, set: {{price: 5}}, after: say}}]"
 COLOUR = f"expect: [{{{ONE}, set: {{details__colour: red}}}}]"
 DOCUMENT = f"expect: [{{{ONE}, set: {{details: {{colour: red, size: M}}}}}}]"
+REPLACE = "expect: [{delete: library.Volume, where: {book: 11}}, {create: library.Volume, values: {series: 2}}]"
 MOVE = "Volume.objects.filter(book=11).delete(); Volume.objects.create(book_id=11, series_id={})"
 
 # ruff: noqa: E501
@@ -59,6 +60,7 @@ STORIES = {
     "NULL is as empty as empty text": (f"expect: [{{{SERIES}, set: {{not: {{note: ''}}}}}}]", ["series(note=None)"], "failed"),
     "values that look alike": (f"expect: [{{{SERIES}, set: {{name: 'a b'}}}}]", ["series(name='a b ')"], "failed", '"a␣b␣" and should be "a␣b"'),
     "not": (f"expect: [{{{ONE}, set: {{price: 5, not: {{topics__name: war}}}}}}]", ["edit(11, price=5); Filing.objects.create(item_id=11, topic_id=3)"], "failed", 'should not be "war"'),
+    "not, left undone": ("expect: [{update: library.Book, where: {pk: 11}, set: {not: {title: Book 11}}}]", [], "failed", 'Missing: change book "Book 11": title should not be "Book 11".'),
     # Order and blame
     "a typo is mended afterwards": (ORDER, ["review('A duplicte of the other')", "edit(11, price=5)", "reword('A duplicate of the other')"], "passed"),
     "a placeholder is filled in afterwards": (ORDER, ["review('To be written')", "edit(11, price=5)", "reword('A duplicate of the other')"], "failed", "order is wrong"),
@@ -67,6 +69,8 @@ STORIES = {
     # Moves
     "a link is moved": ("expect: [{update: library.Volume, where: {book: 11}, set: {series: 2}}]", [MOVE.format(2)], "passed", "moved-link"),
     "a link is moved to the wrong place": ("expect: [{update: library.Volume, where: {book: 11}, set: {series: 3}}]", [MOVE.format(2)], "failed"),
+    "a link is repointed": (REPLACE, ["Volume.objects.update(series=2)"], "passed", "moved-link"),
+    "a link is repointed at the wrong row": (REPLACE, ["Volume.objects.update(book=12)", "Volume.objects.create(book_id=11, series_id=2)"], "failed"),
     "a row moves": (f"expect: [{{{ONE}, set: {{volumes__series__name: Land}}}}]", MOVE.format(2).split("; "), "passed", "moved-link"),
     "a row loses one of the links that it may have": (f"expect: [{{{ONE}, set: {{volumes__series__name: Land}}}}]", ["real: [Volume.objects.create(book_id=12, series_id=n) for n in (1, 2)]", MOVE.format(2)], "failed"),
 }
