@@ -92,4 +92,5 @@ def _is_unique(model: Model, field: Any) -> bool:
 
 def _some_row_has_two(relation: ToManyRelation, model: Model) -> bool:
     links = every_row(relation.link).filter(alive(relation.link), relation.of_type(model))
-    return links.values(relation.back.attname).annotate(cowscore_links=Count("*")).filter(cowscore_links__gt=1).exists()
+    counts = links.values(relation.back.attname).annotate(cowscore_links=Count("*"))
+    return bool(counts.filter(cowscore_links__gt=1).exists())

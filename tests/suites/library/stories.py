@@ -34,6 +34,7 @@ STORIES = {
     "one enters a delete and an allow": ("expect: [{delete: library.Book, where: {pages: 300}}], allow: [{update: library.Series, where: {rating: 1}}]", ["real: edit(14, pages=300); series(rating=1)", "Book.objects.filter(pages=300).delete(); series(name='x')"], "passed"),
     "one leaves and one is deleted": (f"expect: [{{{THREE}, count: 3}}]", ["real: edit(12, pages=1); edit(13, deleted_at=NOW)", "edit(11, price=5)"], "passed", 'left-where "Book 12"', 'deleted-outside "Book 13"'),
     "one leaves, with that rule off": (f"expect: [{{{THREE}}}]", ["off: left-where", "real: edit(12, pages=1)", "edit(11, 13, price=5)"], "failed"),
+    "a task that an earlier release froze": (f"expect: [{{{THREE}}}]", ["real: forget(session, 'where', 'only_hidden', 'baseline'); edit(12, price=5)", "edit(11, 13, price=5)"], "passed"),
     "all leave": (f"expect: [{{{THREE}}}]", ["real: edit(11, 12, 13, pages=1)"], "conflicted"),
     # Someone else meets the goal
     "one is met, and the rest are done": (f"expect: [{{{THREE}}}]", ["real: edit(12, price=5)", "edit(11, 12, 13, price=5)"], "passed", "all 2 expected", 'met-outside "Book 12"'),
@@ -101,7 +102,13 @@ def main():
     def edit(*keys, **values):
         m.Book.everything.filter(pk__in=keys).update(**values)
 
+    def forget(session, *keys):
+        for key in keys:
+            del session.frozen_task["expect"][0][key]
+        session.save(update_fields=["frozen_task"])
+
     names = vars(m) | {
+        "forget": forget,
         "edit": edit,
         "details": lambda **keys: edit(11, details=m.Book.objects.get(pk=11).details | keys),
         "series": lambda **values: m.Series.objects.filter(pk=1).update(**values),
@@ -118,7 +125,7 @@ def main():
             if step.startswith("off: "):
                 stack.enter_context(override_settings(COWSCORE=settings.COWSCORE | {"RULES_OFF": step.split()[1:]}))
             elif step.startswith("real: "):
-                exec(step.removeprefix("real: "), names)
+                exec(step.removeprefix("real: "), names | {"session": session})
             else:
                 with operation(session):
                     exec(step, names)
