@@ -12,12 +12,14 @@ from django.db.models.functions import Now
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Run, Session, Trial
 from cowscore_django.redaction import Masker
+from cowscore_django.references import replay
 from cowscore_django.runs.agents.launcher import AgentLauncher
 from cowscore_django.runs.reports.results import score_copy
 from cowscore_django.runs.runner import claims
-from cowscore_django.runs.runner.escapes import with_escape_flag
+from cowscore_django.runs.runner.escapes import has_escape_flag, with_escape_flag
 from cowscore_django.scoring.storage import score_session
 from cowscore_django.sessions import discard_session, finish_session, get_session, open_session
+from cowscore_django.suites.entries import scripts_of
 from cowscore_django.transport.retry import call_with_retries
 
 logger = logging.getLogger("cowscore")
@@ -28,7 +30,8 @@ def run_trial(
 ) -> None:
     """
     Claim the trial, open its session, run the agent and store the result. Any failure of ours makes the trial an error.
-    A trial that is cancelled stores nothing, so that it can be run again.
+    A trial that is cancelled stores nothing, so that it can be run again. One that production got in the way of becomes
+    pending again.
     """
     if not claims.take(trial_id, ticket):
         return
@@ -42,6 +45,9 @@ def run_trial(
 
         try:
             launcher = launcher_for(trial.run)
+            if trial.attempts > 1 and scripts_of(trial.task.definition):
+                # Production may have moved under the reference, which would then conflict with every attempt.
+                replay(trial.task, launcher.target.url, launcher.target.headers)
             session = open_session(task=trial.task.slug, agent=trial.run.label)
             if claims.held(trial_id, ticket).update(session=session):
                 _attempt(trial, session, launcher, cancelled, fields)
@@ -53,11 +59,24 @@ def run_trial(
             reason = Masker().prose(str(error) if expected else f"{type(error).__name__}: {error}")
             if fields.get("status") != Trial.Status.ERRORED:  # keep an earlier error, which probably caused this one
                 fields.update(status=Trial.Status.ERRORED, reason=reason)
-        if session and get_session(session).status == Session.Status.OPEN:
+        ended = get_session(session) if session else None
+        if ended and ended.status == Session.Status.CONFLICTED and fields and not has_escape_flag(fields.get("score")):
+            if not ended.met_outside and trial.attempts < claims.MAX_ATTEMPTS:
+                reason = f"{ended.reason} Its trial was run again."
+                claims.reset(claims.held(trial_id, ticket), attempts=None, reason=reason)
+                return
+            fields.update(status=Trial.Status.ERRORED, reason=_conflict(ended, trial.attempts))
+        if session and ended and ended.status == Session.Status.OPEN:
             with suppress(CowscoreError):
                 discard_session(session, fields.get("reason") or "Its trial was cut short.")
         if fields:
             claims.held(trial_id, ticket).update(**fields, claim=None, claim_until=None, finished_at=Now())
+
+
+def _conflict(session: Session, attempts: int) -> str:
+    if session.met_outside:
+        return f"Its goal was met outside its session, so it was not run again. {session.reason}"
+    return f"It still conflicted with production after {attempts} attempts. {session.reason}"
 
 
 def _attempt(

@@ -11,7 +11,8 @@ from cowscore_django.scoring.inputs.attempt import MASK
 from cowscore_django.scoring.matching.by_expectation import ExpectationResult
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.matching.items import Item
-from cowscore_django.scoring.report.wording import Wording, cut
+from cowscore_django.scoring.report.texts import cut
+from cowscore_django.scoring.report.wording import Wording
 
 _MOST_ROWS = 8
 _MOST_OPERATIONS = 6
@@ -19,6 +20,7 @@ _MOST_FIELDS = 5
 _LONGEST = 80
 _UNSAID = ("wrong_value", "extra_row", "repeated_read")  # left out: the lines about rows say it, or it is harmless
 _LOOKUP = re.compile(r"(.+)__(i?(?:contains|startswith|endswith|regex)|[gl]te?|in|range|isnull|overlap|has_key)")
+_NOT = "not "  # starts the name of a lookup that must not hold
 _VERB = {"insert": "Create", "update": "Change", "delete": "Delete"}
 
 
@@ -76,34 +78,52 @@ def _row(item: Item, steps: dict[int, str], wording: Wording) -> str:
     name, step = wording.name(item), steps.get(item.operation or 0)
     fields = [entry for entry in wording.fields(item) if not entry["ok"]]
     if item.state == "extra":
-        changes = _listed([f"{f['field']} from {_quote(f.get('before'))} to {_quote(f.get('actual'))}" for f in fields])
+        changes = _listed([_change(entry) for entry in fields])
         how = f" ({changes})" if item.action == "update" and changes else ""
         return f"{step} {PAST[item.action]} {name}{how}, which the task did not ask for."
     if item.state == "wrong":
         faults = _listed([_fault(entry) for entry in fields], "; ")
         return f"{step} left {name} wrong: {faults}." if item.blamed else f"Finish {name}: {faults}."
     fields = [entry for entry in fields if item.action != "insert" or not name.endswith(_quote(entry.get("expected")))]
-    values = _listed([f"{entry['field']} = {_quote(entry.get('expected'))}" for entry in fields])
+    refused = [entry for entry in fields if entry["field"].startswith(_NOT)]
+    values = _listed([f"{_place(entry)} = {_quote(entry.get('expected'))}" for entry in fields if entry not in refused])
     joint = " with " if item.action == "insert" else ": set "
     wanted = f"{joint}{values}" if values and not name.startswith("the link") else ""
+    wanted += f"{';' if wanted else ':'} {_listed([_refusal(entry) for entry in refused], '; ')}" if refused else ""
     undone = f" {step} undid this." if step else ""
     return f"Missing: {_VERB[item.action].lower()} {name}{wanted}.{undone}"
 
 
+def _change(entry: dict[str, Any]) -> str:
+    before, after = _quote_both(entry.get("before"), entry.get("actual"))
+    return f"{entry['field']} from {before} to {after}"
+
+
+def _refusal(entry: dict[str, Any]) -> str:
+    """For a lookup under `not`."""
+    name, expected = entry["field"].removeprefix(_NOT), _quote(entry.get("expected"))
+    if lookup := _LOOKUP.fullmatch(name):
+        return f"{lookup[1]} should not meet {lookup[2]} {expected}"
+    return f"{name} should not be {expected}"
+
+
+def _place(entry: dict[str, Any]) -> str:
+    return f"{entry['field']}.{entry['at']}" if "at" in entry else str(entry["field"])
+
+
 def _fault(entry: dict[str, Any]) -> str:
-    name, expected, actual = entry["field"], entry.get("expected"), entry.get("actual")
-    name = f"{name}.{entry['at']}" if "at" in entry else name
+    name, expected, actual = _place(entry), entry.get("expected"), entry.get("actual")
+    if name.startswith(_NOT):
+        return _refusal(entry)
     if MASK in (expected, actual):
         return f"{name} is not the expected value (a secret, so not shown)"
     if lookup := _LOOKUP.fullmatch(name):
         return f"{lookup[1]} is {_quote(actual)}, which fails {lookup[2]} {_quote(expected)}"
-    shared = next((index for index, (a, b) in enumerate(zip_longest(expected or "", actual or "")) if a != b), 0)
-    if expected and actual and shared > _LONGEST // 2:
-        expected, actual = ("…" + text[shared - 20 :] for text in (expected, actual))
+    expected, actual = _quote_both(expected, actual)
     if expected == actual:
-        return f"{name} is not the expected one, though both read {_quote(actual)}"
+        return f"{name} is not the expected one, though both read {actual}"
     stayed = "should have stayed" if "before" in entry and entry["before"] == entry.get("expected") else "should be"
-    return f"{name} is {_quote(actual)} and {stayed} {_quote(expected)}"
+    return f"{name} is {actual} and {stayed} {expected}"
 
 
 def _operations(judgements: dict[int, Judgement], steps: dict[int, str], passed: bool) -> Iterator[str]:
@@ -122,6 +142,14 @@ def _listed(parts: list[str], joint: str = ", ") -> str:
 
 def _quote(text: str | None) -> str:
     return "empty" if not text else f'"{cut(text, _LONGEST)}"'
+
+
+def _quote_both(one: str | None, other: str | None) -> tuple[str, str]:
+    """Long texts are quoted from shortly before their first difference, or the cut could hide it."""
+    shared = next((index for index, (a, b) in enumerate(zip_longest(one or "", other or "")) if a != b), 0)
+    if one and other and shared > _LONGEST // 2:
+        one, other = ("…" + text[shared - 20 :] for text in (one, other))
+    return _quote(one), _quote(other)
 
 
 def _count(number: int, noun: str) -> str:

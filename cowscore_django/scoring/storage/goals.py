@@ -39,11 +39,18 @@ def _expectation(found: dict[str, Any]) -> Expectation:
 
 
 def _subject(found: dict[str, Any]) -> Subject:
-    checks = (
-        Check(**{**check, "columns": tuple(check["columns"]), "links": _rows(check["links"])})
-        for check in found["checks"]
-    )
-    return Subject(_rows(found["rows"]), found["name"], tuple(checks), _rows(found["free"]))
+    checks = tuple(map(_check, found["checks"]))
+    return Subject(_rows(found["rows"]), found["name"], checks, _rows(found["free"]), found.get("repointed", False))
+
+
+def _check(found: dict[str, Any]) -> Check:
+    parts: dict[str, Any] = {
+        "columns": tuple(found["columns"]),
+        "links": _rows(found["links"]),
+        "keys": {column: tuple(map(tuple, paths)) for column, paths in found.get("keys", ())},
+        "differs": tuple(map(tuple, found.get("differs", ()))),
+    }
+    return Check(**found | parts)
 
 
 def _allowance(found: dict[str, Any]) -> Allowance:
