@@ -11,7 +11,7 @@ from django.db import DEFAULT_DB_ALIAS, connections
 from django.utils.module_loading import import_string
 
 from cowscore_django import driver
-from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, Limits
+from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, BadPreset, Limits, preset_settings
 from cowscore_django.errors import BadRequest
 from cowscore_django.host.selectors import UnknownName, resolve
 from cowscore_django.spelling import nearest
@@ -68,7 +68,10 @@ _SHAPES: dict[str, tuple[Callable[[Any], bool], str]] = {
     ),
     "EFFECTS": (_dict_of(lambda _: True), 'a dict such as {"http_allow": ["search.internal"]}'),
     "POLICIES": (lambda value: isinstance(value, list | tuple), "a list of rules"),
-    "PRESET": (lambda value: value is None or value in PRESETS, f"None or one of: {', '.join(PRESETS)}"),
+    "PRESET": (
+        lambda value: value is None or value in PRESETS or (isinstance(value, str) and "." in value),
+        f"None, the dotted path of a preset of your own, or one of: {', '.join(PRESETS)}",
+    ),
     "AUTO_PROMOTE": (_texts, "a list of agents' labels"),
     "PROMOTION_CHECKS": (_texts, "a list of dotted paths of functions"),
     "RULES_OFF": (_texts, 'a list of the scorer\'s rules, such as ["same-step"]'),
@@ -84,12 +87,16 @@ def check_setting(**kwargs: Any) -> list[CheckMessage]:
     given = getattr(settings, "COWSCORE", {})
     if not isinstance(given, Mapping):
         return [Error("COWSCORE is not a dict.", hint="Write COWSCORE = {...}, or leave it out.", id="cowscore.E001")]
-    problems = list(_unknown("COWSCORE", given, KEYS))
+    return _values("COWSCORE", given)
+
+
+def _values(name: str, given: Mapping[str, Any]) -> list[CheckMessage]:
+    problems = list(_unknown(name, given, KEYS))
     for key, (fits, shape) in _SHAPES.items():
         if key in given and not fits(given[key]):  # the value is not repeated: it may be a secret
-            problems.append(Error(f'COWSCORE["{key}"] has a bad value.', hint=f"Use {shape}.", id="cowscore.E003"))
+            problems.append(Error(f'{name}["{key}"] has a bad value.', hint=f"Use {shape}.", id="cowscore.E003"))
         elif given.get(key):
-            problems += _contents(key, given[key])
+            problems += _contents(f'{name}["{key}"]', key, given[key])
     return problems
 
 
@@ -115,8 +122,13 @@ def check_host(**kwargs: Any) -> Iterable[CheckMessage]:
     return problems
 
 
-def _contents(key: str, value: Any) -> Iterator[CheckMessage]:
-    where = f'COWSCORE["{key}"]'
+def _contents(where: str, key: str, value: Any) -> Iterator[CheckMessage]:
+    if key == "PRESET" and value not in PRESETS:  # ours name models that only some versions of their product have
+        try:
+            yield from _values(f"The preset {value}", preset_settings(value))
+        except BadPreset as error:
+            hint = 'Give the dotted path of a dict, or of a module with a dict called SETTINGS: "myapp.cowscore".'
+            yield Error(f"{where} names {value!r}, but {error}.", hint=hint, id="cowscore.E005")
     if key == "LIMITS":
         yield from _unknown(where, value, _LIMITS)
     if key == "DATABASE":

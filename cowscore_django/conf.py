@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field, fields
 from functools import cache
 from importlib import import_module
@@ -10,6 +11,7 @@ from typing import Any
 from django.conf import settings
 from django.core.signals import setting_changed
 from django.dispatch import receiver
+from django.utils.module_loading import import_string
 
 from cowscore_django.rows.selectors import Selectors
 
@@ -74,12 +76,44 @@ SELECTOR_KEYS = ("IGNORE", "TRANSIENT", "SOFT_DELETE", "REDACT", "RECOMPUTED")
 @cache
 def config() -> Config:
     given = getattr(settings, "COWSCORE", {})
-    if given.get("PRESET") in PRESETS:
-        given = _extend(import_module(f"cowscore_django.presets.{given['PRESET']}").SETTINGS, given)
+    if given.get("PRESET"):
+        with suppress(BadPreset):  # the system check reports it, and this runs before the checks do
+            given = _extend(preset_settings(given["PRESET"]), given)
     values = {key: value for key, value in given.items() if key in KEYS}
     values.update({key: Selectors(values[key]) for key in SELECTOR_KEYS if key in values})
     values["LIMITS"] = Limits(**values.get("LIMITS", {}))
     return Config(**{key.lower(): value for key, value in values.items()})
+
+
+class BadPreset(Exception):
+    """Its text finishes the sentence: PRESET names this, but …"""
+
+
+def preset_settings(name: Any) -> Mapping[str, Any]:
+    """The values of a preset: one of ours, or the dotted path of a dict or of a module that has one as `SETTINGS`."""
+    if name in PRESETS:
+        name = f"cowscore_django.presets.{name}"
+    if not isinstance(name, str) or "." not in name.strip(".") or name.startswith("."):
+        raise BadPreset("it is not a dotted path")
+    try:
+        found = _module_or_attribute(name)
+    except ImportError as error:
+        raise BadPreset(f"it does not import: {error}") from error
+    values = found if isinstance(found, Mapping) else getattr(found, "SETTINGS", None)
+    if not isinstance(values, Mapping):
+        raise BadPreset("it is neither a dict nor a module with a dict called SETTINGS")
+    if "PRESET" in values:
+        raise BadPreset("it has a PRESET of its own")
+    return values
+
+
+def _module_or_attribute(path: str) -> Any:
+    try:
+        return import_module(path)
+    except ModuleNotFoundError as error:
+        if error.name != path:  # what is missing is a parent, or something that the module imports
+            raise
+    return import_string(path)
 
 
 @cache

@@ -8,6 +8,7 @@ from django.http import HttpRequest
 
 from cowscore_django.admin import access, timeline
 from cowscore_django.admin.pages import page_of
+from cowscore_django.host.bookkeeping import unscored
 from cowscore_django.host.names import title_in
 from cowscore_django.host.secrets import shown
 from cowscore_django.host.soft_deletes import action_of
@@ -60,7 +61,7 @@ def _describe(change: Change, table: Table, names: Names) -> dict[str, Any]:
         # The host's names are gathered when the session finishes. Until then, a row goes by its title.
         "name": names.row(table.name, change.key) or title_in(table, change.context | change.before | change.after),
         "key": ", ".join(f"{column} {value}" for column, value in key.items()),
-        "unscored": timeline.unscored().covers(table, change.as_row_change()),
+        "unscored": unscored().covers(table, change.as_row_change()),
         # JSON columns forget the order of their keys; the table remembers it.
         "fields": [
             (table.column(column).field or column, before.get(column), after.get(column))

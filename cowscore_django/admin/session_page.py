@@ -12,6 +12,7 @@ from django.urls import reverse
 from cowscore_django.admin import access, timeline
 from cowscore_django.admin.pages import page_of
 from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Trial
+from cowscore_django.scoring.storage.bookkeeping import suspects_in
 from cowscore_django.templatetags.charts import Point
 from cowscore_django.templatetags.cowscore_admin import figure, short_id, tone
 
@@ -62,6 +63,8 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
     return shown | {
         "culprit": culprit,
         "feedback": _feedback(score, culprit),
+        "warnings": [warning for warning in score.warnings if not suspects_in(warning)],
+        "suspects": next(filter(None, map(suspects_in, score.warnings)), []),
         "notes": {name: _rows(getattr(score, name), name) for name in ("matched", "wrong", "extra", "missing")},
         "points": _running_score(request, session, operations),
         "worst": operations.filter(operation__number__in=[0, *worst])

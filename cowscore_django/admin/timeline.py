@@ -11,13 +11,12 @@ from django.db.models.functions import Cast, Left, RowNumber
 from django.http import HttpRequest
 
 from cowscore_django.admin.pages import page_of
-from cowscore_django.conf import config
-from cowscore_django.host.conventions import BOOKKEEPING, NOT_DELETED
+from cowscore_django.host.bookkeeping import unscored
+from cowscore_django.host.conventions import NOT_DELETED
 from cowscore_django.host.models import model_for_label
 from cowscore_django.host.soft_deletes import soft_columns
 from cowscore_django.models import Change, ComparedRow, Effect, Operation, Session
 from cowscore_django.promotion.wording import names
-from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.templatetags.cowscore_admin import past
 
@@ -67,10 +66,6 @@ def build(request: HttpRequest, session: Session) -> dict[str, Any]:
 
 def page_number(operation: int) -> int:
     return (operation - 1) // _PER_PAGE + 1
-
-
-def unscored() -> Selectors:
-    return config().unscored | BOOKKEEPING
 
 
 def noun(table: Table, count: int = 1) -> str:

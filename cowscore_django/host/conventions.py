@@ -1,5 +1,6 @@
 """The rules that need only a table's description. Imports no Django, so the scorer's core shares them."""
 
+import hashlib
 import re
 from collections.abc import Collection, Iterable
 
@@ -24,10 +25,29 @@ UPDATE_STAMP = re.compile(r"(date_|last_)?(updated|modified|changed|edited)(_at|
 CREATION_TIME = re.compile(r"(date_)?(created|added|joined)(_at|_on|_date|_time)?")
 _AUTHOR = re.compile(r"\w+_by(_id)?")
 
+# How the names of logs, histories, search indexes and the like end. A name is a hint, and never enough by itself.
+_LOG_NAME = re.compile(
+    r"(?<![a-z])(log|history|activity|activitie|event|audit|trail|revision|version|change|notification|index|sequence)s?"
+    r"( entry| entrie| record| item)?s?$"
+)
+
 # What a SOFT_DELETE column holds while its row is not deleted, in PostgreSQL's text form.
 NOT_DELETED = (None, "", "f", "0")
 
 _MOST_LINK_COLUMNS = 3  # besides its foreign keys; a row with more is an object in its own right
+
+
+def name_words(name: str) -> list[str]:
+    """In order and in lower case: ["api", "activity", "log"] for APIActivityLog or api_activity_log."""
+    return [word.lower() for word in re.findall(r"[A-Z]?[a-z]+|[A-Z]+(?![a-z])", name)]
+
+
+def is_named_as_log(table: Table) -> bool:
+    return bool(_LOG_NAME.search(" ".join(name_words(table.label.rpartition(".")[2]))))
+
+
+def row_digest(values: Values) -> str:
+    return hashlib.sha256(repr(sorted(values.items())).encode()).hexdigest()
 
 
 def soft_delete_columns(table: Table, soft_delete: Selectors) -> frozenset[str]:

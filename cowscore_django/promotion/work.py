@@ -11,6 +11,7 @@ from cowscore_django import effects, journal
 from cowscore_django.apply.replay import without
 from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, NotOpen
+from cowscore_django.host.bookkeeping import is_package_row
 from cowscore_django.host.links import net_without_readded
 from cowscore_django.host.models import auto_now_columns
 from cowscore_django.host.soft_deletes import action_of
@@ -134,7 +135,7 @@ class Work:
         table = self.tables[change.table]
         if change.action == "update":
             return not self.incidental(table).issuperset(change.after) or action_of(table, change) == "delete"
-        return table.name not in self._ignored
+        return table.name not in self._ignored and not is_package_row(table, change)
 
     def intent(self, number: int) -> Intent:
         if number not in self._intents:

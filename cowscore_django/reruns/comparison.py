@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Any
 
 from cowscore_django.conf import config
-from cowscore_django.host.conventions import BOOKKEEPING
+from cowscore_django.host import bookkeeping
 from cowscore_django.host.models import stamp_columns
 from cowscore_django.host.secrets import secret_columns
 from cowscore_django.host.soft_deletes import is_soft_delete
@@ -116,7 +116,7 @@ class _Comparer:
         """The table's RECOMPUTED columns, and those that are not compared at all."""
         if table.name not in self._columns:
             recomputed = config().recomputed.columns(table) | tree_columns(table)
-            self._columns[table.name] = recomputed, incidental_columns(table, config().unscored | BOOKKEEPING)
+            self._columns[table.name] = recomputed, incidental_columns(table, bookkeeping.unscored())
         return self._columns[table.name]
 
     def _writers(self, old: NetRow | None, new: NetRow | None) -> tuple[int, ...]:
@@ -134,7 +134,7 @@ class _Comparer:
             self._values(slot, table, old, new, standing or {})
             if old and new and is_soft_delete(table, old):
                 self._deleted(table, old, new)
-        elif is_bookkeeping(table) or config().recomputed.table(table):
+        elif is_bookkeeping(table) or config().recomputed.table(table) or bookkeeping.is_package_row(table, row):
             return
         elif new or not self._is_done_anyway(table, row, standing):
             self.found.differences.append(RowDifference(table, self._writers(old, new), old, new))

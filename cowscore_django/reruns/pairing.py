@@ -4,8 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Hashable
 from typing import Any
 
-from cowscore_django.conf import config
-from cowscore_django.host.conventions import BOOKKEEPING
+from cowscore_django.host import bookkeeping
 from cowscore_django.host.links import identifying_columns
 from cowscore_django.host.soft_deletes import marked_deleted
 from cowscore_django.host.stored_values import as_host_reads
@@ -27,7 +26,7 @@ _UNCOMPARED_DETAIL = ("origin", "caller", "remedy", "reason", "retry", "size")
 
 
 def is_bookkeeping(table: Table) -> bool:
-    return config().unscored.table(table) or BOOKKEEPING.table(table)
+    return bookkeeping.unscored().table(table)
 
 
 def new_keys(outcome: Outcome) -> set[Identity]:

@@ -6,6 +6,7 @@ from datetime import timedelta
 
 from cowscore_django.apply.replay import without
 from cowscore_django.conf import config
+from cowscore_django.host import bookkeeping
 from cowscore_django.host.conventions import BOOKKEEPING
 from cowscore_django.live.drift import incidental_columns
 from cowscore_django.models import Effect, Operation, Session
@@ -66,10 +67,12 @@ class Script:
             return False
         if any(effect.kind != "cache" and effect.state in ("held", "released") for effect in step.effects):
             return False
-        harmless = config().unscored | BOOKKEEPING if exchange.is_read or issues else BOOKKEEPING
+        harmless = bookkeeping.unscored() if exchange.is_read or issues else BOOKKEEPING
         for change in step.changes:
             table = self.session.tables[change.table]
             stamps = incidental_columns(table, harmless) if exchange.is_read or issues else frozenset()
+            if bookkeeping.is_package_row(table, change):
+                continue
             if not (harmless.covers(table, change) or (change.action == "update" and stamps.issuperset(change.after))):
                 return False
         return True

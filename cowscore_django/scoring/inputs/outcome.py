@@ -4,8 +4,8 @@ from collections import Counter
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass, field
 
-from cowscore_django.host.conventions import gains_delete_mark
-from cowscore_django.rows.changes import Action, Values
+from cowscore_django.host.conventions import gains_delete_mark, row_digest
+from cowscore_django.rows.changes import Action, RowChange, Values
 from cowscore_django.rows.net import Identity, Net, NetRow, identity
 from cowscore_django.scoring.inputs.attempt import Attempt, Step
 from cowscore_django.scoring.inputs.clock import Clock
@@ -82,7 +82,7 @@ class Outcome:
             layout = self.layouts[change.table]
             touched[net.add(change)] = None
             if step.number not in self.wrote and not layout.unscored.covers(layout.table, change):
-                self.wrote.add(step.number)
+                self.wrote.update(() if self._is_placeholder(change) else [step.number])
         for source in touched:
             if source not in self._rows:
                 self._rows[source] = Row(self.layouts[source.table], source.key, source.action != "insert")
@@ -114,6 +114,10 @@ class Outcome:
                 found.update(self._dependants.get(place, {}))
                 queue += self._dependants.get(place, {})
         return found
+
+    def _is_placeholder(self, row: RowChange | NetRow) -> bool:
+        traits = self.attempt.traits.get(row.table)
+        return bool(traits and traits.placeholders and row_digest(row.after) in traits.placeholders)
 
     def _is_hidden(self, layout: Layout, source: NetRow) -> bool:
         return any((table, source.after.get(name)) in self._hidden for name, table in layout.owners.items())
@@ -164,6 +168,8 @@ class Outcome:
         values = source.context | (source.before if source.action == "delete" else source.after)
         if _is_removed(layout, source) or (self._hidden and not row.existed and self._is_hidden(layout, source)):
             return Version(step, "delete" if row.existed else None, values)
+        if self._is_placeholder(source):
+            return Version(step, None, values)
         previous = row.versions[-1] if row.versions else None
         renewed = [
             name

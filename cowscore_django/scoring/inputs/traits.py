@@ -20,6 +20,7 @@ class Traits:
     cascades: Sequence[str] = ()  # foreign keys whose row goes when the other does
     files: Sequence[str] = ()
     secret: Sequence[str] = ()
+    placeholders: Sequence[str] = ()  # not columns: `row_digest` of this session's new rows that mean the same as none
     generic: Mapping[str, str] = field(default_factory=dict)  # a generic foreign key's object id, to its content type
     content_types: Mapping[str, Sequence[str]] = field(default_factory=dict)  # by id: the table and its key
     paths: Mapping[str, int] = field(default_factory=dict)  # a tree's materialised path, to the length of one step

@@ -5,10 +5,12 @@ from dataclasses import dataclass
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Session, Snapshot
 from cowscore_django.protocols.failures import failures
+from cowscore_django.rows.selectors import Selectors
 from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.goal import Goal, PinnedReference
 from cowscore_django.scoring.result import ScoreResult, score
 from cowscore_django.scoring.storage.attempts import attempt_of, masking, snapshot_of
+from cowscore_django.scoring.storage.bookkeeping import pointer_to_learn, worked_on
 from cowscore_django.scoring.storage.snapshots import rules_from, todays_settings
 
 
@@ -37,8 +39,10 @@ def assess(session: Session, goal: Goal, snapshot: Snapshot | None = None) -> As
         raise TaskError(f"{' '.join(warnings)} Record the reference again.")
 
     recordings = [recorded for _, recorded in usable]
-    rules = rules_from(snapshot.settings or todays_settings())
+    kept = snapshot.settings or todays_settings()
+    rules = rules_from(kept, worked_on(Selectors(kept.get("PACKAGE_RECORDS", ())), goal, [attempt, *recordings]))
     result = score(attempt, recordings, goal, rules, masking([attempt, *recordings]))
+    warnings += pointer_to_learn(result.comparison)
     if result.reference is None:
         return Assessment(result, None, warnings)
     winner, recorded = usable[result.reference]

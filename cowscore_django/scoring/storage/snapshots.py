@@ -1,6 +1,6 @@
 """Keep what a score depends on beside the journal, so that it comes out the same whenever it is worked out."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import asdict
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 from cowscore_django import journal
 from cowscore_django.conf import config
 from cowscore_django.context import outside
+from cowscore_django.host.bookkeeping import package_records
 from cowscore_django.models import Session, Snapshot
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.selectors import Selectors
@@ -50,13 +51,16 @@ def todays_settings() -> dict[str, Any]:
         **{key: list(getattr(found, key.lower()).texts) for key in ("IGNORE", "TRANSIENT", "SOFT_DELETE")},
         # As pairs, because the first that matches decides and jsonb keeps no order.
         **{key: list(getattr(found, key.lower()).items()) for key in ("COMPARATORS", "SCORERS", "WEIGHTS")},
+        "PACKAGE_RECORDS": list(package_records().texts),
         "TIME_ZONE": settings.TIME_ZONE or "UTC",
     }
 
 
-def rules_from(kept: Mapping[str, Any]) -> Rules:
+def rules_from(kept: Mapping[str, Any], scored: Collection[str] = ()) -> Rules:
+    """`scored` names the known packages' models that count this time."""
+    records = [label for label in kept.get("PACKAGE_RECORDS", ()) if label not in scored]
     return Rules(
-        ignore=Selectors(kept["IGNORE"]),
+        ignore=Selectors([*kept["IGNORE"], *records]),
         transient=Selectors(kept["TRANSIENT"]),
         soft_delete=Selectors(kept["SOFT_DELETE"]),
         comparators={selector: import_string(path) for selector, path in kept["COMPARATORS"]},

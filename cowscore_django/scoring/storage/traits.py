@@ -20,6 +20,7 @@ from cowscore_django.host.secrets import random_keys, secret_columns
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.traits import Traits
+from cowscore_django.scoring.storage.bookkeeping import placeholders
 
 logger = logging.getLogger("cowscore")
 
@@ -50,6 +51,7 @@ def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
         cascades=[n for n, f in fields.items() if getattr(f.remote_field, "on_delete", None) is CASCADE],
         files=[name for name, field in fields.items() if isinstance(field, FileField)],
         secret=sorted(secret_columns(table) | random_keys(table, (change.after for change in changes))),
+        placeholders=placeholders(table, changes),
         generic=generic,
         content_types=_content_types(set(generic.values()), changes),
         paths={"path": steplen} if isinstance(steplen, int) and "path" in fields else {},

@@ -8,9 +8,8 @@ from typing import Any
 
 from django.db import DataError, ProgrammingError, connection, transaction
 
-from cowscore_django.conf import config
 from cowscore_django.context import outside
-from cowscore_django.host.conventions import BOOKKEEPING
+from cowscore_django.host import bookkeeping
 from cowscore_django.host.foreign_keys import ForeignKeys
 from cowscore_django.host.models import model_of
 from cowscore_django.host.names import short_row_name
@@ -30,7 +29,7 @@ _WORDS = {"exists": "now exists", "gone": "has been deleted", "soft_deleted": "h
 def staleness(reference: Session, task: Task | None = None) -> list[str]:
     """A sentence for each row that production has since changed or deleted. It names no value but the key."""
     task = task or reference.task
-    unscored = config().unscored | BOOKKEEPING | Selectors(listed(task.definition.get("ignore")) if task else ())
+    unscored = bookkeeping.unscored() | Selectors(listed(task.definition.get("ignore")) if task else ())
     by_table: dict[str, list[NetRow]] = {}
     for row in SessionChanges(reference).rows:
         table = reference.tables[row.table]
