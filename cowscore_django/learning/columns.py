@@ -184,11 +184,8 @@ def _is_renewed_everywhere(usage: _Usage) -> bool:
 
 def _objection(usage: _Usage) -> str:
     model = model_of(usage.table)
-    if (
-        usage.numbered
-        and model
-        and usage.column.field in (str(each).lstrip("-") for each in model._meta.ordering or ())
-    ):
+    ordering = [str(each).lstrip("-") for each in model._meta.ordering or ()] if model else []
+    if usage.numbered and usage.column.field in ordering:
         return "its rows are listed in that order, which a task may care about"
     # A request that finds nothing to do still renews a token's `last_used`.
     if usage.alone and not (usage.renewed_by_reads or _is_renewed_everywhere(usage)):

@@ -10,6 +10,7 @@ from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.goal import Goal
+from cowscore_django.scoring.inputs.outcome import Version
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.matching.items import Item
 
@@ -64,7 +65,7 @@ def _suspect(item: Item, comparison: OutcomeComparison) -> list[str]:
         return []
     if not item.expectation and item.action != "delete":
         by_reads = all(version.step.safe for version in versions)
-        if by_reads or (is_named_as_log(table) and _follows_other_work(item, comparison)):
+        if by_reads or (is_named_as_log(table) and _follows_other_work(versions, comparison)):
             return [table.label]
     columns = [name for name, similarity in item.column_scores.items() if similarity < 1]
     if item.state != "missing" and all(UPDATE_STAMP.fullmatch(name) for name in columns):
@@ -72,12 +73,7 @@ def _suspect(item: Item, comparison: OutcomeComparison) -> list[str]:
     return []
 
 
-def _follows_other_work(item: Item, comparison: OutcomeComparison) -> bool:
+def _follows_other_work(versions: list[Version], comparison: OutcomeComparison) -> bool:
     """Whether each request that wrote the row wrote to another table too. A calendar's Event is made by itself."""
-    versions = [version for row in item.rows for version in row.versions] or [item.wanted]
-    steps = (version.step for version in versions if version)
-    layouts = comparison.agent.layouts
-    return all(
-        any(not (layouts[change.table].ignored or is_named_as_log(layouts[change.table].table)) for change in s.changes)
-        for s in steps
-    )
+    layouts = ([comparison.agent.layouts[change.table] for change in version.step.changes] for version in versions)
+    return all(any(not (layout.ignored or is_named_as_log(layout.table)) for layout in each) for each in layouts)
