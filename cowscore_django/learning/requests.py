@@ -9,6 +9,7 @@ from typing import Any
 from urllib.parse import parse_qsl
 
 from cowscore_django.host.conventions import is_named_as_log, name_words
+from cowscore_django.host.foreign_keys import as_uuid
 from cowscore_django.host.models import stamp_columns
 from cowscore_django.models import Operation
 from cowscore_django.protocols.messages import leaves
@@ -53,8 +54,9 @@ class Argument:
 
     @property
     def distinctive(self) -> bool:
-        """Whether finding this value in a row shows that it came from the request."""
-        return bool(self.text and len(self.text) > 3 and self.text != MASK and re.search(r"[^\W\d]", self.text))
+        """Whether finding this value in a row shows that the request put it there. A key could be merely quoted."""
+        text = self.text or ""
+        return len(text) > 3 and text != MASK and bool(re.search(r"[^\W\d]", text)) and not as_uuid(text)
 
 
 class Request:
@@ -90,9 +92,10 @@ class Request:
         return self.operation.method == "DELETE" or not _DELETING.isdisjoint(said)
 
     def is_called_after(self, name: str) -> bool:
-        """Whether the request is named for this model or field: /issues/7/subscribe/ is for IssueSubscriber."""
+        """Whether the request is named for this model: /issues/7/subscribe/ is for IssueSubscriber."""
         last = [word for word in name_words(name) if words(word)][-1:]
-        return any(_stem(word) == _stem(called) for word in last for called in self._called)
+        nouns = set(self._called) - {"change"}  # the admin's /7/change/ is not about an ObjectChange
+        return any(_stem(word) == _stem(noun) for word in last for noun in nouns)
 
     def named_columns(self, write: Write) -> Iterator[str]:
         """The columns that the request has an argument for. A read's argument must be in the row as well."""

@@ -25,9 +25,10 @@ def subjects_of(request: Request) -> Subjects:
     writes = sorted(request.writes, key=lambda write: (not write.direct, is_named_as_log(write.table)))
     by_name: dict[frozenset[str], list[Place]] = {}
     by_value: dict[str | None, list[Place]] = {}
-    for write in (write for write in writes if write.change.action != "delete"):
+    for write in writes:
         for name, text in write.row.items():
-            by_name.setdefault(_words((write, name)), []).append((write, name))
+            if write.change.action != "delete":
+                by_name.setdefault(_words((write, name)), []).append((write, name))
             by_value.setdefault(text and text.strip(), []).append((write, name))
 
     homeless = []
@@ -65,7 +66,10 @@ def _owners(request: Request, argument: Argument, holders: list[Place], namesake
             yield from (place for place in exact[1:] if _is_owner_too(place, argument))
     elif not request.is_read:
         # The host changed the value on its way in, or stores it under another name.
-        yield from [place for place in namesakes if place[0].direct] or namesakes[:1]
+        plain = [place for place in namesakes if not is_named_as_log(place[0].table)]
+        # A log's `comment` or `action` may share no more than its name with a form's.
+        meant = plain or (namesakes if argument.distinctive and argument.words != {"action"} else [])
+        yield from [place for place in meant if place[0].direct] or meant[:1]
         yield from holders[:1] if argument.distinctive else ()
 
 
@@ -73,7 +77,7 @@ def _is_owner_too(place: Place, argument: Argument) -> bool:
     """A log repeats the keys and values of the row that it describes. Any other second holder may be work."""
     write, name = place
     is_copy = write.table.column(name).references or is_named_as_log(write.table) or not write.direct
-    return not is_copy and _words(place) == argument.words
+    return not is_copy and write.change.action != "delete" and _words(place) == argument.words
 
 
 def _words(place: Place) -> frozenset[str]:

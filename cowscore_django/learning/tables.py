@@ -89,7 +89,7 @@ class TableEvidence:
             usage.rewritten |= any(request.is_work(write) and not write.made_here for write in writes)
         if usage.table.name in subjects.copies:
             usage.copied += 1
-            usage.edits_copied += any(write.edits for write in writes)
+            usage.edits_copied += any(write.edits and request.is_work(write) for write in writes)
 
     def _note_purpose(self, request: Request, subjects: Subjects) -> None:
         """Keep what `_sole_work` needs, which can only be judged once every candidate is known."""
