@@ -42,7 +42,8 @@ def assess(session: Session, goal: Goal, snapshot: Snapshot | None = None) -> As
     kept = snapshot.settings or todays_settings()
     rules = rules_from(kept, worked_on(Selectors(kept.get("PACKAGE_RECORDS", ())), goal, [attempt, *recordings]))
     result = score(attempt, recordings, goal, rules, masking([attempt, *recordings]))
-    warnings += pointer_to_learn(result.comparison)
+    if "PACKAGE_RECORDS" in kept:  # a session from an earlier release keeps its feedback word for word
+        warnings += pointer_to_learn(result.comparison)
     if result.reference is None:
         return Assessment(result, None, warnings)
     winner, recorded = usable[result.reference]
