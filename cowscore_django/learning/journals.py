@@ -56,12 +56,13 @@ def _sessions(most: int) -> Iterator[Session]:
 
 
 def _requests(session: Session) -> Iterator[Request]:
-    """A request that failed or was rejected is no evidence, since it may have stopped half-way."""
+    """A write that failed or was rejected is no evidence, since it may have stopped half-way."""
     is_attempt = session.role == Session.Role.AGENT and session.task_id is not None
     makers: dict[Identity, Request] = {}
     for entry in journal.read(session):
         request = Request(entry.operation, is_attempt)
-        if request.exchange.failed or entry.operation.decision == Operation.Decision.REJECT:
+        failed = request.exchange.failed and not request.exchange.is_safe
+        if failed or entry.operation.decision == Operation.Decision.REJECT:
             continue
         for change in entry.changes:
             row = identity(change.table, change.key)

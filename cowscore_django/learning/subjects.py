@@ -5,9 +5,10 @@ from dataclasses import dataclass, field
 
 from cowscore_django.host.conventions import is_named_as_log
 from cowscore_django.learning.requests import Argument, Request, Write
+from cowscore_django.rows.values import decode_all
 from cowscore_django.scoring.inputs.attempt import words
 
-_MOST_SEARCHED = 100  # arguments that are looked for inside longer values
+_MOST_SEARCHED = 100  # arguments or rows of one request, where each must be looked for inside longer values
 
 Place = tuple[Write, str]  # a row and a column
 
@@ -50,11 +51,30 @@ def subjects_of(request: Request) -> Subjects:
     for text in homeless[:_MOST_SEARCHED]:
         if tables := {write.table.name for write in writes if contains(write, text)}:
             found.buried.append((text, tables))
+    found.buried += _drafts(request, writes)
     return found
 
 
 def contains(write: Write, text: str) -> bool:
     return any(text in value for value in write.row.values() if value)
+
+
+def _drafts(request: Request, writes: list[Write]) -> Iterator[tuple[str, set[str]]]:
+    """
+    Texts in a new row's JSON, under an argument's name, that the column of that name does not hold. A draft of a page's
+    body is one, even if the host rewrote it on its way in.
+    """
+    given = {argument.words for argument in request.arguments if argument.distinctive}
+    texts = ((w, name) for w in writes[:_MOST_SEARCHED] for name in w.row if w.table.column(name).kind == "text")
+    held: dict[frozenset[str], set[str | None]] = {}
+    for write, name in texts:
+        if not is_named_as_log(write.table):
+            held.setdefault(_words((write, name)), set()).add(write.row[name])
+    for write in (write for write in writes[:_MOST_SEARCHED] if write.change.action == "insert"):
+        for document in decode_all(write.table, write.row).values():
+            for name, text in document.items() if isinstance(document, dict) else ():
+                if words(name) in given and isinstance(text, str) and text not in held.get(words(name), {text}):
+                    yield text, {write.table.name}
 
 
 def _owners(request: Request, argument: Argument, holders: list[Place], namesakes: list[Place]) -> Iterator[Place]:

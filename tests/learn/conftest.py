@@ -33,7 +33,7 @@ class Desk:
         client = self.server.client(None, session)
         for method, path, *body in requests:
             response = client.request(method, path, json=body[0] if body else None)
-            assert response.status_code == 200, response.text
+            assert response.status_code == (404 if path == "/tray/" else 200), response.text
         self.server.control.finish(session)
         return self.server.control.get(session)
 

@@ -16,7 +16,7 @@ def learn(site, *options):
 def worked(desk):
     desk.record(("GET", TICKET), ("GET", "/tray/"), ("POST", f"{TICKET}pick/", {"note": "Mine now"}))
     desk.record(("PATCH", TICKET, {"title": "No paper at all", "note": "Retitled"}), ("DELETE", "/tickets/2/"))
-    desk.record(("POST", f"{TICKET}remind/"), ("POST", f"{TICKET}draft/", {"priority": 1, "wording": "Out of paper"}))
+    desk.record(("POST", f"{TICKET}remind/"), ("POST", f"{TICKET}draft/", {"priority": 1, "title": "Out of paper"}))
     desk.record(URGENT)
     return desk
 

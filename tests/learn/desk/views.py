@@ -33,8 +33,7 @@ def tracked(view):
     def wrapper(request, **kwargs):
         models.Key.objects.update(pinged=timezone.now())
         models.Hit.objects.create(path=request.path)
-        view(request, json.loads(request.body or "{}"), **kwargs)
-        return JsonResponse({})
+        return view(request, json.loads(request.body or "{}"), **kwargs) or JsonResponse({})
 
     return wrapper
 
@@ -63,6 +62,7 @@ def ticket(request, given, pk):
 @tracked
 def tray(request, given):
     models.Tray.objects.get_or_create()
+    return JsonResponse({}, status=404)  # it is empty
 
 
 @tracked
@@ -79,7 +79,7 @@ def remind(request, given, pk):
 @tracked
 def draft(request, given, pk):
     models.Ticket.objects.filter(pk=pk).update(priority=given["priority"], edition=F("edition") + 1)
-    models.TicketRevision.objects.create(ticket_id=pk, content={"title": given["wording"]})
+    models.TicketRevision.objects.create(ticket_id=pk, content={"title": given["title"].upper()})
 
 
 urlpatterns = [
