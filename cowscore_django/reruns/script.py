@@ -8,14 +8,15 @@ from datetime import timedelta
 from cowscore_django.apply.replay import without
 from cowscore_django.conf import config
 from cowscore_django.equality.clocks import Span
+from cowscore_django.host import bookkeeping
 from cowscore_django.host.conventions import BOOKKEEPING
 from cowscore_django.host.models import stamp_columns
 from cowscore_django.models import Effect, Operation, Session
+from cowscore_django.protocols import exchange_of
 from cowscore_django.reruns.logins import Login
 from cowscore_django.reruns.measuring import NoiseMap, measure
 from cowscore_django.reruns.outcome import Done, Outcome
-from cowscore_django.reruns.pairing import look_up_untouched, new_keys
-from cowscore_django.protocols import exchange_of
+from cowscore_django.reruns.pairing import is_bookkeeping, look_up_untouched, new_keys
 from cowscore_django.reruns.recording import Recording
 from cowscore_django.reruns.transaction import Answer, Request, Transaction
 from cowscore_django.rows.changes import RowChange
@@ -88,7 +89,8 @@ class Script:
             only_stamps = change.action == "update" and logs and stamps.issuperset(change.after)
             if operation.promoted_at and BOOKKEEPING.table(table):
                 return False
-            if not (BOOKKEEPING.covers(table, change) or only_stamps or (logs and config().unscored.table(table))):
+            is_record = BOOKKEEPING.covers(table, change) or bookkeeping.is_package_row(table, change)
+            if not (is_record or only_stamps or (logs and is_bookkeeping(table))):
                 return False
         return True
 

@@ -88,5 +88,7 @@ def _diagnosis(score: dict[str, Any]) -> Iterator[str]:
         yield 'Order: operation {operation} did "{expectation}" before "{after}".'.format(**broken)
     worst = f" Most harmful first: operation {', '.join(map(str, impact['worst']))}." if impact["worst"] else ""
     yield f"Impact: rows {impact['rows']}, users {impact['users']}, weighted {impact['weighted']:g}.{worst}"
+    for each in score["excused"]:
+        yield f"Excused by {each['rule']}: {'.'.join(filter(None, (each['model'], each['field'])))}. {each['evidence']}"
     if score["reference"]:
         yield f"Reference: {score['reference']}{' (stale)' if score['stale'] else ''}"

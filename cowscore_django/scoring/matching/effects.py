@@ -10,13 +10,13 @@ from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any
 
-from cowscore_django.scoring.values.key_pairs import KeyPairs
 from cowscore_django.equality.clocks import Clocks, RunClock, Span
 from cowscore_django.equality.noise import Noise
 from cowscore_django.equality.variations import differ_only_by
 from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.attempt import Outgoing, Step
 from cowscore_django.scoring.inputs.outcome import Outcome
+from cowscore_django.scoring.values.key_pairs import KeyPairs
 
 _NOUNS = {"email": "an e-mail to", "http": "a call to"}
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from cowscore_django.errors import TaskError, Undecidable
 from cowscore_django.models import Session, Snapshot
 from cowscore_django.protocols.failures import failures
+from cowscore_django.rows.selectors import Selectors
 from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.goal import Goal, PinnedReference
@@ -14,6 +15,7 @@ from cowscore_django.scoring.inputs.rules import Rules
 from cowscore_django.scoring.result import ScoreResult, score
 from cowscore_django.scoring.storage import evidence
 from cowscore_django.scoring.storage.attempts import attempt_of, masking, snapshot_of
+from cowscore_django.scoring.storage.bookkeeping import pointer_to_learn, worked_on
 from cowscore_django.scoring.storage.snapshots import rules_from, todays_settings
 
 
@@ -36,10 +38,13 @@ def assess(session: Session, goal: Goal, snapshot: Snapshot | None = None, may_a
     attempt = attempt_of(session, snapshot)
     usable, warnings = _usable(session, attempt, goal)
     recordings = [recorded for _, recorded in usable]
-    rules = rules_from(snapshot.settings or todays_settings())
+    kept = snapshot.settings or todays_settings()
+    rules = rules_from(kept, worked_on(Selectors(kept.get("PACKAGE_RECORDS", ())), goal, [attempt, *recordings]))
+    # A session from an earlier release keeps its feedback word for word.
+    hints = pointer_to_learn if "PACKAGE_RECORDS" in kept else lambda comparison: []
     result = score(attempt, recordings, goal, rules, masking([attempt, *recordings]))
     if result.reference is None:
-        return Assessment(result, None, warnings)
+        return Assessment(result, None, [*warnings, *hints(result.comparison)])
     winner, recorded = usable[result.reference]
     best = Assessment(result, winner, [])
     if recorded is not attempt and evidence.is_needed(result.comparison, bool(winner.stale)):
@@ -60,7 +65,9 @@ def assess(session: Session, goal: Goal, snapshot: Snapshot | None = None, may_a
     if best.undecidable:
         raise best.undecidable
     recorded = next(each for reference, each in usable if reference is best.reference)
-    return replace(best, warnings=[*warnings, *best.warnings, *_about_reference(best, recorded)])
+    return replace(
+        best, warnings=[*warnings, *hints(best.result.comparison), *best.warnings, *_about_reference(best, recorded)]
+    )
 
 
 def _usable(session: Session, attempt: Attempt, goal: Goal) -> tuple[list[tuple[PinnedReference, Attempt]], list[str]]:

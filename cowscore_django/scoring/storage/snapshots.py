@@ -11,6 +11,7 @@ from django.utils.module_loading import import_string
 from cowscore_django import journal
 from cowscore_django.conf import config
 from cowscore_django.context import outside
+from cowscore_django.host.bookkeeping import package_records
 from cowscore_django.host.products import installed_rules
 from cowscore_django.models import Effect, Session, Snapshot
 from cowscore_django.rows.changes import RowChange
@@ -65,17 +66,20 @@ def todays_settings() -> dict[str, Any]:
         **{key: list(getattr(found, key.lower()).items()) for key in ("COMPARATORS", "SCORERS", "WEIGHTS")},
         "RULES_OFF": list(found.rules_off),
         "PRODUCTS": installed_rules(),
+        "PACKAGE_RECORDS": list(package_records().texts),
         "TIME_ZONE": settings.TIME_ZONE or "UTC",
     }
 
 
-def rules_from(kept: Mapping[str, Any]) -> Rules:
+def rules_from(kept: Mapping[str, Any], scored: Collection[str] = ()) -> Rules:
+    """`scored` names the known packages' models that count this time."""
+    records = [label for label in kept.get("PACKAGE_RECORDS", ()) if label not in scored]
     off = frozenset(kept.get("RULES_OFF", ()))
     products = kept["PRODUCTS"] if "PRODUCTS" in kept else installed_rules()  # an older snapshot has none
     return Rules(
         off=off,
         products=ProductRules.of(rules for name, rules in products.items() if name not in off),
-        ignore=Selectors(kept["IGNORE"]),
+        ignore=Selectors([*kept["IGNORE"], *records]),
         transient=Selectors(kept["TRANSIENT"]),
         soft_delete=Selectors(kept["SOFT_DELETE"]),
         comparators={selector: import_string(path) for selector, path in kept["COMPARATORS"]},

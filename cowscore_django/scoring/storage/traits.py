@@ -23,6 +23,7 @@ from cowscore_django.host.stored_values import as_host_reads
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.traits import Traits, digest
+from cowscore_django.scoring.storage.bookkeeping import placeholders
 
 logger = logging.getLogger("cowscore")
 
@@ -54,6 +55,7 @@ def traits_of(table: Table, changes: Sequence[RowChange]) -> Traits:
         cascades=[n for n, f in fields.items() if getattr(f.remote_field, "on_delete", None) is CASCADE],
         files=[name for name, field in fields.items() if isinstance(field, FileField)],
         secret=sorted(secret_columns(table) | random_keys(table, (change.after for change in changes))),
+        placeholders=placeholders(table, changes),
         generic=generic,
         content_types=_content_types(set(generic.values()), changes),
         plain=_plain_values(table, changes),

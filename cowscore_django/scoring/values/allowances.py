@@ -7,7 +7,6 @@ from datetime import timedelta
 from functools import cached_property
 from typing import Any
 
-from cowscore_django.scoring.values.key_pairs import KeyPairs
 from cowscore_django.equality.clocks import Clocks, RunClock, Span
 from cowscore_django.equality.noise import Noise
 from cowscore_django.equality.spelling import respelt
@@ -18,6 +17,7 @@ from cowscore_django.scoring.inputs.attempt import Step
 from cowscore_django.scoring.inputs.names import key_text
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.values.differences import moved_by_same_amount
+from cowscore_django.scoring.values.key_pairs import KeyPairs
 
 _DATE = re.compile(r"\d{4}-\d\d-\d\d")
 _DIGITS = re.compile(r"[0-9]")

@@ -8,7 +8,6 @@ still differ, the settings and the task may accept them (see `equality`), or the
 from collections.abc import Hashable, Iterator
 from typing import Any
 
-from cowscore_django.scoring.values.key_pairs import KeyPairs
 from cowscore_django.equality import ask
 from cowscore_django.rows.values import decode_all
 from cowscore_django.scoring.assignment import assign
@@ -16,6 +15,7 @@ from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.values.allowances import Difference, Side
 from cowscore_django.scoring.values.differences import partial_credit, similarity_by_rule
+from cowscore_django.scoring.values.key_pairs import KeyPairs
 from cowscore_django.scoring.values.normalise import DynamicValue, NewRowKey, Normalised, Normaliser
 
 WHOLE_ROW = "(row)"  # stands in for the column names when a model's own comparator has compared the whole row

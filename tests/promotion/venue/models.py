@@ -12,6 +12,8 @@ class Show(models.Model):
     left = models.IntegerField(default=10)
     likes = models.IntegerField(default=0)
     rank = models.IntegerField(default=0)
+    extras = models.JSONField(default=dict)
+    blurb = models.TextField(null=True)  # noqa: DJ001
     door_code = SaltedField(default="")
     cast = models.ManyToManyField("Actor")
     updated_at = models.DateTimeField(auto_now=True)
@@ -46,6 +48,19 @@ class Remark(models.Model):
 
     def __str__(self):
         return self.text
+
+
+class Booking(models.Model):
+    guest = models.ForeignKey("auth.User", models.CASCADE, null=True)
+    invoice = models.BigIntegerField(default=0)
+    folder = models.TextField(default="")
+    token = models.TextField(default="")
+    job = models.TextField(default="")
+    iban = SaltedField(default="")
+    due = models.DateTimeField(null=True)
+
+    def __str__(self):
+        return self.job
 
 
 class Genre(MPTTModel):

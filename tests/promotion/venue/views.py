@@ -1,5 +1,6 @@
 """POST /<action>/<name>/ calls the function below of that name, with the body as its keywords."""
 
+import hashlib
 import json
 import os
 import secrets
@@ -24,7 +25,7 @@ from mptt.exceptions import InvalidMove
 from cowscore_django import promote_session
 from cowscore_django.errors import CowscoreError
 from cowscore_django.promotion import Refused
-from tests.promotion.venue.models import Actor, Genre, Letter, Remark, Show, Ticket
+from tests.promotion.venue.models import Actor, Booking, Genre, Letter, Remark, Show, Ticket
 
 remembered = []
 
@@ -111,6 +112,37 @@ def invoice(request, name):
 
 def advertise(request, name):
     edit(request, name, door_code=f"from {Show.objects.get(name=name).price}")
+
+
+def book(request, name, days=1, iban="DE89", derived="plainly"):
+    booking = Booking.objects.create(guest=request.user if request.user.is_authenticated else None, iban=iban)
+    booking.invoice, booking.folder = 100_000 + booking.pk, f"item-{booking.pk}/"
+    booking.due, booking.job = timezone.now() + timedelta(days=days), name
+    if derived == "opaquely":
+        booking.folder = hashlib.md5(str(booking.pk).encode()).hexdigest()
+        booking.job = f"Job {secrets.randbelow(10**9)}: {name}"
+    booking.save()
+    return {"id": booking.pk}
+
+
+def confirm(request, key):
+    Booking.objects.filter(pk=key).update(token="confirmed")
+
+
+def adjust(request, name, by):
+    Show.objects.filter(name=name).update(price=F("price") + by)
+
+
+def discount(request, name):
+    Show.objects.filter(name=name).update(price=F("price") / 2)
+
+
+def extra(request, name, **values):
+    edit(request, name, extras=Show.objects.get(name=name).extras | values)
+
+
+def remind(request, name, about="opera"):
+    send_mail(f"Reminder: {about}", "Soon.", None, [f"{name}@example.com"])
 
 
 def feature(request, name):
