@@ -4,7 +4,8 @@ import redis
 
 SEED = """
 DELETE FROM venue_ticket; DELETE FROM venue_show_cast; DELETE FROM venue_show; DELETE FROM venue_actor;
-DELETE FROM venue_booking; DELETE FROM venue_remark; DELETE FROM venue_genre; DELETE FROM venue_letter; DELETE FROM django_session;
+DELETE FROM venue_booking;
+DELETE FROM venue_remark; DELETE FROM venue_genre; DELETE FROM venue_letter; DELETE FROM django_session;
 INSERT INTO venue_actor VALUES (1001, 'Ann'), (1002, 'Bob'), (1003, 'Cy');
 INSERT INTO venue_show (id, name, price, "left", likes, rank, door_code, extras, updated_at)
 VALUES (1001, 'opera', 20, 10, 0, 0, '0:1234', '{}', now()), (1002, 'gig', 5, 2, 0, 0, '0:1234', '{}', now());
@@ -12,6 +13,7 @@ VALUES (1001, 'opera', 20, 10, 0, 0, '0:1234', '{}', now()), (1002, 'gig', 5, 2,
 SET_UP = """
 from django.contrib.auth.models import User
 from django.core.management import call_command
+call_command("migrate", "auth")
 call_command("migrate", run_syncdb=True)
 for name in ("ada", "bea"):
     User.objects.create_user(name, password="correct horse battery")

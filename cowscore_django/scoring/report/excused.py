@@ -7,7 +7,8 @@ from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.outcome import Outcome
 from cowscore_django.scoring.inputs.rules import Layout
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
-from cowscore_django.scoring.report.wording import Wording, cut
+from cowscore_django.scoring.report.texts import cut
+from cowscore_django.scoring.report.wording import Wording
 
 _ROWS_PER_COLUMN = 20  # a column's rules show in its first few rows
 _LONGEST = 60

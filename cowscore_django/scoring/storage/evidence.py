@@ -91,7 +91,7 @@ def as_rerun(recorded: Attempt, run: dict[str, Any]) -> Attempt:
 
 
 def doubt_of_reference(recorded: Outcome, rerun: Outcome, met: Sequence[tuple[str, str]]) -> str:
-    """Why a reference's re-run is not to be trusted, if it is not. It may do less only where production did the rest."""
+    """Why a reference's re-run is not to be trusted, if it is not. It may do less only if production did the rest."""
     then, now = ({row.layout.table.label for row in side.rows if row.action} for side in (recorded, rerun))
     written = {recorded.attempt.tables[c.table].label for step in recorded.steps for c in step.changes}
     if others := (now - written) or (set() if met else then - now):

@@ -27,7 +27,7 @@ class KeyPairs:
         return replace(self, own=_spelt(pairs))
 
     def account_for(self, one: str, other: str) -> bool:
-        """As for "item-7/" and "item-9/", or 100007 and 100009. A bare 7 may be a quantity that equals a key by chance."""
+        """As for "item-7/" and "item-9/", or 100007 and 100009. A bare 7 may be a quantity, equal by chance."""
         left, right = _PIECES.split(one), _PIECES.split(other)
         if one == other or len(left) != len(right) or left[::2] != right[::2]:
             return False
