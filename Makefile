@@ -3,7 +3,7 @@ BIN := .venv/bin
 # Without ARGS, two processes share the test files, each with servers of its own.
 TESTS = $(or $(ARGS),--numprocesses=2 --dist=loadfile --no-loadscope-reorder)
 
-.PHONY: help demo test lint matrix bench setup lock clean
+.PHONY: help demo test lint hosts matrix bench setup lock clean
 
 help: ## list these commands
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-12s %s\n", $$1, $$2 }'
@@ -20,6 +20,9 @@ lint: setup ## ruff, import-linter and mypy alone
 	$(BIN)/ruff format --check
 	$(BIN)/lint-imports --no-cache
 	$(BIN)/mypy
+
+hosts: setup ## the tests on applications that we did not write; ARGS choose some, as in "oscar wagtail"
+	$(BIN)/python -m pytest tests/hosts --hosts="$(filter-out -%,$(ARGS))" $(filter -%,$(ARGS))
 
 matrix: setup ## the tests on each supported Django and PostgreSQL; CELLS choose some, ARGS go to pytest
 	$(BIN)/python -m devtools.matrix $(CELLS) -- $(TESTS)

@@ -10,6 +10,7 @@ from devtools.services import Services
 from tests.support import SERVICES
 
 pytest_plugins = ["tests.support.fixtures", "tests.support.browser", "pytester"]
+collect_ignore = ["hosts"]  # `make hosts` names that folder
 
 # Point this process's Django at the shared database, which exists only once a test asks for it. This cannot wait for
 # pytest_configure: the conftest.py of a folder named on the command line is imported earlier, and may import models.

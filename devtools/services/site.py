@@ -34,6 +34,7 @@ class Site:
     env: Mapping[str, str] = dataclasses.field(default_factory=dict)
     directory: Path = ROOT
     python: str | Path = sys.executable
+    wsgi: str = "django.core.wsgi:get_wsgi_application()"
 
     def variant(
         self, cowscore: Mapping[str, Any] | None = None, env: Mapping[str, str] | None = None, **fields: Any
@@ -117,7 +118,7 @@ class Server(Process):
             command += ["--worker-class=uvicorn_worker.UvicornWorker", "django.core.asgi:get_asgi_application()"]
             environ.setdefault("EVALSITE_CONN_MAX_AGE", "0")  # every ASGI request has a thread, and so a connection
         else:
-            command += ["django.core.wsgi:get_wsgi_application()"]
+            command += [site.wsgi]
         super().__init__(site.workspace, "gunicorn", command, cwd=site.directory, env=environ)
         prefix = site.cowscore_settings.get("URL_PREFIX", "/_cowscore/")
         self.control = clients.Control(self.client(user=None), site.api_key, prefix)

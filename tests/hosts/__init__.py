@@ -1,0 +1,1 @@
+HOSTS = ("django_admin", "wagtail", "oscar", "plane", "nautobot", "saleor")
