@@ -122,7 +122,7 @@ class AddProduct(Task):
     def create_then_edit(self, api):
         product = api.post("admin/products/", self.basics)
         for name, value in self.details(api).items():
-            api.patch(product["url"], {name: value})
+            api.patch(product["url"], {name: value, "product_class": "homeware"})
 
     @right("another user names a class that does not exist first", by="bob")
     def refused_first(self, api):
@@ -136,7 +136,7 @@ class AddProduct(Task):
 
     @wrong("stocks 400 in its second step")
     def near_value(self, api):
-        api.patch(api.post("admin/products/", self.basics)["url"], self.details(api, stock=400))
+        api.patch(api.post("admin/products/", self.basics)["url"], self.basics | self.details(api, stock=400))
         api.fault()
 
 

@@ -54,7 +54,7 @@ class Shop(JsonClient):
         self.post("checkout/", basket=basket["url"], shipping_address=address | {"country": "/api/countries/GB/"})
 
     def product(self, name, **fields):
-        self.patch(f"admin/products/{self[name]}/", **fields)
+        self.patch(f"admin/products/{self[name]}/", product_class="homeware", **fields)  # attributes need the class
 
     def stock(self, name, **fields):
         self.patch(f"admin/stockrecords/{self[f'{name} stock']}/", **fields)

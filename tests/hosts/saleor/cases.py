@@ -2,7 +2,7 @@ from tests.hosts.corpus.cases import Task, right, wrong
 
 
 class PlaceOrder(Task):
-    """Place an order for erin@example.com: 2 shirts in M and a hat, billed and sent to her usual address."""
+    """Place an order of 2 shirts in M and a hat for Erin Lee, erin@example.com, 12 Mill Lane, New York, NY 10001."""
 
     def reference(self, api):
         api.complete(api.draft(("Shirt M", 2), ("Hat one", 1)))
