@@ -14,17 +14,21 @@ from tests.hosts.corpus.rounds import Round, learn_and_play
 OUTPUT = ROOT / ".local" / "hosts"
 
 
-@pytest.mark.parametrize("name", HOSTS)
-def test_the_cases_play(name, services, tmp_path, results, pytestconfig):
-    OUTPUT.mkdir(parents=True, exist_ok=True)
+@pytest.fixture
+def host(name, services, tmp_path):
     with contextlib.ExitStack() as cleanup:
-        host = import_module(f"tests.hosts.{name}.host").HOST(services, tmp_path, cleanup)
-        if pytestconfig.getoption("rehearse"):
-            with (OUTPUT / f"{name}.txt").open("w") as file:
-                for played in Round(host, {}, scored=False).play():
-                    print(*transcript(played), sep="\n", file=file, flush=True)
-            return
-        settings, played = learn_and_play(host)
+        yield import_module(f"tests.hosts.{name}.host").HOST(services, tmp_path, cleanup)
+
+
+@pytest.mark.parametrize("name", HOSTS)
+def test_the_cases_play(name, host, results, pytestconfig):
+    OUTPUT.mkdir(parents=True, exist_ok=True)
+    if pytestconfig.getoption("rehearse"):
+        with (OUTPUT / f"{name}.txt").open("w") as file:
+            for played in Round(host, {}, scored=False).play():
+                print(*transcript(played), sep="\n", file=file, flush=True)
+        return
+    settings, played = learn_and_play(host)
     results[name] = result_of(settings, played)
     (OUTPUT / f"{name}.json").write_text(json.dumps(results[name], indent=1))
     (OUTPUT / f"{name}.sessions.json").write_text(json.dumps({each.name: each.document for each in played}, indent=1))

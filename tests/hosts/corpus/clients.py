@@ -2,14 +2,22 @@
 
 import itertools
 
+import httpx
+
 from devtools.services import clients
+
+
+def connect(url, session=None, **credentials):
+    """Keeps no connection open: a server may close an idle one just as a request is sent on it."""
+    limits = httpx.Limits(max_keepalive_connections=0)
+    return clients.client(url, session=session, timeout=180, limits=limits, **credentials)
 
 
 class Client:
     _ticks = itertools.count(1)
 
     def __init__(self, url, ids, session=None, after_first_write=None, **credentials):
-        self.http = clients.client(url, session=session, **{"timeout": 180, **credentials})
+        self.http = connect(url, session, **credentials)
         self.ids = ids
         self.count = 0
         self.faulty = None

@@ -13,6 +13,7 @@ import pytest
 from devtools import ROOT
 from devtools.services import clients
 from devtools.services.stack import PASSWORD
+from tests.hosts.corpus.clients import connect
 
 SETTINGS = """
 import json, os
@@ -80,7 +81,7 @@ class Project(Host):
         self._server = self.site.serve(workers=1, options=["--threads=4", "--timeout=180"])
         self._cleanup.callback(self._server.stop)
         self.url = self._server.url
-        self.control = clients.Control(self._server.client(user=None, timeout=180), self.site.api_key)
+        self.control = clients.Control(self._cleanup.enter_context(connect(self.url)), self.site.api_key)
 
     def manage(self, *arguments):
         return self.site.manage(*arguments, check=False)
@@ -101,9 +102,7 @@ class Instance(Host):
         if not all(map(os.environ.get, names)):
             pytest.skip(f"needs {', '.join(names)}")
         self.url, key, self._manage, self._reset = (os.environ[name] for name in names)
-        http = clients.client(self.url, timeout=180)
-        cleanup.callback(http.close)
-        self.control = clients.Control(http, key, self.url_prefix)
+        self.control = clients.Control(cleanup.enter_context(connect(self.url)), key, self.url_prefix)
 
     def start(self, settings):
         done = _run(self._reset, json.dumps(settings))
