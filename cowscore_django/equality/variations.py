@@ -10,7 +10,7 @@ Path = tuple[Any, ...]  # leads into a value: keys, indexes, and in a text a lin
 Variation = tuple[Path, Any, Any]
 
 MOMENT = r"\d{4}-\d\d-\d\d[T ]\d\d:\d\d:\d\d(?:\.\d+)?(?:Z|[+-]\d\d(?::?\d\d)?)?"
-OTHER_KEY = "\0key"  # in a path: the next item says which of the keys that only one side has
+OTHER_KEY = "⟨key⟩"  # in a path: the next item says which of the keys that only one side has
 _PARTS = re.compile(rf'({MOMENT}|[\s"<>]+)')
 _WORDS = re.compile(r"([$€£¥]?\d+(?:[.,]\d+)+|[$€£¥]?[^\W_]+)")
 _SHORTEST_CODE = 6
@@ -41,14 +41,14 @@ def pieces(value: Any, path: Path, shared_keys: Collection[Any]) -> dict[Any, An
         return named | {f"{OTHER_KEY} {place}": [key, value[key]] for place, key in enumerate(others)}
     if isinstance(value, list):
         return dict(enumerate(value))
-    if not isinstance(value, str) or (path and str(path[-1]).startswith("\0part")):
+    if not isinstance(value, str) or (path and str(path[-1]).startswith("⟨part⟩")):
         return {}
-    if path and str(path[-1]).startswith("\0line"):
-        return {f"\0part {place}": part for place, part in enumerate(_PARTS.split(value))}
+    if path and str(path[-1]).startswith("⟨line⟩"):
+        return {f"⟨part⟩ {place}": part for place, part in enumerate(_PARTS.split(value))}
     if value.startswith(("{", "[")):
         with suppress(ValueError, RecursionError):
-            return {"\0json": json.loads(value)}
-    return {f"\0line {place}": line for place, line in enumerate(value.split("\n"))}
+            return {"⟨json⟩": json.loads(value)}
+    return {f"⟨line⟩ {place}": line for place, line in enumerate(value.split("\n"))}
 
 
 def words(text: Any) -> list[str]:

@@ -4,6 +4,7 @@ When the journals are not enough: look at the real data, and with RERUN have the
 What that shows is stored with the snapshot, as JSON, so that a score stays a function of stored data.
 """
 
+import json
 from collections import Counter
 from collections.abc import Callable, Sequence
 from dataclasses import asdict, replace
@@ -62,7 +63,12 @@ def gather(session: Session, comparisons: dict[str, OutcomeComparison]) -> Evide
             evidence |= run_again(session.pk, keys)
         except CowscoreError as error:
             evidence["problems"] = dict.fromkeys(keys, str(error))
-    return evidence
+    return dict(json.loads(json.dumps(evidence), object_pairs_hook=_in_stored_order))
+
+
+def _in_stored_order(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """As jsonb orders keys, so that the first score words things just as a later one will."""
+    return dict(sorted(pairs, key=lambda pair: (len(pair[0].encode()), pair[0].encode())))
 
 
 def as_rerun(recorded: Attempt, run: dict[str, Any]) -> Attempt:

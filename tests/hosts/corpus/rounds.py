@@ -75,8 +75,6 @@ class Round:
 def learn(host):
     """The settings that `cowscore learn` proposes from the sessions so far."""
     done = host.manage("cowscore", "learn", "--json")
-    if "invalid choice: 'learn'" in done.stderr:
-        return {}
     assert not done.returncode, done.stderr
     return {key: value for key, value in json.loads(done.stdout)["settings"].items() if value}
 
