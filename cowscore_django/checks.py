@@ -13,13 +13,16 @@ from django.utils.module_loading import import_string
 from cowscore_django import driver
 from cowscore_django.conf import KEYS, PRESETS, SELECTOR_KEYS, BadPreset, Limits, preset_settings
 from cowscore_django.errors import BadRequest
+from cowscore_django.host.products import PRODUCTS
 from cowscore_django.host.selectors import UnknownName, resolve
 from cowscore_django.protocols import registry
+from cowscore_django.scoring.inputs import excuses
 from cowscore_django.spelling import nearest
 from cowscore_django.transport.target import Target
 
 MIDDLEWARE = "cowscore_django.middleware.AgentSessionMiddleware"
 _LIMITS = [limit.name for limit in fields(Limits)]
+_RULES = (*excuses.OPTIONAL, *PRODUCTS)
 _DATABASE = ("HOST", "PORT", "NAME", "USER", "PASSWORD", "OPTIONS", "DIRECT")
 
 
@@ -138,6 +141,11 @@ def _contents(where: str, key: str, value: Any) -> Iterator[CheckMessage]:
     if key in (*SELECTOR_KEYS, "COMPARATORS", "WEIGHTS"):
         for selector in value:
             yield from _selector(where, selector, needs_field=key == "SOFT_DELETE")
+    if key == "RULES_OFF":
+        for name in (name for name in value if name not in _RULES):
+            yield Error(
+                f"{where} has {name!r}, which is no rule.", hint=nearest(name, _RULES, quote="'"), id="cowscore.E002"
+            )
     if key == "UNIQUE":
         for selector in (f"{model}.{name}" for model, keys in value.items() for names in keys for name in names):
             yield from _selector(where, selector, needs_field=True)

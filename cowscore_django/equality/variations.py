@@ -4,6 +4,7 @@ import json
 import re
 from collections.abc import Collection, Iterator, Mapping
 from contextlib import suppress
+from copy import deepcopy
 from typing import Any
 
 Path = tuple[Any, ...]  # leads into a value: keys, indexes, and in a text a line and a part of that line
@@ -75,6 +76,27 @@ def patch_of(before: Any, after: Any, path: Path = ()) -> dict[Path, tuple[Any, 
     for key, value in after.items():
         patch |= patch_of(before[key], value, (*path, key)) if key in before else {(*path, key): (value,)}
     return patch
+
+
+def patched(document: dict[str, Any], patch: Mapping[Path, tuple[Any, ...]]) -> dict[str, Any]:
+    """A copy of the object, with another's edit made to it."""
+    result = deepcopy(document)
+    for (*parents, key), value in patch.items():
+        holder = result
+        for parent in parents:
+            if not isinstance(holder.get(parent), dict):
+                holder[parent] = {}
+            holder = holder[parent]
+        holder.pop(key, None)
+        holder.update({key: value[0]} if value else {})
+    return result
+
+
+def as_object(text: str | None) -> dict[str, Any] | None:
+    """None unless the text is a JSON object."""
+    with suppress(ValueError, RecursionError):
+        return found if isinstance(found := json.loads(text or ""), dict) else None
+    return None
 
 
 def value_at(document: Any, path: Path) -> tuple[Any, ...]:

@@ -49,6 +49,8 @@ EVIDENCE = {
     EMPTY_TEXT: "One side has NULL and the other empty text.",
     ROUNDING: "The numbers differ only by a float's rounding.",
 }
+_OF_EXPECTATIONS = ("entered-where", "left-where", "deleted-outside", "met-outside", "sibling-key", "moved-link")
+OPTIONAL = (*(rule for rule in EVIDENCE if rule not in (NEW_KEY, COMPARE, IGNORED)), *_OF_EXPECTATIONS)
 
 
 def excuse(model: str, field: str, rule: str, example: str = "") -> dict[str, str]:

@@ -99,6 +99,8 @@ def _wrong_adjustments(expected: Row, row: Row, name: str) -> list[int]:
     column, writes = row.layout.table.column(name), _writes(row, name)
     if column.kind not in ("int", "decimal", "float") or column.references or len(writes) < 2:
         return []
+    if len(writes) != len(_writes(expected, name)):
+        return []
     if f" {' '.join(words(writes[-1][2]))} " in writes[-1][0].argument_words:
         return []  # the last request set the number itself
     right, wrong = (

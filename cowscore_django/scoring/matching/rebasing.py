@@ -2,12 +2,10 @@
 
 import json
 from collections.abc import Iterator
-from contextlib import suppress
-from copy import deepcopy
 from dataclasses import replace
 from typing import Any
 
-from cowscore_django.equality.variations import patch_of
+from cowscore_django.equality.variations import as_object, patch_of, patched
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.net import Identity, identity
 from cowscore_django.scoring.inputs.outcome import Outcome, row_identity
@@ -39,27 +37,11 @@ def _starts(reference: Outcome, agent: Outcome) -> Iterator[tuple[tuple[Identity
         if names and (other := agent.find(row.layout.name, row.key)) and other.action == "update":
             seen = other.image.values | other.image.changed
             for name in (name for name in names if seen.get(name) not in (None, row.image.changed[name])):
-                then, now = _object(row.image.changed[name]), _object(seen[name])
+                then, now = as_object(row.image.changed[name]), as_object(seen[name])
                 if then is not None and now is not None:
                     yield (row_identity(row), name), (then, now)
 
 
-def _object(text: str | None) -> dict[str, Any] | None:
-    with suppress(ValueError, RecursionError):
-        return found if isinstance(found := json.loads(text or ""), dict) else None
-    return None
-
-
 def _moved(text: str | None, then: dict[str, Any], now: dict[str, Any]) -> str | None:
-    if (document := _object(text)) is None:
-        return text
-    result = deepcopy(now)
-    for (*parents, key), value in patch_of(then, document).items():
-        holder = result
-        for parent in parents:
-            holder = holder[parent] if isinstance(holder.get(parent), dict) else holder.setdefault(parent, {})
-            if not isinstance(holder, dict):
-                return text
-        holder.pop(key, None)
-        holder.update({key: value[0]} if value else {})
-    return json.dumps(result, ensure_ascii=False)
+    document = as_object(text)
+    return text if document is None else json.dumps(patched(now, patch_of(then, document)), ensure_ascii=False)

@@ -23,6 +23,7 @@ from cowscore_django.scoring.inputs.attempt import Attempt, Outgoing, Step
 from cowscore_django.scoring.inputs.names import Names, key_text
 from cowscore_django.scoring.inputs.outcome import Outcome
 from cowscore_django.scoring.inputs.traits import Traits
+from cowscore_django.scoring.inputs.write_backs import WriteBacks
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.storage.met import met_by_production
 
@@ -73,6 +74,8 @@ def _in_stored_order(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
 
 def as_rerun(recorded: Attempt, run: dict[str, Any]) -> Attempt:
     """The attempt, with what its requests did in a re-run in place of what they did then."""
+    tables = {**recorded.tables, **{name: Table.from_json(table) for name, table in run["tables"].items()}}
+    write_backs = WriteBacks(tables)
 
     def again(step: Step) -> Step:
         if (ran := run["steps"].get(str(step.number))) is None:
@@ -82,14 +85,14 @@ def as_rerun(recorded: Attempt, run: dict[str, Any]) -> Attempt:
             **{name: ran[name] for name in ("actor", "actor_name", "path", "query", "body")},
             started_at=datetime.fromisoformat(ran["started_at"]),
             finished_at=datetime.fromisoformat(ran["finished_at"]),
-            changes=[RowChange(**change) for change in ran["changes"]],
+            changes=list(write_backs.without(step, [RowChange(**change) for change in ran["changes"]])),
             sent=[Outgoing(**each) for each in ran["sent"]],
             recorded_at=step.started_at,
         )
 
     return Attempt(
         steps=list(map(again, recorded.steps)),
-        tables={**recorded.tables, **{name: Table.from_json(table) for name, table in run["tables"].items()}},
+        tables=tables,
         traits={**recorded.traits, **{name: Traits(**traits) for name, traits in run["traits"].items()}},
         names=recorded.names | Names(run["names"]),
         noise={(table, key, column): Noise.from_json(frames) for table, key, column, frames in run["noise"]},

@@ -115,6 +115,17 @@ def test_a_reference_follows_the_data_of_today(shared):
     assert not Story(shared, "rerun")(halve, [price("opera", 10)], dearer)["score"]["passed"]
 
 
+def test_a_whole_form_is_not_held_to_the_values_that_it_left_alone(shared):
+    def form(**values):
+        return "edit", "gig", {"price": 6, "likes": 0, "left": 2, "extras": {"a": 1}, "cast": [], **values}
+
+    between = [("edit", "gig", {"likes": 9, "extras": {"b": 1}, "cast": ["Cy"]})]
+    fresh = {"likes": 9, "extras": {"a": 1, "b": 1}, "cast": ["Cy"]}
+    assert Story(shared, "rerun")([form()], [form(**fresh)], between)["score"]["passed"]
+    for stale in ({"likes": 0}, {"extras": {"a": 1}}, {"cast": []}):
+        assert not Story(shared, "rerun")([form()], [form(**fresh | stale)], between)["score"]["passed"], stale
+
+
 def test_a_reference_is_run_as_the_attempts_user(shared):
     reference, attempt = ([("login", user, LOGIN), *BOOK] for user in ("ada", "bea"))
     assert ("guest", "rerun") in rules(Story(shared, "rerun")(reference, attempt))
