@@ -1,5 +1,5 @@
 """
-A form, or a PUT, sends every field as it was when the request was made. Run again later, it writes those old values over
+A form, or a PUT, sends every field as it was when the request was made. Run again later, it writes those values over
 what production has changed since. That is no part of what the request was for, so it is taken out of the re-run.
 """
 
