@@ -11,6 +11,7 @@ from cowscore_django.rows.net import Identity, Net, NetRow, identity
 from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.attempt import Attempt, Step
 from cowscore_django.scoring.inputs.clock import Clock
+from cowscore_django.scoring.inputs.revisions import Revisions
 from cowscore_django.scoring.inputs.rules import Layout, Layouts
 
 
@@ -56,7 +57,7 @@ class Outcome:
         self.rows: list[Row] = []  # those that were part of it at some time, by first appearance
         self.moved: dict[int, list[Row]] = {}  # by operation: the rows whose scored state it changed
         self.wrote: set[int] = set()  # operations that wrote to a scored table, to any effect or none
-        self.respelt: dict[tuple[str, str, str], None] = {}  # table, column and rule, for edits that changed nothing
+        self.respelt: dict[tuple[str, str, str], None] = {}  # table, column and rule, for writes that came to nothing
         self._rows: dict[NetRow, Row] = {}
         self._holders: dict[Row, NetRow] = {}  # for a re-added link: the new database row that replaced it
         self._originals: dict[Row, Values] = {}  # for a removed link: its values before the session
@@ -65,6 +66,8 @@ class Outcome:
         self._added: dict[Hashable, list[NetRow]] = {}
         self._hidden: set[tuple[str, str | None]] = set()  # new rows that were soft-deleted, by table and key
         self._dependants: dict[tuple[str, str | None], dict[NetRow, None]] = {}
+        self._revisions = Revisions(layouts.rules.products.revisions)
+        self._latest: dict[Hashable, Row] = {}  # the last new revision of each object
         net = Net()
         for step in self.steps:
             self._fold(step, net)
@@ -95,6 +98,18 @@ class Outcome:
             row = self._rows[source]
             if self._holders.get(row, source) is source:
                 self._record(row, self._version(step, row, source))
+                self._supersede(step, row)
+
+    def _supersede(self, step: Step, row: Row) -> None:
+        """A new revision takes the session's earlier one of the same object out of the outcome."""
+        if row.action == "insert" and (subject := self._revisions.subject(row.layout.name, row.image.values)):
+            earlier = self._latest.setdefault(subject, row)
+            if self.rows.index(earlier) > self.rows.index(row):
+                earlier, row = row, earlier
+            if earlier is not row:
+                self._latest[subject] = row
+                self._record(earlier, Version(step, None, earlier.image.values))
+                self.respelt[row.layout.name, "", excuses.SUPERSEDED] = None
 
     def _with_dependants(self, touched: list[NetRow]) -> Iterable[NetRow]:
         """
@@ -193,7 +208,9 @@ class Outcome:
             just_changed += [name for name in old if name not in changed]
         else:
             row.key = source.key
-            version = Version(step, "insert", values | dict.fromkeys(renewed))
+            version = Version(
+                step, "insert", self._revisions.without_state(layout.name, values) | dict.fromkeys(renewed)
+            )
             known = layout.link if row in self._holders else layout.compared
             just_changed = [n for n in known if previous.values.get(n) != version.values.get(n)] if previous else []
         version.derived = source.derived or (

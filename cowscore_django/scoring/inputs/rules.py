@@ -30,7 +30,7 @@ _LITERAL_SQL = re.compile(r"'(.*)'::[\w \[\]\"]+|(-?[\d.]+|true|false)", re.DOTA
 
 @dataclass(frozen=True)
 class ProductRules:
-    """What presets know of their products. Each item is a regular expression, except in `blocks`."""
+    """What presets know of their products. Each item is a regular expression, except in `blocks` and `revisions`."""
 
     blocks: Sequence[Sequence[str]] = ()  # the keys of a JSON object that is a block: its type, its value and its id
     made_up: Sequence[str] = ()  # pieces of a text that mean nothing
@@ -38,6 +38,7 @@ class ProductRules:
     hashes: Sequence[str] = ()  # names of columns
     counters: Sequence[str] = ()
     unix_times: Sequence[str] = ()
+    revisions: Sequence[Mapping[str, Any]] = ()  # see `revisions.Revisions`
 
     @classmethod
     def of(cls, products: Iterable[Mapping[str, Any]]) -> "ProductRules":

@@ -24,6 +24,7 @@ class WriteBacks:
     def __init__(self, tables: Mapping[str, Table]) -> None:
         self._tables = tables
         self._kept: dict[Identity, Values] = {}  # the values that rows would have without the write-backs
+        self._renamed: dict[str | None, str | None] = {}  # in this step: production's text, by the one written back
 
     def without(self, recorded: Step, changes: Sequence[RowChange]) -> Iterator[RowChange]:
         """`changes` are what the `recorded` step did in the re-run."""
@@ -36,14 +37,34 @@ class WriteBacks:
         is_whole = len(arguments) > _FEW_ARGUMENTS
         named = {str(value) for name, value in arguments if name.lower().endswith(("id", "pk"))} if is_whole else set()
         links = {self._ends(change) for change in recorded.changes if change.action != "update"}
+        self._renamed, left = {}, []
         for change in changes:
             row = identity(change.table, change.key)
             if change.action == "update":
                 # A row of a formset that the request names, and that it then left alone, has only old values.
                 untouched = row not in then and not named.isdisjoint(change.key.values()) and not change.derived
-                yield self._update(change, then.get(row), is_whole, untouched)
+                left.append(self._update(change, then.get(row), is_whole, untouched))
             elif not (is_whole and self._ends(change) not in links and self._is_link_of(change, then, recorded)):
-                yield change
+                left.append(change)
+        # A text that the request wrote on purpose in one column is not an old one, wherever else it stands.
+        for text in (text for change in then.values() for text in change.after.values()):
+            self._renamed.pop(text, None)
+        made = {identity(change.table, change.key) for change in left if change.action == "insert"}
+        for change in left:
+            yield self._with_new_texts(change) if identity(change.table, change.key) in made else change
+
+    def _with_new_texts(self, change: RowChange) -> RowChange:
+        """A row that the request makes, such as a revision, may hold a copy of a text that was written back."""
+        after, table = dict(change.after), self._tables[change.table]
+        for name, text in change.after.items() if self._renamed else ():
+            if table.column(name).kind == "text":
+                after[name] = self._renamed.get(text, text)
+            elif table.column(name).kind == "json" and (document := as_object(text)):
+                if new := {
+                    k: self._renamed[v] for k, v in document.items() if isinstance(v, str) and v in self._renamed
+                }:
+                    after[name] = json.dumps(document | new, ensure_ascii=False)
+        return replace(change, after=after)
 
     def _update(self, change: RowChange, then: RowChange | None, is_whole: bool, untouched: bool) -> RowChange:
         kept = self._kept.setdefault(identity(change.table, change.key), {})
@@ -56,6 +77,8 @@ class WriteBacks:
             if untouched or (is_whole and is_old):
                 del after[name]
                 kept[name] = context[name] = before.pop(name)
+                if text and self._tables[change.table].column(name).kind == "text":
+                    self._renamed[text] = kept[name]
             elif then and name in then.after and self._tables[change.table].column(name).kind == "json":
                 old, new, theirs = map(as_object, (then.before[name], then.after[name], before[name]))
                 if old is not None and new is not None and theirs not in (None, old) and new == as_object(text):

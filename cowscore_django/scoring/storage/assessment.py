@@ -101,7 +101,7 @@ def _weigh(
     by_journals = score(attempt, [replace(recorded, met=set(rows))], goal, rules, first.wording.show) if rows else first
     assessment = Assessment(by_journals, reference, [])
     if run:
-        sides = evidence.as_rerun(attempt, found["attempt"]), evidence.as_rerun(recorded, run)
+        sides = evidence.as_rerun(attempt, found["attempt"], rules), evidence.as_rerun(recorded, run, rules)
         # On the same data a count starts from the same number, so no guess about steps is needed.
         again = score(sides[0], sides[1:], goal, replace(rules, off=rules.off | {excuses.SAME_STEP}), masking(sides))
         assert first.comparison.reference

@@ -22,6 +22,8 @@ from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.attempt import Attempt, Outgoing, Step
 from cowscore_django.scoring.inputs.names import Names, key_text
 from cowscore_django.scoring.inputs.outcome import Outcome
+from cowscore_django.scoring.inputs.rules import Layouts, Rules
+from cowscore_django.scoring.inputs.stale_lists import StaleLists
 from cowscore_django.scoring.inputs.traits import Traits
 from cowscore_django.scoring.inputs.write_backs import WriteBacks
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
@@ -72,20 +74,21 @@ def _in_stored_order(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return dict(sorted(pairs, key=lambda pair: (len(pair[0].encode()), pair[0].encode())))
 
 
-def as_rerun(recorded: Attempt, run: dict[str, Any]) -> Attempt:
+def as_rerun(recorded: Attempt, run: dict[str, Any], rules: Rules) -> Attempt:
     """The attempt, with what its requests did in a re-run in place of what they did then."""
     tables = {**recorded.tables, **{name: Table.from_json(table) for name, table in run["tables"].items()}}
-    write_backs = WriteBacks(tables)
+    write_backs, stale_lists = WriteBacks(tables), StaleLists(Layouts(rules, replace(recorded, tables=tables)))
 
     def again(step: Step) -> Step:
         if (ran := run["steps"].get(str(step.number))) is None:
             return step if step.rejected_by is not None else replace(step, changes=(), sent=())
+        changes = write_backs.without(step, [RowChange(**change) for change in ran["changes"]])
         return replace(
             step,
             **{name: ran[name] for name in ("actor", "actor_name", "path", "query", "body")},
             started_at=datetime.fromisoformat(ran["started_at"]),
             finished_at=datetime.fromisoformat(ran["finished_at"]),
-            changes=list(write_backs.without(step, [RowChange(**change) for change in ran["changes"]])),
+            changes=list(stale_lists.without(step, changes)),
             sent=[Outgoing(**each) for each in ran["sent"]],
             recorded_at=step.started_at,
         )

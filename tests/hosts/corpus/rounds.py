@@ -76,6 +76,7 @@ def learn(host):
     """The settings that `cowscore learn` proposes from the sessions so far."""
     done = host.manage("cowscore", "learn", "--json")
     assert not done.returncode, done.stderr
+    print(done.stdout)
     return {key: value for key, value in json.loads(done.stdout)["settings"].items() if value}
 
 
