@@ -63,7 +63,7 @@ class Request:
     def __init__(self, operation: Operation, is_attempt: bool) -> None:
         self.operation, self.exchange = operation, operation.as_exchange()
         self.is_attempt = is_attempt  # an agent's try at a task, which may well be wrong
-        self.route = f"{operation.method} {self.exchange.name}" if operation.method else "operation()"
+        self.route = self.exchange.name if operation.method else "operation()"
         self.writes: list[Write] = []
 
     @cached_property

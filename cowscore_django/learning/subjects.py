@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from cowscore_django.host.conventions import is_named_as_log
+from cowscore_django.host.models import model_for_label
 from cowscore_django.learning.requests import Argument, Request, Write
 from cowscore_django.rows.values import decode_all
 from cowscore_django.scoring.inputs.attempt import words
@@ -41,7 +42,7 @@ def subjects_of(request: Request) -> Subjects:
             found.tables.setdefault(write.table.name, reason)
         if argument.distinctive and owners:
             found.copies |= {write.table.name for write, name in holders if write.table.column(name).kind == "text"}
-        elif argument.distinctive and argument.text:
+        elif argument.distinctive and argument.text and not model_for_label(argument.text):  # that one is only a type
             homeless.append(argument.text)
     if request.is_read:
         return found

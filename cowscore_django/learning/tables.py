@@ -115,7 +115,9 @@ class TableEvidence:
             if usage.rewritten or table.relname in self._selected or shapes.is_referred_to(table):
                 return "IGNORE", f"{seen}. Later work may need those rows, so they are still rebuilt and promoted."
             return "TRANSIENT", f"{seen}. No request read them back, and no model refers to them."
-        kind = self._kind(usage) if usage.follows and usage.writes.count > 1 else ""
+        # A user is subscribed only once, so that may be seen only once.
+        is_enough = usage.writes.count > 1 or shapes.is_follower_list(table)
+        kind = self._kind(usage) if usage.follows and is_enough else ""
         seen = (
             f"it followed writes to {some_of(set(usage.follows.values()))} in {usage.writes.describe()}" if kind else ""
         )

@@ -60,10 +60,9 @@ class WriteBacks:
             if table.column(name).kind == "text":
                 after[name] = self._renamed.get(text, text)
             elif table.column(name).kind == "json" and (document := as_object(text)):
-                if new := {
-                    k: self._renamed[v] for k, v in document.items() if isinstance(v, str) and v in self._renamed
-                }:
-                    after[name] = json.dumps(document | new, ensure_ascii=False)
+                texts = ((key, value) for key, value in document.items() if isinstance(value, str))
+                new = {key: self._renamed[value] for key, value in texts if value in self._renamed}
+                after[name] = json.dumps(document | new, ensure_ascii=False) if new else text
         return replace(change, after=after)
 
     def _update(self, change: RowChange, then: RowChange | None, is_whole: bool, untouched: bool) -> RowChange:
