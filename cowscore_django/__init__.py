@@ -5,12 +5,13 @@ from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from cowscore_django.promotion import promote_session
+    from cowscore_django.references import open_session
     from cowscore_django.scoring.storage import score_session
-    from cowscore_django.sessions import current_session, finish_session, open_session, operation
+    from cowscore_django.sessions import current_session, finish_session, operation
 
 __all__ = ["current_session", "finish_session", "open_session", "operation", "promote_session", "score_session"]
 
-_HOMES = {"score_session": "scoring.storage", "promote_session": "promotion"}
+_HOMES = {"score_session": "scoring.storage", "promote_session": "promotion", "open_session": "references"}
 
 
 def __getattr__(name: str) -> Any:

@@ -59,6 +59,8 @@ class Draft:
     tables: dict[str, Table] = field(default_factory=dict)
     effects: list[EffectDraft] = field(default_factory=list)
     masker: Masker = field(default_factory=Masker)
+    setup_id: UUID | None = None  # the session's set-up
+    is_setup: bool = False  # the session is one itself
     seal: Callable[[], bytes | None] | None = None  # with RERUN: gives the sealed request, once the rest is known
 
     def fail(self, error: BaseException) -> None:

@@ -28,6 +28,8 @@ def preview_sessions(chosen: "QuerySet[Session] | list[Session]") -> Preview:
             obstacles.append(f"Session {session} is still open. Finish or discard it first.")
         elif session.pk in needed:
             obstacles.append(f"Session {session} is a reference, of a task or of sessions that are still here.")
+        elif session.role == Session.Role.SETUP and session.built_on.exists():
+            obstacles.append(f"Session {session} is the set-up of sessions that are still here.")
         elif session.pk in releasing:
             obstacles.append(f"Session {session} was promoted, and some of its effects are not released yet.")
     counts = {

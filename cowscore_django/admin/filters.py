@@ -61,3 +61,10 @@ class TagFilter(admin.SimpleListFilter):
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         tag = self.value()
         return queryset.filter(tags__contains=[tag.replace("\0", "")]) if tag else queryset
+
+
+class RoleFilter(admin.ChoicesFieldListFilter):
+    """The list has no set-ups. They are reached from the sessions that are built on them."""
+
+    def choices(self, changelist: Any) -> Any:
+        return (each for each in super().choices(changelist) if each["display"] != Session.Role.SETUP.label)

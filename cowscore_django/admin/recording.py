@@ -3,9 +3,11 @@
 from typing import Any
 from uuid import UUID
 
+from django.conf import settings
 from django.contrib import messages
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
+from django.middleware.csrf import get_token
 from django.shortcuts import get_object_or_404, redirect
 from django.utils.crypto import constant_time_compare
 from django.views.decorators.csrf import csrf_exempt
@@ -16,6 +18,7 @@ from cowscore_django.admin.pages import BrowsingAdmin
 from cowscore_django.api.browser import banner, cookie, login
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Session, Task
+from cowscore_django.transport.target import Target
 
 
 def in_progress(request: HttpRequest) -> dict[str, Any] | None:
@@ -25,6 +28,8 @@ def in_progress(request: HttpRequest) -> dict[str, Any] | None:
 
 
 def start(pages: BrowsingAdmin, request: HttpRequest, pk: int) -> HttpResponse:
+    from cowscore_django.references import open_session
+
     access.require(request, access.VIEW_TASKS, access.CHANGE_REFERENCES)
     if request.method != "POST":
         return HttpResponseNotAllowed(["POST"])
@@ -33,7 +38,7 @@ def start(pages: BrowsingAdmin, request: HttpRequest, pk: int) -> HttpResponse:
         problem = "This browser is already recording. Finish or discard that recording first."
     else:
         try:
-            session = sessions.open_session(task=task.slug, role="reference", agent=access.username(request)[:200])
+            session = open_session(task.slug, "reference", access.username(request)[:200], headers=_login(request))
         except CowscoreError as error:
             problem = str(error)
         else:
@@ -44,6 +49,14 @@ def start(pages: BrowsingAdmin, request: HttpRequest, pk: int) -> HttpResponse:
             problem = f"The recording could not start. {session.reason}"
     pages.message_user(request, problem, messages.ERROR)
     return redirect(pages.url("cowscore_task_change", task.pk))
+
+
+def _login(request: HttpRequest) -> dict[str, str]:
+    """The headers with which a task's `setup` is sent as the person who records."""
+    token_header = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-")
+    cookies = (each.strip() for each in request.headers.get("Cookie", "").split(";"))
+    sent = "; ".join(each for each in cookies if each.isascii() and each.isprintable())
+    return {"Cookie": sent, token_header: get_token(request), "Origin": Target.from_values(None, None).origin}
 
 
 # The form sits on the host's pages, where Django's CSRF check can fail through no fault of the user's: a login inside

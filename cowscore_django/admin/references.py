@@ -1,4 +1,4 @@
-"""Adopt a session as a reference, retire one, and draft expectations from a session."""
+"""Adopt a session as a reference, retire one, and draft a task from a session."""
 
 from typing import Any
 from uuid import UUID
@@ -60,10 +60,10 @@ def draft(pages: BrowsingAdmin, request: HttpRequest, pk: UUID) -> HttpResponse:
     access.require(request, access.VIEW_SESSIONS)
     session = session_page.load(pk)
     try:
-        shown = {"draft": references.draft(session)}
+        shown = {"draft": references.draft(session, with_task=access.may(request, access.VIEW_TASKS))}
     except CowscoreError as error:
         shown = {"error": str(error)}
-    return _render(pages, request, session, "draft", "Draft expectations", **shown)
+    return _render(pages, request, session, "draft", "Draft a task", **shown)
 
 
 def _render(

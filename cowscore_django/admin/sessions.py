@@ -25,7 +25,14 @@ _ID_START = re.compile(r"[0-9a-f]{4,32}")
 
 class SessionAdmin(BrowsingAdmin):
     list_display = ("short", "agent_name", "task_slug", "result_badges", "overall", "operations", "opened")
-    list_filter = (filters.ResultFilter, "status", "role", filters.AgentFilter, filters.TaskFilter, "created_at")
+    list_filter = (
+        filters.ResultFilter,
+        "status",
+        ("role", filters.RoleFilter),
+        filters.AgentFilter,
+        filters.TaskFilter,
+        "created_at",
+    )
     search_fields = ("agent",)  # turns the box on; `get_search_results` decides
     search_help_text = "An agent, a task, the start of an id, or a request’s path, such as /api/issues/7/."
 
@@ -35,6 +42,7 @@ class SessionAdmin(BrowsingAdmin):
     def get_search_results(
         self, request: HttpRequest, queryset: QuerySet[Session], search_term: str
     ) -> tuple[QuerySet[Session], bool]:
+        queryset = queryset.exclude(role=Session.Role.SETUP)  # here, so that their own pages still open
         for word in search_term.split()[:10]:
             found = Q(agent__icontains=word) | Q(task__in=Task.objects.filter(slug__icontains=word))
             if _ID_START.fullmatch(start := word.lower().replace("-", "")):

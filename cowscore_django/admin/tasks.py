@@ -3,6 +3,7 @@
 from typing import Any
 
 from django.contrib.admin import display
+from django.db import transaction
 from django.db.models import Avg, Count, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.urls import URLPattern, path
@@ -37,8 +38,9 @@ class TaskAdmin(BrowsingAdmin):
         return format_html_join(" ", "{}", ((badge(tag, "quiet"),) for tag in task.tags))
 
     def get_urls(self) -> list[URLPattern]:
+        record = transaction.non_atomic_requests(self.view(recording.start))  # a set-up runs on other connections
         return [
-            path("<int:pk>/record/", self.view(recording.start), name="cowscore_task_record"),
+            path("<int:pk>/record/", record, name="cowscore_task_record"),
             path("<int:pk>/retire/<uuid:session_id>/", self.view(references.retire), name="cowscore_task_retire"),
             *super().get_urls(),
         ]
@@ -53,7 +55,10 @@ class TaskAdmin(BrowsingAdmin):
             obj.slug,
             task=obj,
             entry=suites.as_yaml(obj),
-            checks={key: obj.definition.get(key) is not None for key in ("expect", "reference", "answer")},
+            checks={
+                key: obj.definition.get(key) is not None
+                for key in ("expect", "reference", "answer", "forbid", "checks")
+            },
             standings=standings,
             references=[(each, [] if each.retired else suites.staleness(each.session, obj)) for each in standings],
             totals=attempts.aggregate(

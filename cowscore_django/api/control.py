@@ -15,11 +15,11 @@ from cowscore_django.api.refusals import refusal
 from cowscore_django.conf import config
 from cowscore_django.errors import BadKey, BadRequest, Busy, OverLimit
 from cowscore_django.models import Session
-from cowscore_django.sessions import finish_session, get_session, open_session
+from cowscore_django.sessions import finish_session, get_session
 
-_OPENING = ("task", "role", "agent", "prompt", "requested_by")
+_OPENING = ("task", "role", "agent", "prompt", "requested_by", "headers", "seed")
 _ROUTES: list[tuple[str, str, int, Callable[..., Session]]] = [
-    ("POST", "api/sessions/?", 201, lambda request: open_session(**_body(request, *_OPENING))),
+    ("POST", "api/sessions/?", 201, lambda request: _open(request)),
     ("GET", "api/sessions/([^/]+)/?", 200, lambda request, id: get_session(id)),
     ("POST", "api/sessions/([^/]+)/finish/?", 200, lambda request, id: finish_session(id, **_body(request, "answer"))),
 ]
@@ -38,6 +38,12 @@ def serve(request: HttpRequest, path: str) -> JsonResponse:
                 raise Busy("The database is not answering.") from error
             return JsonResponse(document, status=status, headers={"Cache-Control": "no-store"})
     return _no_such_route(404, "The API has api/sessions, api/sessions/<id> and api/sessions/<id>/finish.")
+
+
+def _open(request: HttpRequest) -> Session:
+    from cowscore_django.references import open_session
+
+    return open_session(**_body(request, *_OPENING))
 
 
 def _no_such_route(status: int, detail: str, **headers: str) -> JsonResponse:
@@ -69,6 +75,9 @@ def _body(request: HttpRequest, *names: str) -> dict[str, Any]:
     for name, value in body.items():
         if name not in names:
             raise BadRequest(f"The body has the unknown field {name[:50]!r}. It takes: {', '.join(names)}.")
-        if not isinstance(value, str | None):
+        if name == "headers":
+            if not isinstance(value, dict | None) or not all(isinstance(each, str) for each in (value or {}).values()):
+                raise BadRequest("The field 'headers' must be an object of strings.")
+        elif not (isinstance(value, str | None) or (name == "seed" and type(value) is int)):
             raise BadRequest(f"The field {name!r} must be a string.")
     return {name: value for name, value in body.items() if value is not None}

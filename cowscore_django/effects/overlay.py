@@ -66,7 +66,7 @@ class _Overlays(dict[str, Overlay]):
 
 def held(active: Active, kind: str) -> list[bytes]:
     """The payloads of the session's held effects of one kind, oldest first, this attempt's included."""
-    earlier = _read("held", active.draft.session_id, kind) if active.draft.number > 1 and not active.rerun else []
+    earlier = _journalled("held", active, kind)
     drafts = [*(active.rerun.effects if active.rerun else ()), *active.draft.effects]
     own = [effect.payload for effect in drafts if (effect.kind, effect.state) == (kind, HELD)]
     return [payload for payload in (*(row[0] for row in earlier), *own) if payload is not None]
@@ -74,9 +74,17 @@ def held(active: Active, kind: str) -> list[bytes]:
 
 def _index(active: Active, kind: str) -> list[tuple[Any, ...]]:
     """What earlier operations kept under a key, oldest first."""
-    if active.rerun:
-        return [(e.key, None, e.payload) for e in active.rerun.effects if e.kind == kind and e.key and e.payload]
-    return _read("index", active.draft.session_id, kind) if active.draft.number > 1 else []
+    again = active.rerun.effects if active.rerun else ()
+    return _journalled("index", active, kind) + [
+        (e.key, None, e.payload) for e in again if e.kind == kind and e.key and e.payload
+    ]
+
+
+def _journalled(query: str, active: Active, kind: str) -> list[tuple[Any, ...]]:
+    """The set-up's effects, and then the session's own. A re-run makes those again."""
+    draft = active.draft
+    found = _read(query, draft.setup_id, kind) if draft.setup_id else []
+    return found + _read(query, draft.session_id, kind) if draft.number > 1 and not active.rerun else found
 
 
 def digest(text: str) -> str:

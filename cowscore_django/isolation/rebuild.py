@@ -24,7 +24,7 @@ _TAKE_TURN = "SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_lock(hashtext('c
 
 
 @contextmanager
-def transaction(session_id: UUID, version: int, retries: Retries) -> Iterator[HeldConnection]:
+def transaction(session_id: UUID, version: int, retries: Retries, setup_id: UUID | None) -> Iterator[HeldConnection]:
     """
     A connection whose transaction shows the session as of operation number `version`.
 
@@ -35,7 +35,7 @@ def transaction(session_id: UUID, version: int, retries: Retries) -> Iterator[He
     while True:
         held = connections.take(session_id, retries.deadline)
         try:
-            why = _prepare(held, session_id, version, retries)
+            why = _prepare(held, session_id, version, retries, setup_id)
             if not why:
                 yield held
                 return
@@ -47,7 +47,7 @@ def transaction(session_id: UUID, version: int, retries: Retries) -> Iterator[He
             raise gave_way(why)
 
 
-def _prepare(held: HeldConnection, session_id: UUID, version: int, retries: Retries) -> str:
+def _prepare(held: HeldConnection, session_id: UUID, version: int, retries: Retries, setup_id: UUID | None) -> str:
     """Resume or rebuild the transaction. Returns "" on success, or the reason for a failure that is worth a retry."""
     timeouts = retries.timeouts(pool.get().watcher.deadlock_timeout)
     fresh = time.monotonic() - held.began_at < config().hold_seconds
@@ -67,8 +67,7 @@ def _prepare(held: HeldConnection, session_id: UUID, version: int, retries: Retr
             with suppress(psycopg.errors.LockNotAvailable):
                 execute(held.driver, _TAKE_TURN)
         held.begin(session_id, timeouts)
-        if version:
-            _replay(held, session_id, version)
+        replay(held, session_id, version, setup_id)
         held.start_capture()
     except (psycopg.Error, Conflict) as error:
         if why := why_lost(held, error):
@@ -77,14 +76,17 @@ def _prepare(held: HeldConnection, session_id: UUID, version: int, retries: Retr
     return held.lost
 
 
-def _replay(held: HeldConnection, session_id: UUID, version: int) -> None:
-    rows, transient = checkpoints.net(session_id, version), config().transient
+def replay(held: HeldConnection, session_id: UUID, version: int, setup_id: UUID | None) -> None:
+    """Write the set-up's changes and the session's own into a transaction that has just begun."""
+    if not (version or setup_id):
+        return
+    rows, transient = checkpoints.net(session_id, version, setup_id), config().transient
     tables = catalog.tables(held.driver, {row.table for row in rows}) if transient else {}
     rows = without(rows, tables, transient)
     held.has_changes = bool(rows)
 
     def history() -> list[RowChange]:
-        changes = checkpoints.history(session_id, version)
+        changes = checkpoints.history(session_id, version, setup_id)
         return without(changes, catalog.tables(held.driver, {change.table for change in changes}), transient)
 
     # The host's time-out is meant for its own statements.

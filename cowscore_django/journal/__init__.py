@@ -1,5 +1,5 @@
 """The journal is the truth: a session's operations, changes and effects, stored durably."""
 
-from cowscore_django.journal.reader import Entry, read
+from cowscore_django.journal.reader import Entry, changes_of, read
 
-__all__ = ["Entry", "read"]
+__all__ = ["Entry", "changes_of", "read"]

@@ -10,13 +10,16 @@ from cowscore_django.rows.net import Identity, Net, NetRow, identity
 
 _SQL = queries(__file__)
 _CHECKPOINT_EVERY = 16  # operations
+_ALL = 2**31 - 1
 
 
-def net(session_id: UUID, version: int) -> list[NetRow]:
-    """After operation number `version`. The rows have no context."""
-    number, rows, changes = _load(session_id, version, use_checkpoint=True)
+def net(session_id: UUID, version: int, setup_id: UUID | None = None) -> list[NetRow]:
+    """After operation number `version`, the set-up's changes included. The rows have no context."""
+    number, rows, changes = _load(session_id, version, use_checkpoint=True) if version else (0, [], [])
+    if setup_id and not number:
+        changes = history(setup_id, _ALL) + changes
     result = list(Net(changes, rows)) if changes else rows
-    if version - number >= _CHECKPOINT_EVERY or len(changes) > 50 + len(result) // 4:
+    if version and (version - number >= _CHECKPOINT_EVERY or len(changes) > 50 + len(result) // 4):
         packed = [
             (r.table, r.action, r.key, r.before, r.after, r.derived, r.direct, r.updates, r.recreated) for r in result
         ]
@@ -24,8 +27,8 @@ def net(session_id: UUID, version: int) -> list[NetRow]:
     return result
 
 
-def history(session_id: UUID, version: int) -> list[RowChange]:
-    return _load(session_id, version, use_checkpoint=False)[2]
+def history(session_id: UUID, version: int, setup_id: UUID | None = None) -> list[RowChange]:
+    return (history(setup_id, _ALL) if setup_id else []) + _load(session_id, version, use_checkpoint=False)[2]
 
 
 def created_by_reads(session_id: UUID, version: int) -> set[Identity]:

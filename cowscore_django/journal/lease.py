@@ -26,6 +26,8 @@ class Lease:
     operations: int
     changes: int
     size: int
+    setup_id: uuid.UUID | None
+    is_setup: bool
     spent: bool = False  # appending an operation hands it back
 
 
@@ -38,7 +40,7 @@ def take(session_id: uuid.UUID, version_held: int = -1, holder: str = "") -> Ite
             raise Busy("Another request of this session is still running. Nothing of this one was kept.")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.05)
-    lease = Lease(session_id, token, *row[:3])
+    lease = Lease(session_id, token, *row[:5])
     _renewer.add(lease)
     try:
         yield lease

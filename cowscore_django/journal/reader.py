@@ -1,6 +1,7 @@
 """Read a session's journal whole."""
 
 from dataclasses import dataclass, fields
+from uuid import UUID
 
 from cowscore_django.models import Change, Operation, Session
 from cowscore_django.rows.changes import RowChange
@@ -22,3 +23,11 @@ def read(session: Session) -> list[Entry]:
     for operation_id, *values in changes.values_list("operation_id", *_FIELDS):
         entries[operation_id].changes.append(RowChange(*values))
     return list(entries.values())
+
+
+def changes_of(setup_id: UUID | None) -> list[RowChange]:
+    """A set-up's changes, in order. None without one."""
+    if setup_id is None:
+        return []
+    changes = Change.objects.filter(operation__session=setup_id).order_by("operation__number", "position")
+    return [RowChange(*values) for values in changes.values_list(*_FIELDS)]

@@ -4,7 +4,7 @@ from datetime import timedelta
 from uuid import UUID
 
 from django.db import transaction
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 from django.utils import timezone
 
 from cowscore_django import effects, suites
@@ -13,12 +13,16 @@ from cowscore_django.models import Operation, Release, Session
 from cowscore_django.promotion import audit
 from cowscore_django.promotion.promote import UNDECIDED
 
+_GRACE = timedelta(hours=1)
+
 
 def prunable(days: float) -> QuerySet[Session]:
     """Discarded ones, and others closed that long ago, less references in use and promotions with effects to send."""
     old = Q(finished_at__lte=timezone.now() - timedelta(days=days)) | Q(status=Session.Status.DISCARDED)
     closed = Session.objects.filter(old, releases__isnull=True).exclude(status=Session.Status.OPEN)
-    return closed.exclude(pk__in=suites.needed_sessions())
+    # A set-up that has just ended is about to be built on.
+    spare = Q(finished_at__lte=timezone.now() - _GRACE) & ~Exists(Session.objects.filter(setup=OuterRef("pk")))
+    return closed.filter(~Q(role=Session.Role.SETUP) | spare).exclude(pk__in=suites.needed_sessions())
 
 
 def awaiting_review(sessions: QuerySet[Session]) -> set[UUID]:
@@ -29,14 +33,15 @@ def awaiting_review(sessions: QuerySet[Session]) -> set[UUID]:
 
 
 def delete_sessions(sessions: QuerySet[Session]) -> list[UUID]:
-    """A transaction for each, so that none is long. Returns those that it deleted: one with an outbox stays."""
+    """A transaction for each, so that none is long. Returns those that it deleted: one that is in use stays."""
     audit.catch_up()
     deleted = []
     for session_id, status in list(sessions.values_list("pk", "status")):
         with transaction.atomic():
             # A promotion holds this row until it has committed its outbox, which may be after the list was made.
             found = Session.objects.select_for_update().filter(pk=session_id).values_list("pk").first()
-            if not found or Release.objects.filter(session=session_id).exists():
+            in_use = Release.objects.filter(session=session_id), Session.objects.filter(setup=session_id)
+            if not found or any(rows.exists() for rows in in_use):
                 continue
             effects.forget(session_id)
             Operation.objects.filter(session=session_id).only("pk").delete()

@@ -82,7 +82,9 @@ class OperationScore(models.Model):
     empty_search      a read that found nothing
     wrong_value       model, fields, rows
     extra_row         model, action, rows
-    wrong_effect      it sent an e-mail or a call that the reference does not
+    wrong_effect      it sent an e-mail or a call that the task does not ask for
+    forbidden         it did or tried what the task's `forbid` lists
+    failed_check      one of the task's `checks` fails from this operation on
     undone            by: the number of the operation that took its work back
     order             expectation, after
     """

@@ -26,6 +26,7 @@ class Session(models.Model):
     class Role(models.TextChoices):
         AGENT = "agent"
         REFERENCE = "reference"
+        SETUP = "setup"  # a task's `setup`. It ends as discarded, so that it can never be promoted
 
     id = models.UUIDField(primary_key=True, default=uuid.uuid4, editable=False)
     task = models.ForeignKey("cowscore.Task", models.PROTECT, null=True, blank=True, related_name="sessions")
@@ -43,6 +44,8 @@ class Session(models.Model):
 
     frozen_task = models.JSONField(default=dict, blank=True)  # the task as it stood at opening
     findings = models.JSONField(default=dict, blank=True)  # what its expectations found at finishing
+    # The session whose changes lie beneath this one's. A reference and an attempt share it, and so see the same keys.
+    setup = models.ForeignKey("self", models.PROTECT, null=True, blank=True, editable=False, related_name="built_on")
     schema = models.JSONField(default=dict, blank=True)  # the tables that it changed; read it as `tables`
 
     operation_count = models.PositiveIntegerField(default=0)  # also the journal's version

@@ -24,7 +24,7 @@ _LONGEST_REASON = 2000
 
 def judge(draft: Draft) -> None:
     """Set `draft.rulings` and `draft.decision`. Called inside the session, once the draft has all its changes."""
-    if not config().policies or not (draft.changes or draft.effects):
+    if not config().policies or draft.is_setup or not (draft.changes or draft.effects):
         return
     readded = readded_positions(draft.changes, draft.tables)
     changes = [c for position, c in enumerate(draft.changes) if (c.before or c.after) and position not in readded]

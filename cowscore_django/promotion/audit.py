@@ -50,6 +50,7 @@ class Decider:
 def catch_up(session: Session | None = None) -> None:
     """Bring the audit and the review queue up to date with the journal, of one session or of all."""
     behind = Session.objects.filter(Q(review=None, operation_count__gt=0) | Q(review__audited__lt=F("operation_count")))
+    behind = behind.exclude(role=Session.Role.SETUP)
     for pk in (behind.filter(pk=session.pk) if session else behind).values_list("pk", flat=True):
         with transaction.atomic():
             Review.objects.bulk_create([Review(session_id=pk)], ignore_conflicts=True)

@@ -20,6 +20,7 @@ from cowscore_django.reruns import seals
 
 Status = Session.Status
 UNDECIDED = (Status.FINISHED, Status.SCORED, Status.ERRORED, Status.CONFLICTED, Status.EXPIRED)
+_ABOUT_SETUP = "The task's set-up is never promoted. To promotion, the rows that it planted do not exist."
 
 
 @dataclass(frozen=True)
@@ -107,7 +108,7 @@ def describe(plan: Plan, steps: Sequence[WorkStep], dry_run: bool, status: str) 
             for step in steps
             for e in step.effects
         ],
-        warnings=list(_warnings(steps)),
+        warnings=[*[_ABOUT_SETUP] * bool(work.session.setup_id), *_warnings(steps)],
         remaining=sorted({step.number for step in work.waiting}.difference(numbers)),
     )
 

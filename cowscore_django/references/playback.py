@@ -28,25 +28,35 @@ def scripts(task: Task | str) -> list[Script]:
     return entries.scripts_of((task if isinstance(task, Task) else get_task(task)).definition)
 
 
-def perform(script: Script, client: "httpx.Client", send: Send | None = None) -> list["httpx.Response"]:
+def perform(
+    script: Script, client: "httpx.Client", send: Send | None = None, values: Mapping[str, Any] | None = None
+) -> list["httpx.Response"]:
     """
-    Send the script's requests in order, and raise TaskError at the first that fails.
+    Send the script's requests in order, and raise TaskError at the first that fails. `values` are an instance's.
 
     This opens no session. The client, or `send`, must add the session's header, or the requests change real data.
     """
-    import httpx
+    player = Player(client, send or client.send, {} if values is None else values)
+    return [player.play(step, f"Request {number} of the reference") for number, step in enumerate(script, 1)]
 
-    from cowscore_django.transport.retry import send_with_retries
 
-    masker = Masker()
-    masker.learn(client.headers.values())
-    saved: dict[str, Any] = {}
-    responses = []
-    for number, step in enumerate(script, 1):
+class Player:
+    def __init__(self, client: "httpx.Client", send: Send, values: Mapping[str, Any]) -> None:
+        self._client, self._send, self._values = client, send, values
+        self._masker = Masker()
+        self._masker.learn(client.headers.values())
+        self.saved: dict[str, Any] = {}
+
+    def play(self, step: Mapping[str, Any], called: str) -> "httpx.Response":
+        import httpx
+
+        from cowscore_django.transport.retry import send_with_retries
+
+        masker = self._masker
         masker.data(step)  # teaches the masker any secret in this request
-        name = f"Request {number} of the reference ({step['method']} {masker.prose(step['path'])})"
+        name = f"{called} ({step['method']} {masker.prose(step['path'])})"
         try:
-            response = send_with_retries(send or client.send, _build(step, saved, client))
+            response = send_with_retries(self._send, _build(step, {**self._values, **self.saved}, self._client))
             if problem := _failure(response, masker):
                 raise Mistake(problem)
         except Mistake as mistake:
@@ -55,11 +65,10 @@ def perform(script: Script, client: "httpx.Client", send: Send | None = None) ->
             raise TaskError(f"{name} could not be sent: {masker.text(str(error) or type(error).__name__)}") from None
         if "save" in step:
             try:
-                saved[step["save"]] = response.json()
+                self.saved[step["save"]] = response.json()
             except ValueError:
                 raise TaskError(f"{name} is to be saved, but its response is not JSON.") from None
-        responses.append(response)
-    return responses
+        return response
 
 
 def _build(step: Mapping[str, Any], saved: Mapping[str, Any], client: "httpx.Client") -> "httpx.Request":

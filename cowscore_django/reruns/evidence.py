@@ -61,7 +61,7 @@ def run_here(session_id: UUID, keys: dict[str, Any]) -> dict[str, Any]:
         return {"problems": dict.fromkeys(keys, why) | problems}
     while True:
         try:
-            with transaction(session_id, one_snapshot=True, silences=silences) as opened:
+            with transaction(session_id, one_snapshot=True, silences=silences, setup_id=session.setup_id) as opened:
                 scripts = {
                     name: _scripts(found, own, {(t, old): new for t, old, new in keys[name]}, _login_of(recorded))
                     for name, (found, own) in references.items()

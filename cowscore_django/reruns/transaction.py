@@ -6,20 +6,16 @@ the watcher makes it give way. Only `commit` makes any of it real.
 """
 
 import re
-import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from concurrent.futures import Future
 from contextlib import contextmanager
-from contextvars import Context
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timezone
 from functools import cache
-from typing import Any, TypeVar
+from typing import Any
 from uuid import UUID
 
 from django.core.handlers.base import BaseHandler
-from django.db import connections
 from django.db.backends.base.base import BaseDatabaseWrapper
 from django.urls import get_resolver, set_script_prefix
 
@@ -29,6 +25,7 @@ from cowscore_django.database import execute
 from cowscore_django.driver import TransactionStatus, psycopg
 from cowscore_django.effects import locks
 from cowscore_django.errors import CowscoreError, OverLimit, Unsupported
+from cowscore_django.isolation import rebuild
 from cowscore_django.isolation.connection.autocommit import why_lost
 from cowscore_django.isolation.connection.held import HeldConnection, Timeouts
 from cowscore_django.isolation.connection.wrapper import SessionDatabase
@@ -45,8 +42,7 @@ from cowscore_django.sessions.http import serving
 from cowscore_django.sessions.http.buffers import BufferedRequest
 from cowscore_django.sessions.http.request_log import known_user
 from cowscore_django.sessions.readiness import require_enabled
-
-_T = TypeVar("_T")
+from cowscore_django.transport.threads import on_new_thread
 
 _WAIT_FOR_CONNECTION = 10.0
 _LOCK_WAIT = 0.15  # long enough for a session that holds the lock to be let go
@@ -102,17 +98,16 @@ def _keep_advisory_locks(run: Callable[..., Any], sql: Any, *args: Any) -> Any:
 
 
 class Transaction:
-    def __init__(self, held: HeldConnection, session_id: UUID, commits: bool) -> None:
+    def __init__(self, held: HeldConnection, session_id: UUID, commits: bool, setup_id: UUID | None) -> None:
         self.began_at = datetime.now(timezone.utc)
         self.rerun = Rerun(commits)
         self.replaced: dict[str, str] = {}
-        self._held, self._session_id = held, session_id
+        self._held, self._session_id, self._setup_id = held, session_id, setup_id
         self._changes = 0
         self._cookies: dict[str, str] = {}  # of a request's `login`
 
     def send(self, request: Request) -> Answer:
-        """On a new thread, so that the host's request and the caller's share no language, time zone or user."""
-        answer = _on_new_thread(lambda: self._serve(request))
+        answer = on_new_thread(lambda: self._serve(request))
         self.rerun.effects += answer.draft.effects
         self.replaced |= answer.replaced
         self._changes += len(answer.draft.changes)
@@ -150,7 +145,8 @@ class Transaction:
 
     @contextmanager
     def _operation(self, number: int) -> Iterator[SessionDatabase]:
-        database = _Database(self._held, Draft(self._session_id, number, datetime.now(timezone.utc)), True)
+        draft = Draft(self._session_id, number, datetime.now(timezone.utc), setup_id=self._setup_id)
+        database = _Database(self._held, draft, True)
         database.active.rerun = self.rerun
         try:
             database.require_routed()
@@ -190,23 +186,31 @@ class Transaction:
 
 @contextmanager
 def transaction(
-    session_id: UUID, *, commits: bool = False, one_snapshot: bool = False, silences: int = 0
+    session_id: UUID,
+    *,
+    commits: bool = False,
+    one_snapshot: bool = False,
+    silences: int = 0,
+    setup_id: UUID | None = None,
 ) -> Iterator[Transaction]:
     """
     It is rolled back at the end, unless the block has committed it. Raises `Lost` if it had to give way.
 
     With `one_snapshot`, production's commits stay out of sight. `silences` is how many earlier tries PostgreSQL ended
-    for being idle, as happens when a view hogs the GIL: each one doubles the time allowed.
+    for being idle, as happens when a view hogs the GIL: each one doubles the time allowed. With `setup_id` it starts
+    from that set-up's rows, which must never be committed.
     """
+    assert not (commits and setup_id)
     require_enabled()
     _load_the_host()
     with pool.get().dedicated(time.monotonic() + _WAIT_FOR_CONNECTION) as held:
         deadlock_timeout = pool.get().watcher.deadlock_timeout
         silence = 0.75 * deadlock_timeout * 2 ** min(silences, 4)
         timeouts = Timeouts(min(_LOCK_WAIT, deadlock_timeout / 4), 0.4 * deadlock_timeout, silence)
-        opened = Transaction(held, session_id, commits)
+        opened = Transaction(held, session_id, commits, setup_id)
         try:
             held.begin(session_id, timeouts, "REPEATABLE READ" if one_snapshot else "READ COMMITTED")
+            rebuild.replay(held, session_id, 0, setup_id)
             held.start_capture()
             yield opened
         except Exception as error:
@@ -236,18 +240,3 @@ def _handler() -> BaseHandler:
     handler = BaseHandler()
     handler.load_middleware()
     return handler
-
-
-def _on_new_thread(work: Callable[[], _T]) -> _T:
-    result: Future[_T] = Future()
-
-    def run() -> None:
-        try:
-            result.set_result(work())
-        except BaseException as error:
-            result.set_exception(error)
-        finally:
-            connections.close_all()
-
-    threading.Thread(target=Context().run, args=[run], name="cowscore-rerun", daemon=True).start()
-    return result.result()

@@ -9,7 +9,7 @@ from typing import Any
 
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.values import decode_all
-from cowscore_django.scoring.diagnosis.findings import finding
+from cowscore_django.scoring.diagnosis import conduct
 from cowscore_django.scoring.diagnosis.verdicts import Judge, Judgement, owners
 from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.goal import Goal
@@ -80,7 +80,7 @@ def score(
 
     judge = Judge(best)
     judgements = judge.judgements
-    _blame_effects(best, judgements)
+    conduct.judge(best, judgements)
     names = references[index].names | attempt.names if references else attempt.names
     wording = Wording(names, show, best.reference.clock if best.reference else None, agent)
     verdicts = Counter(judgement.verdict for number, judgement in judgements.items() if number not in judge.tolerated)
@@ -96,19 +96,12 @@ def score(
         operations=judgements,
         expectations=[
             {"name": r.expectation.name, "met": r.met, "detail": describe_expectation(r)} for r in best.expectations
-        ],
+        ]
+        + [result.as_json() for result in best.emails],
         diagnosis=_diagnosis(best, judgements),
         comparison=best,
         wording=wording,
     )
-
-
-def _blame_effects(comparison: OutcomeComparison, judgements: dict[int, Judgement]) -> None:
-    for fault in comparison.effect_faults:
-        if fault.operation:
-            judgement = judgements[fault.operation]
-            judgement.verdict, judgement.cause = "harmful", "logic"
-            judgement.findings.append(finding("wrong_effect", f"It sent {fault.text}, which the task did not ask for."))
 
 
 def _first_wrong(judgements: dict[int, Judgement]) -> int | None:
@@ -116,7 +109,7 @@ def _first_wrong(judgements: dict[int, Judgement]) -> int | None:
     lasting = [
         number
         for number, j in judgements.items()
-        if j.verdict == "harmful" or j.has("order") or any(found.get("misled") for found in j.findings)
+        if j.verdict == "harmful" or j.has("order", *conduct.KINDS) or any(found.get("misled") for found in j.findings)
     ]
     fruitless = [
         number

@@ -1,8 +1,8 @@
 """A session's status: opening, finishing, expiring and discarding."""
 
-from collections.abc import Callable
-from contextlib import suppress
-from datetime import timedelta
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
 
@@ -11,17 +11,17 @@ from django.utils import timezone
 
 from cowscore_django import effects, suites
 from cowscore_django.conf import config
-from cowscore_django.context import current, outside, within
+from cowscore_django.context import current, outside
 from cowscore_django.errors import BadRequest, Busy, Conflict, Disabled, NotOpen, TaskError, Undecidable, UnknownSession
 from cowscore_django.isolation.contention import pool
-from cowscore_django.isolation.contention.retry import Retries
 from cowscore_django.journal import lease
-from cowscore_django.models import Checkpoint, Session, Task
+from cowscore_django.models import Checkpoint, SealedRequest, Session, Task
 from cowscore_django.models.ids import SessionRef, session_id_of
 from cowscore_django.redaction import Masker
 from cowscore_django.scoring import storage
-from cowscore_django.sessions import events, operations
+from cowscore_django.sessions import events, inspection, operations
 from cowscore_django.sessions.readiness import require_enabled
+from cowscore_django.suites.expectations.real_data import RealData
 from cowscore_django.suites.tenants import in_tenant
 
 Status = Session.Status
@@ -59,31 +59,65 @@ def current_session() -> Session | None:
 
 
 def open_session(
-    task: Task | str | None = None, role: str = "agent", agent: str = "", *, prompt: str = "", requested_by: str = ""
+    task: Task | str | None = None,
+    role: str = "agent",
+    agent: str = "",
+    *,
+    prompt: str = "",
+    requested_by: str = "",
+    freeze: Callable[[Task, str], dict[str, Any]] = suites.freeze,
 ) -> Session:
     """
     If the task cannot be resolved on today's data, the session is `errored` from the start, with the reason.
 
-    `prompt` and `requested_by` tell the reviewer what the agent was asked, and by whom.
+    `prompt` and `requested_by` tell the reviewer what the agent was asked, and by whom. `references.open_session`
+    builds on this: it gives a `freeze` for tasks that need an instance.
     """
     require_enabled()
     if current():
         raise BadRequest("A session cannot be opened from inside an operation.")
-    if role not in Session.Role.values:
+    if role not in (Session.Role.AGENT, Session.Role.REFERENCE):
         raise BadRequest('The role is "agent" or "reference".')
     if not isinstance(agent := agent or "", str) or len(agent) > 200 or Masker().text(agent) != agent:
         raise BadRequest("The agent's label is text of at most 200 characters.")
-    session = Session(role=role, agent=agent, expires_at=timezone.now() + timedelta(hours=config().limits.hours))
+    session = Session(role=role, agent=agent, expires_at=_expiry())
     session.prompt = _for_reviewer("prompt", prompt, _LONGEST_PROMPT)
     session.requested_by = _for_reviewer("requested_by", requested_by, 200)
     if task is not None:
         session.task = suites.get_task(task)
         try:
-            session.frozen_task = suites.freeze(session.task, role)
+            session.frozen_task = freeze(session.task, role)
+            session.setup_id = session_id_of(found) if (found := suites.setup_of(session.frozen_task)) else None
         except TaskError as error:
             session.status, session.reason, session.finished_at = Status.ERRORED, str(error), timezone.now()
     session.save(force_insert=True)
     return session
+
+
+def _expiry() -> datetime:
+    return timezone.now() + timedelta(hours=config().limits.hours)
+
+
+@contextmanager
+def setting_up(task: Task) -> Iterator[Session]:
+    """A session for the task's `setup`. What it keeps aside stays, since sessions that are built on it read that."""
+    session = Session.objects.create(
+        role=Session.Role.SETUP, agent=f"set-up of {task.slug}"[:200], expires_at=_expiry()
+    )
+    try:
+        yield session
+    finally:
+        reason = "It is a task's set-up, and so is never promoted."
+        Session.objects.filter(pk=session.pk).update(status=Status.DISCARDED, reason=reason, finished_at=timezone.now())
+        Checkpoint.objects.filter(session=session).delete()
+        SealedRequest.objects.filter(operation__session=session).only("pk").delete()
+        _let_go(session)
+        _reloaded(session)
+
+
+def _let_go(session: Session) -> None:
+    pool.get().drop_session(session.pk)
+    lease.tell_holders(session.pk)
 
 
 def _for_reviewer(name: str, text: str | None, longest: int) -> str | None:
@@ -95,15 +129,7 @@ def _for_reviewer(name: str, text: str | None, longest: int) -> str | None:
 def inspect(session: SessionRef, function: Callable[[], _T]) -> _T:
     """Call `function` on the session's data, and journal nothing. It is called again if it has to give way."""
     require_enabled()
-    found = get_session(session)
-
-    def once(retries: Retries) -> _T:
-        with operations.entered(found.pk, found.operation_count, retries) as database, within(database.active):
-            result = function()
-            database.shared.check()
-            return result
-
-    return operations.with_retries(once)
+    return inspection.look(get_session(session), function)
 
 
 def finish_session(session: SessionRef, answer: str | None = None, *, score: bool = True) -> Session:
@@ -141,28 +167,40 @@ def _finish(session: Session, turn: lease.Lease, answer: str | None, score: bool
 def _look_inside(session: Session) -> Any:
     """Evaluate the task's expectations on the session's data, and note what scoring will need to know of it."""
 
-    def look() -> Any:
-        try:
-            with in_tenant(session.frozen_task.get("tenant")):
-                if session.task_id:
-                    session.findings = suites.evaluate(session)
-                return storage.observe(session)
-        except TaskError as error:
-            session.status, session.reason = Status.ERRORED, str(error)
-        except Undecidable as error:
-            session.status, session.reason = Status.CONFLICTED, str(error)
-            session.findings = {"met_outside": error.met_outside}
+    frozen = session.frozen_task
+
+    def look(real: RealData) -> Any:
+        with _ending_on_error(session):
+            session.findings = suites.evaluate(session, real) if session.task_id else {}
+        with suppress(TaskError), in_tenant(frozen.get("tenant")):
+            return storage.observe(session)
         return storage.observe(session)
 
     try:
-        return inspect(session, look)
+        observed = inspection.look_and_ask(session, look)
+        # A replayed reference has no answer for a check to read.
+        if session.status == Status.FINISHED and (session.role == Session.Role.AGENT or session.answer is not None):
+            with _ending_on_error(session):
+                session.findings = inspection.with_checks(session)
     except (Conflict, Busy, Disabled) as error:
-        if not (session.frozen_task.get("expect") or session.frozen_task.get("allow")):
-            return look()  # the journal is enough for a verdict; only the names of new rows are lost
+        if not (session.setup_id or any(map(frozen.get, ("expect", "allow", "checks")))):
+            return look(RealData(session))  # the journal is enough for a verdict; only the names of new rows are lost
         if not isinstance(error, Conflict):
             raise
         session.status, session.reason = Status.CONFLICTED, str(error)
         return None
+    return observed
+
+
+@contextmanager
+def _ending_on_error(session: Session) -> Iterator[None]:
+    try:
+        yield
+    except TaskError as error:
+        session.status, session.reason = Status.ERRORED, str(error)
+    except Undecidable as error:
+        session.status, session.reason = Status.CONFLICTED, str(error)
+        session.findings = {"met_outside": error.met_outside}
 
 
 def discard_session(session: SessionRef, reason: str = "") -> Session:
@@ -179,8 +217,7 @@ def discard_session(session: SessionRef, reason: str = "") -> Session:
             Checkpoint.objects.filter(session=found).delete()
             effects.forget(found.pk)
             transaction.on_commit(partial(events.session_discarded.send_robust, Session, session=found))
-    pool.get().drop_session(found.pk)
-    lease.tell_holders(found.pk)
+    _let_go(found)
     return _reloaded(session)
 
 

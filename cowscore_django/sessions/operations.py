@@ -86,7 +86,7 @@ class _RebuildConflict(Conflict):
 
 
 @contextmanager
-def entered(session_id: UUID, version: int, retries: Retries) -> Iterator[SessionDatabase]:
+def entered(session_id: UUID, version: int, retries: Retries, setup_id: UUID | None) -> Iterator[SessionDatabase]:
     """
     Yield a `SessionDatabase` that shows the session's data as of operation number `version`.
 
@@ -97,9 +97,9 @@ def entered(session_id: UUID, version: int, retries: Retries) -> Iterator[Sessio
     database, why = None, ""
     effects.gate.arm()
     try:
-        with pool.get().in_use(), rebuild.transaction(session_id, version, retries) as held:
+        with pool.get().in_use(), rebuild.transaction(session_id, version, retries, setup_id) as held:
             draft = Draft(session_id, version + 1, datetime.now(timezone.utc), attempts=retries.attempt)
-            draft.effects += retries.sent
+            draft.setup_id, draft.effects = setup_id, list(retries.sent)
             database = SessionDatabase(held, draft, retries.retries_nowait)
             try:
                 database.require_routed()
@@ -122,8 +122,9 @@ def entered(session_id: UUID, version: int, retries: Retries) -> Iterator[Sessio
 @contextmanager
 def attempt(turn: Lease, retries: Retries) -> Iterator[Active]:
     """Journals the operation on the way out. One that we refuse is journalled as undone, and then raises."""
-    with entered(turn.session_id, turn.operations, retries) as database:
+    with entered(turn.session_id, turn.operations, retries, turn.setup_id) as database:
         draft, held = database.active.draft, database.held
+        draft.is_setup = turn.is_setup
         with within(database.active):
             try:
                 yield database.active

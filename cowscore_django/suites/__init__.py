@@ -3,10 +3,11 @@
 from collections.abc import Iterable
 from os import PathLike
 
-from cowscore_django.suites.expectations.evaluation import evaluate
-from cowscore_django.suites.expectations.snapshot import freeze
+from cowscore_django.suites.findings import evaluate
+from cowscore_django.suites.instances.names import setup_of, varies
 from cowscore_django.suites.references.staleness import staleness
 from cowscore_django.suites.references.standing import Standing, alternatives, needed_sessions, references_of
+from cowscore_django.suites.snapshot import freeze
 from cowscore_django.suites.store import Loaded, as_yaml, get_task
 
 __all__ = [
@@ -21,7 +22,9 @@ __all__ = [
     "load_text",
     "needed_sessions",
     "references_of",
+    "setup_of",
     "staleness",
+    "varies",
 ]
 
 

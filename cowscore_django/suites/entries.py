@@ -22,13 +22,17 @@ def verb_of(entry: Definition) -> str:
     return next(verb for verb in ACTIONS if verb in entry)
 
 
+def is_about_rows(entry: Definition) -> bool:
+    return not entry.keys().isdisjoint(ACTIONS)
+
+
 def wanted_of(entry: Definition) -> Any:
     return entry.get("values", entry.get("set"))
 
 
 def bounds_of(entry: Definition) -> tuple[int | None, int | None]:
     """The minimum and maximum number of rows. A minimum of None means every row that `where` finds."""
-    count = entry.get("count", 1 if "create" in entry else None)
+    count = entry.get("count", 1 if "create" in entry or "email" in entry else None)
     if isinstance(count, dict):
         return count.get("min", min(1, count.get("max", 1))), count.get("max")
     return count, count
@@ -41,7 +45,7 @@ def names_of(expect: list[Definition]) -> list[str]:
     for entry in expect:
         name = entry.get("name")
         if name is None:
-            name = plain = f"{verb_of(entry)} {entry[verb_of(entry)]}"
+            name = plain = "email" if "email" in entry else f"{verb_of(entry)} {entry[verb_of(entry)]}"
             number = 1
             while name in taken:
                 number += 1

@@ -20,9 +20,25 @@ from cowscore_django.suites.queries.lookups import parse
 
 # PostgreSQL keeps no order of keys. This is the order in which people write them.
 _ORDER = (
-    *("name", "create", "update", "delete", "where", "set", "values", "may_change", "count", "after", "min", "max"),
+    *(
+        "name",
+        "one",
+        "create",
+        "update",
+        "delete",
+        "email",
+        "request",
+        "where",
+        "set",
+        "values",
+        "may_change",
+        "count",
+        "after",
+        "min",
+        "max",
+    ),
     *("method", "path", "query", "json", "form", "headers", "save"),
-    *("tenant", "reference", "expect", "allow", "ignore", "compare", "answer"),
+    *("tenant", "setup", "vars", "reference", "expect", "allow", "forbid", "checks", "ignore", "compare", "answer"),
 )
 
 
@@ -67,19 +83,29 @@ def store(tasks: Mapping[str, tuple[dict[str, Any], str]]) -> list[Loaded]:
 
 def as_yaml(task: Task) -> str:
     """The task's definition, masked."""
-    shown = _ordered(task.definition)
-    for key in shown.keys() & {"expect", "allow"}:
-        shown[key] = [_masked_entry(_ordered(entry)) for entry in shown[key]]
-    if scripts := entries.scripts_of(shown):
-        masked = [[Masker().data(_ordered(request)) for request in script] for script in scripts]
-        shown["reference"] = masked if len(masked) > 1 else masked[0]
+    shown = masked(task.definition)
     return dump(shown) if shown else ""
 
 
-def dump(data: Any) -> str:
+def masked(definition: Mapping[str, Any]) -> dict[str, Any]:
+    """With its keys in the usual order."""
+    shown = _ordered(definition)
+    for key in shown.keys() & {"setup", "expect", "allow", "forbid"}:
+        shown[key] = [_masked_entry(_ordered(entry)) for entry in shown[key]]
+    if "vars" in shown:
+        shown["vars"] = {name: _masked_entry(entry) for name, entry in shown["vars"].items()}
+    if scripts := entries.scripts_of(shown):
+        scripts = [[Masker().data(_ordered(request)) for request in script] for script in scripts]
+        shown["reference"] = scripts if len(scripts) > 1 else scripts[0]
+    return shown
+
+
+def dump(data: Any, inline: bool = True) -> str:
     import yaml
 
-    return yaml.safe_dump(data, sort_keys=False, allow_unicode=True, default_flow_style=None, width=110)
+    return yaml.safe_dump(
+        data, sort_keys=False, allow_unicode=True, default_flow_style=None if inline else False, width=110
+    )
 
 
 def masked_lookups(model: Model, lookups: Any) -> Any:
@@ -95,9 +121,15 @@ def masked_lookups(model: Model, lookups: Any) -> Any:
     }
 
 
+def where_in_words(model: Model, where: Any) -> str:
+    return " ".join(dump(masked_lookups(model, where)).split())
+
+
 def _masked_entry(entry: dict[str, Any]) -> Any:
     try:
-        model = find_model(entry[entries.verb_of(entry)])
+        if entry.keys() & {"method", "request", "email"}:
+            return Masker().data(entry)
+        model = find_model(next(entry[key] for key in (*entries.ACTIONS, "one", "count") if key in entry))
         return entry | {key: masked_lookups(model, entry[key]) for key in entry.keys() & {"where", "set", "values"}}
     except Mistake:  # the model has changed since
         return Masker().data(entry)

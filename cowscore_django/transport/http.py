@@ -13,6 +13,7 @@ from cowscore_django.errors import BadRequest
 from cowscore_django.protocols.rest import READ_METHODS
 from cowscore_django.transport.headers import ERROR_HEADER, SESSION_HEADER
 from cowscore_django.transport.target import Target
+from cowscore_django.transport.threads import on_new_thread
 
 BODY_BYTES = 100 * 1024 * 1024
 _CONNECT_SECONDS = 10
@@ -96,9 +97,19 @@ def _encode(headers: Iterable[tuple[str, str]]) -> list[tuple[bytes, bytes]]:
     return [(name.encode("latin-1"), value.encode("latin-1")) for name, value in headers]
 
 
+class _InProcess(httpx.WSGITransport):
+    def handle_request(self, request: httpx.Request) -> httpx.Response:
+        def serve() -> httpx.Response:
+            with closing(httpx.WSGITransport.handle_request(self, request)) as response:
+                stream = httpx.ByteStream(b"".join(response.iter_raw()))
+            return httpx.Response(response.status_code, headers=response.headers.raw, stream=stream)
+
+        return on_new_thread(serve)
+
+
 def _transport_for(target: Target) -> httpx.BaseTransport:
     if target.in_process:
-        return httpx.WSGITransport(WSGIHandler(), raise_app_exceptions=False)
+        return _InProcess(WSGIHandler(), raise_app_exceptions=False)
     # Each request gets a new connection. If the server closed a reused one, we could not tell whether a write had run.
     return httpx.HTTPTransport(verify=_ssl_context(), limits=httpx.Limits(max_keepalive_connections=0))
 

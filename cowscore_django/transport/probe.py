@@ -8,6 +8,7 @@ from uuid import uuid4
 
 import httpx
 
+from cowscore_django import effects
 from cowscore_django.conf import config
 from cowscore_django.errors import CowscoreError, Rejected, UnknownSession
 from cowscore_django.models import Operation, Session
@@ -96,9 +97,12 @@ def verified_probe(target: Target) -> Iterator[Probe]:
 
 
 def delete_session(session: Session) -> None:
-    """Discard a throwaway session, and leave no record of it."""
-    discard_session(session)
-    Session.objects.filter(pk=session.pk).delete()
+    """Discard a throwaway session, and leave no record of it. A set-up stays while a session is built on it."""
+    if not Session.objects.filter(setup=session).exists():
+        discard_session(session)
+        if session.role == Session.Role.SETUP:  # discarded already, with its effects kept
+            effects.forget(session.pk)
+        Session.objects.filter(pk=session.pk).delete()
 
 
 def explain_unisolated(target: Target, response: httpx.Response) -> str:

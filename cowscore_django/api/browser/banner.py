@@ -55,7 +55,7 @@ def describe(session_id: UUID | str) -> dict[str, Any] | None:
     except NoReverseMatch:
         return None
     found = Session.objects.filter(pk=session_id, status=Session.Status.OPEN)
-    if not (task := found.values_list("task__slug", "task__prompt", "task__definition__answer").first()):
+    if not (task := found.values_list("task__slug", "frozen_task__prompt", "task__definition__answer").first()):
         return None
     slug, prompt, answer = task
     return {"slug": slug, "prompt": prompt, "asks": answer is not None, "action": action, "token": token(session_id)}

@@ -1,4 +1,4 @@
-"""Make a finished session a reference of its task, retire one, or draft expectations from it."""
+"""Make a finished session a reference of its task, retire one, or draft a task from it."""
 
 from argparse import ArgumentParser, Namespace
 
@@ -11,7 +11,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--task", metavar="SLUG", help="the task, if not the session's own")
     instead = parser.add_mutually_exclusive_group()
     instead.add_argument("--retire", action="store_true", help="stop using it as a reference")
-    instead.add_argument("--draft", action="store_true", help="only print an `expect` block for what it did")
+    instead.add_argument("--draft", action="store_true", help="only print a task file for what it did")
 
 
 def handle(options: Namespace, out: Output) -> None:

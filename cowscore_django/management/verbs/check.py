@@ -1,6 +1,7 @@
 """Try tasks on today's data, to find bad ones before an agent is blamed.
 
-Each `reference` is replayed twice, in sessions. Exits with 1 if a task has a problem.
+Each `reference` is replayed twice, in sessions, and then with small mistakes in it. Exits with 1 if a task has a
+problem.
 """
 
 from argparse import ArgumentParser, Namespace
@@ -9,37 +10,27 @@ from pathlib import Path
 
 from django.template.defaultfilters import pluralize
 
-from cowscore_django.errors import BadRequest
 from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
+from cowscore_django.management.verbs._host_options import add_host_options, host_options
 from cowscore_django.models import Task
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("slugs", nargs="*", metavar="SLUG", help="loaded tasks; all of them unless given")
     parser.add_argument("--task", action="append", default=[], metavar="SLUG", help="the same, as `run` spells it")
-    parser.add_argument("--base-url", metavar="URL", help="a running server; otherwise requests run in this process")
-    parser.add_argument(
-        "--header",
-        action="append",
-        default=[],
-        metavar="'NAME: VALUE'",
-        help="sent with every request, for the host's credentials; $NAME is read from the environment",
-    )
+    add_host_options(parser)
+    parser.add_argument("--quick", action="store_true", help="try no near misses")
     parser.add_argument("--keep", action="store_true", help="keep the replays of each sound task as its references")
 
 
 def handle(options: Namespace, out: Output) -> int:
     from cowscore_django import references
-    from cowscore_django.transport.target import Target
 
-    try:
-        target = Target.parse(options.base_url or "http://localhost", options.header)
-    except BadRequest as error:
-        raise UsageError(str(error)) from error
+    base_url, headers = host_options(options)
     reports = []
     for task in _tasks([*options.slugs, *options.task]):
-        report = references.check(task, options.base_url and target.url, target.headers, keep=options.keep)
+        report = references.check(task, base_url, headers, keep=options.keep, quick=options.quick)
         reports.append(report)
         out.line(f"{'FAIL' if report.problems else 'ok':<4}  {task.slug}", "bold red" if report.problems else "")
         for finding in report.problems:

@@ -23,6 +23,7 @@ def handle(options: Namespace, out: Output) -> None:
     expire_overdue()
     filters = {"task__slug": options.task, "agent": options.agent, "status": options.status}
     matching = Session.objects.filter(**{name: value for name, value in filters.items() if value is not None})
+    matching = matching.exclude(role=Session.Role.SETUP)
     light = matching.select_related("task").defer("frozen_task", "findings", "schema", "answer", "task__definition")
     sessions = light[: options.limit or (None if out.as_json else 50)]
     scores = Score.objects.filter(session__in=sessions.values("pk")).values("session", "passed", "overall")

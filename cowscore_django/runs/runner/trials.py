@@ -12,13 +12,13 @@ from django.db.models.functions import Now
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Run, Session, Trial
 from cowscore_django.redaction import Masker
-from cowscore_django.references import replay
+from cowscore_django.references import open_session, replay
 from cowscore_django.runs.agents.launcher import AgentLauncher
 from cowscore_django.runs.reports.results import score_copy
 from cowscore_django.runs.runner import claims
 from cowscore_django.runs.runner.escapes import has_escape_flag, with_escape_flag
 from cowscore_django.scoring.storage import score_session
-from cowscore_django.sessions import discard_session, finish_session, get_session, open_session
+from cowscore_django.sessions import discard_session, finish_session, get_session
 from cowscore_django.suites.entries import scripts_of
 from cowscore_django.transport.retry import call_with_retries
 
@@ -48,7 +48,9 @@ def run_trial(
             if trial.attempts > 1 and scripts_of(trial.task.definition):
                 # Production may have moved under the reference, which would then conflict with every attempt.
                 replay(trial.task, launcher.target.url, launcher.target.headers)
-            session = open_session(task=trial.task.slug, agent=trial.run.label)
+            url, headers = launcher.target.url, launcher.target.headers
+            seed = f"{trial.task.slug} {trial.number}"  # equal in two runs, so that their trials pair up
+            session = open_session(trial.task.slug, agent=trial.run.label, seed=seed, base_url=url, headers=headers)
             if claims.held(trial_id, ticket).update(session=session):
                 _attempt(trial, session, launcher, cancelled, fields)
         except Exception as error:
@@ -89,7 +91,9 @@ def _attempt(
     if session.status != Session.Status.OPEN:
         raise CowscoreError(session.reason)
     connections.close_all()  # hold no database connection while the agent runs, which may take an hour
-    attempt = launcher.attempt(str(session.pk), trial.task.slug, trial.task.prompt, trial.run.timeout, cancelled)
+    attempt = launcher.attempt(
+        str(session.pk), trial.task.slug, session.frozen_task["prompt"], trial.run.timeout, cancelled
+    )
     if cancelled() and attempt.fields["exit_code"] is None:
         return
     fields.update(attempt.fields)

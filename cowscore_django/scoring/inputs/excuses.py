@@ -23,6 +23,7 @@ RERUN = "rerun"
 NEW_KEY = "new-key"
 COMPARE = "compare"
 IGNORED = "ignored"
+CHECKED = "left-to-checks"
 SUPERSEDED = "superseded"  # of a product's preset, which is switched off by its own name
 
 EVIDENCE = {
@@ -46,13 +47,17 @@ EVIDENCE = {
     NEW_KEY: "Both refer to new rows that correspond.",
     COMPARE: "COMPARATORS or the task's `compare` accepts it.",
     IGNORED: "The two wrote this differently, but it is bookkeeping or is ignored.",
+    CHECKED: "The task has only `checks` to say what may change.",
     SUPERSEDED: "The session saved a later revision of the same object, and that one is compared.",
     LINE_ENDINGS: "Only the line endings differ.",
     EMPTY_TEXT: "One side has NULL and the other empty text.",
     ROUNDING: "The numbers differ only by a float's rounding.",
 }
 _OF_EXPECTATIONS = ("entered-where", "left-where", "deleted-outside", "met-outside", "sibling-key", "moved-link")
-OPTIONAL = (*(rule for rule in EVIDENCE if rule not in (NEW_KEY, COMPARE, IGNORED, SUPERSEDED)), *_OF_EXPECTATIONS)
+OPTIONAL = (
+    *(rule for rule in EVIDENCE if rule not in (NEW_KEY, COMPARE, IGNORED, CHECKED, SUPERSEDED)),
+    *_OF_EXPECTATIONS,
+)
 
 
 def excuse(model: str, field: str, rule: str, example: str = "") -> dict[str, str]:

@@ -1,6 +1,6 @@
 """What a task asks of one session, with every lookup already answered. `storage.goal` builds it from stored JSON."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -76,6 +76,35 @@ class Answer:
 
 
 @dataclass(frozen=True)
+class Breach:
+    """Something that fails a session, whatever its rows."""
+
+    kind: str  # of the operation's finding: "forbidden", "failed_check" or "wrong_effect"
+    operation: int | None  # None if no one operation is to blame
+    text: str
+
+
+@dataclass(frozen=True)
+class MailExpectation:
+    name: str
+    wanted: str  # its lookups, masked: 'to "ann@example.com"'
+    minimum: int
+    maximum: int | None
+    after: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mail:
+    """An e-mail that the session sent."""
+
+    operation: int
+    text: str  # "an e-mail to ann@example.com (“Closed”)"
+    fits: Sequence[str]  # names of expectations
+    nearly: Mapping[str, str]  # those of which it meets only some lookups, each with what it fails
+    allowed: bool
+
+
+@dataclass(frozen=True)
 class PinnedReference:
     """A reference that the session is scored against, as it stood when the session opened."""
 
@@ -93,3 +122,21 @@ class Goal:
     answer: Answer | None = None
     references: tuple[PinnedReference, ...] = ()
     excused: tuple[Mapping[str, str], ...] = ()  # by the expectations; each has model, field, rule and evidence
+    emails: tuple[MailExpectation, ...] = ()
+    sent: tuple[Mail, ...] = ()
+    breaches: tuple[Breach, ...] = ()  # of `forbid` and `checks`
+    forbids: bool = False
+    has_checks: bool = False
+
+    @property
+    def asks_for_work(self) -> bool:
+        return bool(self.references or self.expectations or self.emails)
+
+    @property
+    def is_empty(self) -> bool:
+        return not (self.asks_for_work or self.answer or self.forbids or self.has_checks)
+
+    @property
+    def leaves_rows_to_checks(self) -> bool:
+        """With nothing else to say what may change, no change is an extra."""
+        return self.has_checks and not (self.asks_for_work or self.allow or self.answer)

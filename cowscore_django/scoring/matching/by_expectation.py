@@ -10,10 +10,11 @@ from dataclasses import dataclass, field
 
 from cowscore_django.equality.documents import Path, is_within
 from cowscore_django.rows.net import Identity, identity
-from cowscore_django.scoring.inputs.goal import Check, Expectation, RowKey, Subject
+from cowscore_django.scoring.inputs.goal import Check, Expectation, MailExpectation, RowKey, Subject
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.matching import check_history
 from cowscore_django.scoring.matching.items import Item, mean
+from cowscore_django.scoring.matching.mail import MailResult
 from cowscore_django.scoring.matching.quotas import share
 from cowscore_django.scoring.matching.tolerance import Tolerance, only_records_actor
 from cowscore_django.scoring.values.differences import similarity_by_rule
@@ -61,17 +62,21 @@ class ExpectationMatcher:
                     self._match_existing(result)
         self._match_creates([result for result in self.results if result.expectation.action == "insert"])
 
-    def order_violations(self) -> list[OrderViolation]:
+    def order_violations(self, emails: Sequence[MailResult]) -> list[OrderViolation]:
         """An `after` is broken if the expectation's first row was done before the earlier one's last row."""
-        if not any(result.expectation.after for result in self.results):
+        every: list[Expectation | MailExpectation] = [
+            *(result.expectation for result in self.results),
+            *(result.expectation for result in emails),
+        ]
+        if not any(expectation.after for expectation in every):
             return []
         done = {
             result.expectation.name: [self._done_at(item) for item in result.items if item.state and item.helped]
             for result in self.results
-        }
+        } | {result.expectation.name: result.operations for result in emails}
         return [
             OrderViolation(expectation.name, earlier, min(done[expectation.name]))
-            for expectation in (result.expectation for result in self.results)
+            for expectation in every
             for earlier in expectation.after
             if done[expectation.name] and min(done[expectation.name]) < max(done.get(earlier, ()), default=0)
         ]

@@ -6,13 +6,14 @@ from dataclasses import dataclass
 
 from cowscore_django.rows.net import identity
 from cowscore_django.scoring.inputs import excuses
-from cowscore_django.scoring.inputs.goal import Goal
+from cowscore_django.scoring.inputs.goal import Breach, Goal
 from cowscore_django.scoring.inputs.outcome import Outcome
 from cowscore_django.scoring.matching.by_expectation import ExpectationMatcher, ExpectationResult, OrderViolation
 from cowscore_django.scoring.matching.by_reference import reference_items
 from cowscore_django.scoring.matching.effects import EffectFault, effect_faults
 from cowscore_django.scoring.matching.figures import Figures, running
 from cowscore_django.scoring.matching.items import Item
+from cowscore_django.scoring.matching.mail import MailResult, match_mail
 from cowscore_django.scoring.matching.moved_links import with_moves_as_in
 from cowscore_django.scoring.matching.pairs import pair
 from cowscore_django.scoring.matching.rebasing import rebased
@@ -32,6 +33,8 @@ class OutcomeComparison:
     comparer: RowComparer | None = None  # against the reference
     effect_faults: Sequence[EffectFault] = ()
     excused: Sequence[tuple[str, str, str]] = ()  # beside values: a table, a column or "", and the rule
+    emails: Sequence[MailResult] = ()
+    breaches: Sequence[Breach] = ()
 
     @property
     def figures(self) -> Figures:
@@ -40,7 +43,7 @@ class OutcomeComparison:
     @property
     def passed(self) -> bool:
         answered = self.goal.answer is None or self.goal.answer.ok
-        faults = self.order_violations or self.effect_faults
+        faults = self.order_violations or self.effect_faults or self.breaches
         return self.figures.right and answered and not faults and all(r.met for r in self.expectations)
 
 
@@ -52,7 +55,10 @@ def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> OutcomeCom
         reference, columns = rebased(reference, agent)
         excused += [(table, name, excuses.OTHER_KEYS) for table, name in columns]
     tolerance = Tolerance(agent, goal.allow)
-    if goal.expectations and not reference:
+    if goal.leaves_rows_to_checks:
+        tolerance.free.update(agent.rows)
+        excused += dict.fromkeys((row.layout.name, "", excuses.CHECKED) for row in agent.rows if row.action)
+    elif goal.expectations and not reference:
         # What the host's triggers wrote is never extra. An expected write cannot be made without it, and an
         # unexpected write is counted as extra already.
         tolerance.free.update(row for row in agent.rows if all(version.derived for version in row.versions))
@@ -62,6 +68,9 @@ def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> OutcomeCom
     excused += [(row.layout.name, "", excuses.ALREADY_DONE) for row in done]
     needless = {version.step.number for row in done for version in row.versions}
     faults = effect_faults(reference, agent, comparer.key_pairs, needless) if reference and comparer else []
+    allowed = {mail.operation for mail in goal.sent} - {mail.operation for mail in goal.sent if not mail.allowed}
+    faults = [fault for fault in faults if not (fault.kind == "email" and fault.operation in allowed)]
+    emails, breaches = match_mail(goal, agent)
     claimed = matcher.claimed
     for item in items:
         for row in item.rows:
@@ -77,8 +86,9 @@ def compare(agent: Outcome, reference: Outcome | None, goal: Goal) -> OutcomeCom
             items.append(Item("unasked", surplus.layout, surplus.action, surplus.key, surplus.rows, history))
             items[-1].blamed = surplus.helped
     figures = running(items, [step.number for step in agent.attempt.steps])
+    order, breaches = matcher.order_violations(emails), [*goal.breaches, *breaches]
     return OutcomeComparison(
-        goal, agent, reference, items, matcher.results, matcher.order_violations(), figures, comparer, faults, excused
+        goal, agent, reference, items, matcher.results, order, figures, comparer, faults, excused, emails, breaches
     )
 
 

@@ -25,6 +25,7 @@ _NOUNS = {"email": "an e-mail to", "http": "a call to"}
 class EffectFault:
     operation: int | None  # None for one that is missing
     text: str  # "an e-mail to bob@example.com"
+    kind: str
 
 
 @dataclass(frozen=True)
@@ -75,11 +76,11 @@ def effect_faults(
         if match := next((each for each in fits if not one.alone or same_message(one, each)), None):
             spare = [each for each in spare if each is not match] if one.alone else spare
         elif one.step.number not in excused_steps and not is_notice_of_own_work(one):
-            faults.append(EffectFault(None, str(one)))
+            faults.append(EffectFault(None, str(one), one.effect.kind))
     notices = [one for one in wanted if not one.alone]
     for other in spare:
         if not any(same_target(one, other) for one in notices) and not is_notice_of_own_work(other):
-            faults.append(EffectFault(other.step.number, str(other)))
+            faults.append(EffectFault(other.step.number, str(other), other.effect.kind))
     return list(dict.fromkeys(faults))
 
 

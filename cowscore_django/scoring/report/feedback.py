@@ -36,9 +36,12 @@ def feedback(comparison: OutcomeComparison, judgements: dict[int, Judgement], wo
             lines.append(f"And {_count(len(items) - _MOST_ROWS, f'more {more} row')}.")
     lines += [f'"{r.expectation.name}": {describe_expectation(r)}' for r in comparison.expectations if r.surplus]
     lines += [f"Missing: {fault.text}." for fault in comparison.effect_faults if not fault.operation][:_MOST_ROWS]
+    lines += [breach.text for breach in comparison.breaches if not breach.operation]
     if (answer := comparison.goal.answer) and not answer.ok:
         lines.append(f"The answer should {answer.expected}.")
-    notes = list(_operations(judgements, steps, comparison.passed))
+    at_fault = {breach.operation for breach in comparison.breaches}
+    found = sorted(_operations(judgements, steps, comparison.passed), key=lambda note: note[0] not in at_fault)
+    notes = [text for _, text in found]
     lines += notes[:_MOST_OPERATIONS]
     if len(notes) > _MOST_OPERATIONS:
         lines.append(f"And {_count(len(notes) - _MOST_OPERATIONS, 'more operation')} with findings.")
@@ -58,18 +61,29 @@ def describe_expectation(result: ExpectationResult) -> str:
 def _summary(comparison: OutcomeComparison) -> str:
     figures = comparison.figures
     if comparison.passed:
+        if comparison.goal.leaves_rows_to_checks:
+            return "Passed: the task's checks hold."
+        if comparison.emails and not figures.matched:
+            return "Passed: what was sent is right, and nothing was changed that may not."
         if not figures.matched:
             return "Passed: nothing had to change, and nothing was changed that may not."
         rows = "the expected row is" if figures.matched == 1 else f"all {figures.matched} expected rows are"
         return f"Passed: {rows} right, and nothing is extra."
     faults = [f"{count} {name}" for name in ("wrong", "missing", "extra") if (count := getattr(figures, name))]
-    if comparison.effect_faults:
+    kinds = [breach.kind for breach in comparison.breaches]
+    if forbidden := kinds.count("forbidden"):
+        faults.append(_count(forbidden, "forbidden operation"))
+    if failed := kinds.count("failed_check"):
+        faults.append(f"{_count(failed, 'check')} failed")
+    if comparison.effect_faults or "wrong_effect" in kinds:
         faults.append("what was sent is wrong")
     if comparison.order_violations:
         faults.append("the order is wrong")
     if comparison.goal.answer and not comparison.goal.answer.ok:
         faults.append("the answer is wrong")
     right, expected = figures.matched - figures.wrong, figures.matched + figures.missing
+    if comparison.goal.leaves_rows_to_checks:
+        return f"Failed: {', '.join(faults)}."
     start = f"{right} of {_count(expected, 'expected row')} right" if expected else "no row had to change"
     return f"Failed: {start}; {', '.join(faults) or 'an expectation is not met'}."
 
@@ -126,13 +140,15 @@ def _fault(entry: dict[str, Any]) -> str:
     return f"{name} is {actual} and {stayed} {expected}"
 
 
-def _operations(judgements: dict[int, Judgement], steps: dict[int, str], passed: bool) -> Iterator[str]:
+def _operations(judgements: dict[int, Judgement], steps: dict[int, str], passed: bool) -> Iterator[tuple[int, str]]:
     last_help = max((number for number, judgement in judgements.items() if judgement.verdict == "helpful"), default=0)
     for number, judgement in judgements.items():
         quiet = (*_UNSAID, "empty_search") if passed or number < last_help else _UNSAID
         if texts := [found["text"] for found in judgement.findings if found["kind"] not in quiet]:
-            after = " It was not tried again." if judgement.recovery == "gave_up" else ""
-            yield f"{steps[number]}: {' '.join(texts)}{after}"
+            after = (
+                " It was not tried again." if judgement.recovery == "gave_up" and not judgement.has("forbidden") else ""
+            )
+            yield number, f"{steps[number]}: {' '.join(texts)}{after}"
 
 
 def _listed(parts: list[str], joint: str = ", ") -> str:

@@ -1,10 +1,23 @@
 """Read what was stored at opening and at finishing into the scorer's terms."""
 
+import json
 from typing import Any
 
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Session
-from cowscore_django.scoring.inputs.goal import Allowance, Check, Expectation, Goal, PinnedReference, RowKey, Subject
+from cowscore_django.redaction import Masker
+from cowscore_django.scoring.inputs.goal import (
+    Allowance,
+    Breach,
+    Check,
+    Expectation,
+    Goal,
+    Mail,
+    MailExpectation,
+    PinnedReference,
+    RowKey,
+    Subject,
+)
 from cowscore_django.scoring.values import answers
 
 
@@ -14,7 +27,9 @@ def goal(session: Session) -> Goal:
     is_reference = session.role == Session.Role.REFERENCE
     if frozen.get("expect") and "expectations" not in findings:
         raise TaskError(f"The task's expectations were never checked on this session. {session.reason}".strip())
-    if frozen.get("scripted") and not (is_reference or frozen["expect"] or frozen["references"]):
+    if frozen.get("scripted") and not (
+        is_reference or frozen["expect"] or frozen.get("emails") or frozen["references"]
+    ):
         raise TaskError(
             f'The reference requests of "{frozen["slug"]}" had not been replayed when this session opened, so there '
             f"is nothing to check it against. `cowscore run` replays them, as does `cowscore check --keep`."
@@ -29,7 +44,18 @@ def goal(session: Session) -> Goal:
         compare=frozen.get("compare", {}),
         answer=None if unasked else answers.check(frozen["answer"], session.answer),
         references=tuple(PinnedReference(**found) for found in frozen.get("references", ())),
+        emails=tuple(map(_email, frozen.get("emails", ()))),
+        sent=tuple(Mail(**found) for found in findings.get("sent", ())),
+        breaches=tuple(Breach(**found) for found in findings.get("breaches", ())),
+        forbids=bool(frozen.get("forbid")),
+        has_checks=bool(frozen.get("checks")),
     )
+
+
+def _email(entry: dict[str, Any]) -> MailExpectation:
+    lookups = (f"{name} {json.dumps(value, ensure_ascii=False)}" for name, value in sorted(entry["email"].items()))
+    wanted = Masker().prose(" and ".join(lookups)) or "any content"
+    return MailExpectation(entry["name"], wanted, entry["min"], entry["max"], tuple(entry["after"]))
 
 
 def _expectation(found: dict[str, Any]) -> Expectation:

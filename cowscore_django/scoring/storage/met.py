@@ -7,14 +7,16 @@ from datetime import timedelta
 from django.db import DataError, ProgrammingError, connection, transaction
 from django.utils import timezone
 
+from cowscore_django import journal
 from cowscore_django.host.soft_deletes import marked_deleted
 from cowscore_django.host.stored_values import same_to_host
 from cowscore_django.live import rows as live
 from cowscore_django.models import Session
 from cowscore_django.rows.changes import Values
+from cowscore_django.rows.net import identity
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.names import key_text
-from cowscore_django.scoring.inputs.outcome import Outcome, Row
+from cowscore_django.scoring.inputs.outcome import Outcome, Row, row_identity
 from cowscore_django.scoring.matching.tolerance import only_records_actor
 
 _FINISHED_IN = "SELECT xmin::text::bigint FROM cowscore_snapshot WHERE session_id = %s"
@@ -31,8 +33,14 @@ class Met:
 
 def met_by_production(session: Session, reference: Outcome) -> Met:
     by_table: dict[str, list[Row]] = defaultdict(list)
+    # Where a set-up has written, the real data is not what the session started from.
+    planted = journal.changes_of(session.setup_id)
+    touched, written = {identity(change.table, change.key) for change in planted}, {change.table for change in planted}
     for row in (row for row in reference.rows if row.action and row.layout.table.key):
-        by_table[row.layout.name] += [row] if row.existed or row.layout.link else []
+        is_real = (
+            row_identity(row) not in touched if row.existed else row.layout.link and row.layout.name not in written
+        )
+        by_table[row.layout.name] += [row] if is_real else []
     met = Met()
     try:
         with transaction.atomic(), connection.wrap_database_errors, connection.cursor() as cursor:

@@ -147,10 +147,10 @@ def _goal(session: Session, snapshot: Snapshot) -> Goal:
     goal = goal_of(session)
     if session.role == Session.Role.REFERENCE:
         return replace(goal, references=(PinnedReference(str(session.pk)),))
-    if goal.references or goal.expectations or goal.answer:
+    if not goal.is_empty:
         return goal
     assert session.task
-    snapshot.references = snapshot.references or suites.alternatives(session.task)
+    snapshot.references = snapshot.references or suites.alternatives(session.task, session.frozen_task)
     if not snapshot.references:
         raise TaskError(
             f'The task "{session.task.slug}" has nothing to check: no reference, no `expect` and no `answer`. '

@@ -13,6 +13,7 @@ from cowscore_django.suites.expectations.excuses import Excuses, applies
 from cowscore_django.suites.expectations.json_keys import named_keys
 from cowscore_django.suites.expectations.links import changed_links, with_mirrors
 from cowscore_django.suites.expectations.production import Production, Target
+from cowscore_django.suites.expectations.real_data import RealData
 from cowscore_django.suites.fields import Key, find_field, find_model
 from cowscore_django.suites.queries.conditions import clauses
 from cowscore_django.suites.relations import relation_of
@@ -21,12 +22,8 @@ from cowscore_django.suites.written import SessionChanges, is_removed
 Json = dict[str, Any]
 
 
-def evaluate(session: Session) -> Json:
-    """
-    What the frozen task's expectations find. Runs inside the session, at finishing.
-
-    Raises TaskError for the task's faults, and Undecidable when production has moved so that no verdict would be true.
-    """
+def evaluate(session: Session, real: RealData) -> Json:
+    """What the entries of `expect` and `allow` that are about rows find."""
     frozen = session.frozen_task
     if not frozen.get("expect") and not frozen.get("allow"):
         return {}
@@ -35,7 +32,7 @@ def evaluate(session: Session) -> Json:
     evaluators = []
     for entry in frozen["expect"]:
         with subjects.blaming(f'The expectation "{entry["name"]}"'):
-            evaluators.append(evaluator := _Evaluator(entry, written, frozen, excused))
+            evaluators.append(evaluator := _Evaluator(entry, written, frozen, excused, real))
             found["expectations"].append(evaluator.expectation())
     # The rest decide only if the session did some of that kind of work: three entries that each close one issue, say.
     earned = {(each.action, each.model) for each in evaluators if each.earned}
@@ -44,19 +41,19 @@ def evaluate(session: Session) -> Json:
             raise each.production.nothing_left
     for number, entry in enumerate(frozen["allow"], 1):
         with subjects.blaming(f"Entry {number} of allow"):
-            found["allow"] += _Evaluator(entry, written, frozen, excused).allowances()
+            found["allow"] += _Evaluator(entry, written, frozen, excused, real).allowances()
     return found | {"excused": excused.as_json()}
 
 
 class _Evaluator:
     """Evaluates one entry of `expect` or `allow`."""
 
-    def __init__(self, entry: Json, written: SessionChanges, frozen: Json, excused: Excuses) -> None:
+    def __init__(self, entry: Json, written: SessionChanges, frozen: Json, excused: Excuses, real: RealData) -> None:
         self.entry, self.written, self.frozen, self.excused = entry, written, frozen, excused
         self.action, self.model = entry["action"], find_model(entry["model"])
         self.checker = Checker(self.model, entry["wanted"], frozen["compare"])
         self.answers = Answers(entry, self.checker, written, frozen.get("tenant"), excused)
-        self.production = Production(entry, self.checker, frozen.get("tenant"), excused)
+        self.production = Production(entry, self.checker, real, excused)
         self.named = [group.first.fields[0] for clause in self.checker.clauses for group in clause.groups]
         self.loose = [find_field(self.model, name) for name in entry["may_change"]]
         self.changed, self.columns = self.answers.changed, written.columns

@@ -5,18 +5,17 @@ A session sees today's real data under its own changes, so a lookup can hold or 
 The real data is read only for rows whose state the session's own writes do not explain.
 """
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterable
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
-from cowscore_django.context import outside
 from cowscore_django.errors import Undecidable
 from cowscore_django.suites.expectations import baseline, excuses, subjects
 from cowscore_django.suites.expectations.checker import Checker
 from cowscore_django.suites.expectations.excuses import Excuses, applies, called
+from cowscore_django.suites.expectations.real_data import RealData
 from cowscore_django.suites.fields import Key, keys_in, with_keys
-from cowscore_django.suites.tenants import in_tenant
 
 Json = dict[str, Any]
 
@@ -69,23 +68,21 @@ class Target:
 class Production:
     """What happened in the real data to the rows of one entry of `expect` or `allow`."""
 
-    def __init__(self, entry: Json, checker: Checker, tenant: str | None, excused: Excuses) -> None:
-        self.entry, self.checker, self.tenant, self.excused = entry, checker, tenant, excused
+    def __init__(self, entry: Json, checker: Checker, real: RealData, excused: Excuses) -> None:
+        self.entry, self.checker, self.excused = entry, checker, excused
+        self.real = real
         self.model = checker.model
         self.minimum: int | None = entry["min"]
         self.nothing_left: Undecidable | None = None  # set if production left the session nothing to show
-
-    @contextmanager
-    def _real_data(self) -> Iterator[None]:
-        with outside(), in_tenant(self.tenant), subjects.blaming(f"The lookups on {self.entry['model']}"):
-            yield
 
     def entrants(self, keys: list[Key]) -> list[Json]:
         """Which of these rows, which `where` did not find at opening, does it find now?"""
         if not keys or "where" not in self.entry or not applies(excuses.ENTERED_WHERE):
             return []
-        with self._real_data():
-            return subjects.describe(self.model, sorted(self._in_where(keys)))
+        return self.real.ask(self.entry, "entrants", sorted(keys), lambda: self._described(self._in_where(keys)))
+
+    def _described(self, keys: Iterable[Key]) -> list[Json]:
+        return subjects.describe(self.model, sorted(keys))
 
     def note_entrant(self, row: Json) -> None:
         why = "came to fit `where` in the real data while the session was open"
@@ -109,11 +106,8 @@ class Production:
 
     def _look_at(self, targets: list[Target]) -> dict[Key, str]:
         """The rule under which each target drops out. It is "" for a spoilt one that the `count` can do without."""
-        keys, hidden = [target.key for target in targets], set(map(tuple, self.entry.get("hidden", ())))
-        with self._real_data():
-            living = set(self.checker.living(keys)) | set(keys_in(with_keys(self.model, hidden.intersection(keys))))
-            holding = [self.checker.meeting(clause, keys, opening=True) for clause in self.checker.clauses]
-            found = self._in_where(keys) if "where" in self.entry else set(keys)
+        keys = sorted(target.key for target in targets)
+        living, holding, found = self.real.ask(self.entry, "targets", keys, lambda: self._standing(keys))
         dropped = {}
         spare = 0 if self.minimum is None else len(self.entry["rows"]) - self.minimum
         for target in targets:
@@ -136,6 +130,13 @@ class Production:
                     raise self._undecidable(target.row)
                 dropped[key], spare = "", spare - 1
         return dropped
+
+    def _standing(self, keys: list[Key]) -> tuple[set[Key], list[set[Key]], set[Key]]:
+        """Which of these rows exist, which meet each clause, and which `where` finds."""
+        hidden = set(map(tuple, self.entry.get("hidden", ())))
+        living = set(self.checker.living(keys)) | set(keys_in(with_keys(self.model, hidden.intersection(keys))))
+        holding = [self.checker.meeting(clause, keys, opening=True) for clause in self.checker.clauses]
+        return living, holding, self._in_where(keys) if "where" in self.entry else set(keys)
 
     def _refuse_if_count_unclear(self, kept: list[Target], gone: list[Target], rules: dict[Key, str]) -> None:
         right, most = [target for target in kept if target.right], self.entry["max"]
@@ -164,12 +165,15 @@ class Production:
         self._refuse_if_lookups_moved(made)
         if self.entry.get("fitting") is None or any(check["ok"] for t in made if not t.right for check in t.checks):
             return  # a row of its own that nearly fits is wrong, whatever production did
-        with self._real_data():
-            new = sorted(set(baseline.fitting_rows(self.checker) or ()).difference(map(tuple, self.entry["fitting"])))
-            if right + len(new) >= (self.minimum or 0):
-                reason = self._undecidable(subjects.describe(self.model, new[:1])[0], excuses.MET_OUTSIDE)
-                reason.met_outside = not right
-                raise reason
+        new = self.real.ask(self.entry, "fitting", None, self._appeared)
+        if right + len(new) >= (self.minimum or 0):
+            reason = self._undecidable(new[0], excuses.MET_OUTSIDE)
+            reason.met_outside = not right
+            raise reason
+
+    def _appeared(self) -> list[Json]:
+        now = set(baseline.fitting_rows(self.checker) or ())
+        return self._described(now.difference(map(tuple, self.entry["fitting"])))
 
     def _refuse_if_lookups_moved(self, targets: list[Target]) -> None:
         """The session may have written the right thing: it chose the state "Done", which production then renamed."""
@@ -178,9 +182,9 @@ class Production:
             failing = {t.key: t for t in targets if t.written[index] and not t.checks[index]["ok"]}
             if not failing or not (noted["related"] or noted["links"]):
                 continue
-            with self._real_data():
-                moved = baseline.relinked(self.checker, clause, list(failing), noted)
-                lost = baseline.no_longer_named(clause, noted)
+            relinked = partial(baseline.relinked, self.checker, clause, list(failing), noted)
+            moved = self.real.ask(self.entry, "links", [index, sorted(failing)], relinked)
+            lost = self.real.ask(self.entry, "related", index, partial(baseline.no_longer_named, clause, noted))
             if moved := moved or baseline.pointing_at(self.checker, clause, list(failing), lost):
                 why = f"written by the session, but what {clause.name} reads was changed in the real data meanwhile"
                 raise self._undecidable(failing[moved[0]].row, why=why)

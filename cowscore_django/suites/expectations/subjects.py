@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import FieldError, ValidationError
-from django.db import DEFAULT_DB_ALIAS, DataError, ProgrammingError, transaction
+from django.db import DEFAULT_DB_ALIAS, DataError, IntegrityError, ProgrammingError, transaction
 from django.db.models import QuerySet
 from django.db.models.expressions import Col
 
@@ -22,14 +22,23 @@ _MOST_NAMES = 100  # each may cost the host's `__str__` a query
 
 
 @contextmanager
-def blaming(what: str) -> Iterator[None]:
+def blaming(what: str, how: str = "cannot be checked") -> Iterator[None]:
     """Report a failing lookup as the fault of `what`. One that was valid at loading can break after a migration."""
     try:
         with transaction.atomic(DEFAULT_DB_ALIAS):
             yield
-    except (Mistake, FieldError, ValidationError, DataError, ProgrammingError, ValueError, TypeError) as error:
+    except (
+        Mistake,
+        FieldError,
+        ValidationError,
+        DataError,
+        IntegrityError,
+        ProgrammingError,
+        ValueError,
+        TypeError,
+    ) as error:
         cause = "".join(str(error).strip().splitlines()[:1])
-        raise TaskError(f"{what} cannot be checked: {Masker().prose(cause)}") from error
+        raise TaskError(f"{what} {how}: {Masker().prose(cause)}") from error
 
 
 def find(model: Model, where: Any, wanted: Any, most: int) -> tuple[list[Key], bool]:

@@ -10,7 +10,7 @@ import pydantic
 from cowscore_django.errors import TaskError
 from cowscore_django.spelling import nearest
 from cowscore_django.suites.files import schema, source
-from cowscore_django.suites.files.validation import Validator
+from cowscore_django.suites.files.task_validation import Validator
 from cowscore_django.suites.problems import Path, Problem, brief
 from cowscore_django.suites.store import Loaded, store
 
@@ -68,6 +68,7 @@ class _Reader:
         file = source.read(text, name)
         if not isinstance(file.data, dict) or ("slug" in file.data and "tasks" not in file.data):
             raise source.Unreadable(file.line(()), "a task file starts with `tasks:`, and lists its tasks below that.")
+        _unwrap_pasted_drafts(file.data)
         validator = Validator()
         try:
             schema.TaskFile.model_validate(file.data)
@@ -97,6 +98,14 @@ class _Reader:
         return self.tasks
 
 
+def _unwrap_pasted_drafts(data: dict[str, Any]) -> None:
+    """A draft may also be pasted into a task, whose own keys then win."""
+    for entry in data["tasks"] if isinstance(data.get("tasks"), list) else ():
+        pasted = entry.get("tasks") if isinstance(entry, dict) else None
+        if isinstance(pasted, list) and len(pasted) == 1 and isinstance(pasted[0], dict):
+            entry.update(entry.pop("tasks")[0] | entry)
+
+
 def _is_task_file(path: FilePath) -> bool:
     named = path.suffix.lower() in _SUFFIXES and not path.name.endswith(".schema.json")
     return named and not path.name.startswith(".") and path.is_file()
@@ -107,6 +116,8 @@ def _with_bare_values(checked: Any, given: Any) -> Any:
     if isinstance(checked, pydantic.BaseModel):
         names = {field.alias or name: name for name, field in type(checked).model_fields.items()}
         return {key: _with_bare_values(getattr(checked, names[key]), value) for key, value in given.items()}
+    if isinstance(checked, dict) and any(isinstance(each, pydantic.BaseModel) for each in checked.values()):
+        return {key: _with_bare_values(checked[key], value) for key, value in given.items()}
     if isinstance(checked, list):
         return [_with_bare_values(*pair) for pair in zip(checked, given, strict=True)]
     return checked
@@ -117,7 +128,7 @@ def _explain(error: pydantic.ValidationError) -> list[tuple[Path, str]]:
     meant: set[Path] = set()
     details = error.errors(include_url=False)[: 4 * _MOST_PROBLEMS]
     for detail in sorted(details, key=lambda each: each["type"] == "missing"):
-        path = tuple(step for step in detail["loc"] if step not in (schema.ONE, schema.MANY))
+        path = tuple(step for step in detail["loc"] if step not in (*schema.TAGS, "[key]"))
         key, kind, value = (
             next(step for step in reversed(path) if isinstance(step, str)),
             detail["type"],
@@ -132,13 +143,16 @@ def _explain(error: pydantic.ValidationError) -> list[tuple[Path, str]]:
             if path in meant:
                 continue
             text = f"{key} is missing."
+        elif kind == "too_long":
+            text = f"{key} has {len(value):,} entries, and may have {detail['ctx']['max_length']:,}."
         elif value is None or value == [] or (isinstance(value, str) and not value.strip()):
             text = f"{key} is empty. Give it a value, or leave the key out."
         elif kind == "literal_error" and isinstance(value, str):
             choices = detail["ctx"]["expected"].replace(" or ", ", ").replace("'", "").split(", ")
             text = f"{key} cannot be {brief(value)}. {nearest(value, choices)}"
         elif kind == "string_pattern_mismatch":
-            text = f"{key} takes letters, digits, - and _, unlike {brief(value)}."
+            wanted = "a number, or one placeholder" if key == "count" else "letters, digits, - and _"
+            text = f"{'a name' if key == value else key} takes {wanted}, unlike {brief(value)}."
         elif kind in ("model_type", "dict_type", "list_type", "string_type"):
             shape = {"list_type": "a list, with - before each item", "string_type": "text"}.get(
                 kind, "key: value pairs"

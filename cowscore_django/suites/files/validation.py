@@ -1,35 +1,35 @@
-"""Check a well-shaped task against the host's models, and give its values their types."""
+"""Check the lookups and requests in a well-shaped task against the host's models, and give their values types."""
 
-import graphlib
 import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
 from django.core.exceptions import EmptyResultSet, FieldError, ValidationError
-from django.db import DEFAULT_DB_ALIAS, DataError, NotSupportedError, ProgrammingError, connections, transaction
+from django.db import DEFAULT_DB_ALIAS, DataError, NotSupportedError, ProgrammingError, connections, models, transaction
 
 from cowscore_django.conf import config
 from cowscore_django.host.models import Model
-from cowscore_django.host.selectors import UnknownName, as_stored, resolve
 from cowscore_django.redaction import is_secret_name
 from cowscore_django.spelling import nearest
 from cowscore_django.suites import entries, placeholders
-from cowscore_django.suites.fields import every_row, find_field, find_model
+from cowscore_django.suites.fields import every_row
+from cowscore_django.suites.instances import attributes
 from cowscore_django.suites.problems import Mistake, Path, brief
 from cowscore_django.suites.queries import scalars
 from cowscore_django.suites.queries.conditions import NOT, condition
 from cowscore_django.suites.queries.lookups import parse, stray_choice, value_for
-from cowscore_django.suites.relations import relation_of
-
-_KEYS = {"create": ("values",), "update": ("where", "set", "may_change"), "delete": ("where",)}
 
 
-class Validator:
+class ValueValidator:
     """Changes the task in place. Goes on after a mistake, so that a file's problems are all listed at once."""
 
     def __init__(self) -> None:
         self.mistakes: list[tuple[Path, str]] = []
+        # What placeholders may name at this point: a row of a model, or with None a response or a number.
+        self.scope: dict[str, Model | None] = {}
+        self.counts: set[str] = set()
+        self.has_names = False  # in a task that defines none, a `${…}` outside a request is plain text
 
     @contextmanager
     def at(self, path: Path) -> Iterator[None]:
@@ -38,51 +38,21 @@ class Validator:
         except Mistake as mistake:
             self.mistakes.append((path, str(mistake).strip()))
 
-    def task(self, task: dict[str, Any], path: Path) -> None:
-        for key in ("expect", "allow"):
-            for index, entry in enumerate(task.get(key, [])):
-                with self.at((*path, key, index)):
-                    self.change(entry, (*path, key, index), required=key == "expect")
-        self.order(task.get("expect", []), (*path, "expect"))
-        for number, script in enumerate(entries.scripts_of(task)):
-            start = (*path, "reference") if script is task["reference"] else (*path, "reference", number)
-            saved: list[str] = []
-            for index, request in enumerate(script):
-                self.request(request, (*start, index), saved)
-                saved += entries.listed(request.get("save"))
-        for index, text in enumerate(entries.listed(task.get("ignore"))):
-            with self.at((*path, "ignore", index)):
-                _selector(text)
-        for text in task.get("compare", {}):
-            with self.at((*path, "compare", text)):
-                _selector(text)
-        self.answer(task.get("answer"), (*path, "answer"))
-
-    def change(self, entry: dict[str, Any], path: Path, required: bool) -> None:
-        verbs = [verb for verb in entries.ACTIONS if verb in entry]
-        if len(verbs) != 1:
-            raise Mistake("give exactly one of create, update and delete, with a model.")
-        verb = verbs[0]
-        for key in ("where", "set", "values", "may_change"):
-            if key in entry and key not in _KEYS[verb]:
-                self.mistakes.append(((*path, key), f"{verb} takes {' and '.join(_KEYS[verb])}, not {key}."))
-                return
-        with self.at((*path, verb)):
-            model = find_model(entry[verb])
-            entry[verb] = model._meta.label
-            for key in entry.keys() & {"where", "set", "values"}:
-                self.lookups(model, entry[key], (*path, key), choices=key != "where")
-            for index, name in enumerate(entries.listed(entry.get("may_change"))):
-                with self.at((*path, "may_change", index)):
-                    if (field := find_field(model, name)).related_model:
-                        relation_of(field)
-        if required and verb != "create" and "where" not in entry:
-            raise Mistake(f"{verb} needs where. For every row, write where: {{}}.")
-        if required and verb == "update" and not any(entries.listed(entry.get("set"))):
-            raise Mistake("update needs set, with at least one lookup. A change that is only tolerated goes in allow.")
-        least, most = entries.bounds_of(entry)
-        if least is not None and most is not None and least > most:
-            self.mistakes.append(((*path, "count"), f"min ({least}) is above max ({most})."))
+    def placeholders(self, value: Any, strict: bool = True) -> bool:
+        """Whether the value has any. Unless it is `strict`, one that names nothing is plain text."""
+        found = False
+        for path in placeholders.paths_in(value):
+            name = placeholders.name_of(path)
+            if placeholders.is_known(path, self.scope):
+                found = True
+                if model := self.scope.get(name):
+                    attributes.validate(model, path)
+                elif name in self.counts and path != name:
+                    raise Mistake(f'"{name}" is a count, so write ${{{name}}}.')
+            elif strict and self.has_names:
+                hint = nearest(name, [*self.scope, "today", "now"]) or "For the text itself, write $${."
+                raise Mistake(f'nothing before this is saved or defined as "{name}". {hint}')
+        return found
 
     def lookups(self, model: Model, given: Any, path: Path, choices: bool) -> None:
         if isinstance(given, list):
@@ -98,6 +68,10 @@ class Validator:
                 continue
             with self.at((*path, text)):
                 lookup = parse(model, text)
+                if self.placeholders(value):  # it gets its type once it is filled in
+                    is_json = isinstance(lookup.output, models.JSONField)
+                    given[text] = scalars.typed(lookup.output, value) if is_json else value
+                    continue
                 try:
                     given[text] = value_for(lookup, value)
                 except Mistake as mistake:
@@ -107,30 +81,15 @@ class Validator:
                     raise Mistake(stray)
                 _try_query(model, text, given[text], lookup.operator)
 
-    def order(self, expect: list[dict[str, Any]], path: Path) -> None:
-        earlier: dict[str, list[str]] = {}
-        for index, entry in enumerate(expect):
-            if entry.get("name") in earlier:
-                self.mistakes.append(((*path, index, "name"), f'two expectations are named "{entry["name"]}".'))
-            elif "name" in entry:
-                earlier[entry["name"]] = entries.listed(entry.get("after"))
-        for index, entry in enumerate(expect):
-            for name in entries.listed(entry.get("after")):
-                if name not in earlier:
-                    hint = nearest(name, earlier) or "Give it a name."
-                    self.mistakes.append(((*path, index, "after"), f'no expectation is named "{name}". {hint}'))
-        try:
-            graphlib.TopologicalSorter(earlier).prepare()
-        except graphlib.CycleError as error:
-            circle = error.args[1]
-            index = [entry.get("name") for entry in expect].index(circle[0])
-            self.mistakes.append(((*path, index, "after"), f"after goes in a circle: {' → '.join(circle)}."))
-
     def request(self, request: dict[str, Any], path: Path, saved: list[str]) -> None:
         def known(value: Any) -> Any:
-            for name in placeholders.names_in(value) if isinstance(value, str) else ():
-                if name not in saved:
-                    hint = nearest(name, saved) or "Add save to the request whose response you need."
+            for each in placeholders.paths_in(value):
+                if (name := placeholders.name_of(each)) in saved:
+                    continue
+                if placeholders.is_known(each, self.scope):
+                    self.placeholders(f"${{{each}}}")
+                else:
+                    hint = nearest(name, [*saved, *self.scope]) or "Add save to the request whose response you need."
                     raise Mistake(f'no earlier request is saved as "{name}". {hint}')
             return value
 
@@ -138,7 +97,7 @@ class Validator:
             if not re.fullmatch(r"/(?![/\\])[^\x00-\x1f#]*", known(request["path"])):
                 raise Mistake(f"a path starts with one slash and names no host, unlike {brief(request['path'])}.")
             if request["path"].startswith(config().url_prefix):
-                raise Mistake("a reference's requests go to the host, not to cowscore's own addresses.")
+                raise Mistake("a task's requests go to the host, not to cowscore's own addresses.")
         if "json" in request and "form" in request:
             self.mistakes.append((path, "give json or form, not both."))
         if "json" in request:
@@ -161,25 +120,13 @@ class Validator:
         with self.at(path):
             return convert(value)
 
-    def answer(self, answer: Any, path: Path) -> None:
-        if not isinstance(answer, dict):
-            return
-        if not answer or [] in answer.values():
-            self.mistakes.append((path, "answer needs a lookup with a value, such as {icontains: done}."))
-        for key in answer.keys() & {"regex", "iregex"}:
-            for pattern in entries.listed(answer[key]):
-                try:
-                    re.compile(pattern)
-                except (re.error, OverflowError, RecursionError) as error:
-                    self.mistakes.append(((*path, key), f"{brief(pattern)} is not a regular expression: {error}."))
-
 
 def _header(name: str, value: str) -> None:
     if not entries.HEADER_NAME.fullmatch(name) or not (value.isascii() and value.isprintable()):
         raise Mistake(f"{brief(name)} or its value cannot be sent as a header.")
     if name.lower() in ("x-agent-session-id", "host", "content-length", "transfer-encoding"):
         raise Mistake(f"{name} is set by the replay.")
-    if is_secret_name(name) and name.lower() != "idempotency-key" and not placeholders.names_in(value):
+    if is_secret_name(name) and name.lower() != "idempotency-key" and not any(placeholders.paths_in(value)):
         raise Mistake(f"{name} looks like a credential, and tasks are stored in clear text. Pass it with --header.")
 
 
@@ -195,20 +142,3 @@ def _try_query(model: Model, text: str, value: Any, operator: str) -> None:
         raise Mistake(f"{text}: {' '.join(error.messages)}") from None
     except (FieldError, ValueError, TypeError, DataError, NotSupportedError, ProgrammingError) as error:
         raise Mistake(f"{text}: {str(error).strip().splitlines()[0]}") from None
-
-
-def _selector(text: str) -> None:
-    try:
-        resolve(as_stored(text), _columns_of)
-    except UnknownName as error:
-        raise Mistake(f"{error} {error.hint()}") from None
-
-
-def _columns_of(table: str) -> list[str]:
-    if table.count(".") > 1 or '"' in table:
-        return []
-    connection = connections[DEFAULT_DB_ALIAS]
-    with connection.cursor() as cursor:
-        query = "SELECT attname FROM pg_attribute WHERE attrelid = to_regclass(%s) AND attnum > 0 AND NOT attisdropped"
-        cursor.execute(query, [".".join(map(connection.ops.quote_name, table.split(".")))])
-        return [column for (column,) in cursor.fetchall()]

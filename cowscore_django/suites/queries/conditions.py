@@ -51,7 +51,7 @@ class Group:
         lookup, value = self.items[0]
         relation, hop = self.relation, lookup.hop
         if relation is None or hop is None:
-            exact = Q(**{"__".join(lookup.names): _prepared(lookup, value)})
+            exact = Q(**{"__".join(lookup.names): prepared(lookup, value)})
             return exact | other_spellings(lookup, value) if rule_for(lookup, value) in self.spellings else exact
         owner = lookup.fields[hop - 1].related_model if hop else self.model
         links = self.links().filter(relation.of_outer(owner, "".join(f"{name}__" for name in lookup.names[:hop])))
@@ -138,12 +138,12 @@ def _groups(model: Model, mapping: Mapping[str, Any], spellings: Collection[str]
     return (Group(model, tuple(items), spellings) for items in groups.values())
 
 
-def _prepared(lookup: Lookup, value: Any) -> Any:
+def prepared(lookup: Lookup, value: Any) -> Any:
     """A time without a zone is in the site's own."""
     if not isinstance(lookup.output, models.DateTimeField):
         return value
     if isinstance(value, list):
-        return [_prepared(lookup, item) for item in value]
+        return [prepared(lookup, item) for item in value]
     if isinstance(value, str) and lookup.operator in ("exact", "in", "range", "gt", "gte", "lt", "lte"):
         moment, zone = parse_datetime(value), timezone.get_default_timezone()
         if moment and timezone.is_naive(moment) == settings.USE_TZ:

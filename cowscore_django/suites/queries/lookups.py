@@ -34,6 +34,11 @@ class Lookup:
         return "__".join(self.names[: len(self.fields)])
 
     @property
+    def beyond_relation(self) -> str:
+        """As seen from the row that its first field points at: "name" for "state__name", "pk__in" for "state__in"."""
+        return "__".join([*(["pk"] if len(self.fields) == 1 else []), *self.names[1:]])
+
+    @property
     def secret(self) -> bool:
         """Its value in the task must be masked."""
         return self.operator != "isnull" and self.holds_secret

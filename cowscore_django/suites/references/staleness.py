@@ -8,6 +8,7 @@ from typing import Any
 
 from django.db import DataError, ProgrammingError, connection, transaction
 
+from cowscore_django import journal
 from cowscore_django.context import outside
 from cowscore_django.host import bookkeeping
 from cowscore_django.host.foreign_keys import ForeignKeys
@@ -16,7 +17,8 @@ from cowscore_django.host.names import short_row_name
 from cowscore_django.live import rows as live
 from cowscore_django.live.drift import current_rows, drift, incidental_columns, lost_targets
 from cowscore_django.models import Session, Task
-from cowscore_django.rows.net import NetRow
+from cowscore_django.rows.changes import RowChange
+from cowscore_django.rows.net import NetRow, identity
 from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.suites.entries import listed
@@ -31,7 +33,10 @@ def staleness(reference: Session, task: Task | None = None) -> list[str]:
     task = task or reference.task
     unscored = bookkeeping.unscored() | Selectors(listed(task.definition.get("ignore")) if task else ())
     by_table: dict[str, list[NetRow]] = {}
-    for row in SessionChanges(reference).rows:
+    with outside():
+        planted = journal.changes_of(reference.setup_id)
+    of_setup = {identity(change.table, change.key) for change in planted}
+    for row in (row for row in SessionChanges(reference).rows if identity(row.table, row.key) not in of_setup):
         table = reference.tables[row.table]
         if (
             table.key
@@ -47,7 +52,7 @@ def staleness(reference: Session, task: Task | None = None) -> list[str]:
                 with transaction.atomic(), connection.wrap_database_errors:
                     found += _changed_rows(today[name], rows, unscored)
                     found += _taken_unique_values(today[name], rows, unscored)
-                    found += _lost_parents(today[name], by_table, unscored, reference.created_at)
+                    found += _lost_parents(today[name], by_table, unscored, reference.created_at, planted)
             except (KeyError, DataError, ProgrammingError):
                 found.append(f"The table of {reference.tables[name].label} has been altered.")
     found = list(dict.fromkeys(found))
@@ -83,7 +88,7 @@ def _taken_unique_values(table: Table, rows: list[NetRow], unscored: Selectors) 
 
 
 def _lost_parents(
-    table: Table, by_table: dict[str, list[NetRow]], unscored: Selectors, since: datetime
+    table: Table, by_table: dict[str, list[NetRow]], unscored: Selectors, since: datetime, planted: list[RowChange]
 ) -> Iterator[str]:
     """Real rows that the reference pointed a foreign key at, and that are now deleted."""
     keys, ignored = ForeignKeys(), unscored.columns(table)
@@ -95,6 +100,7 @@ def _lost_parents(
     # Rows that the reference wrote itself are left to `_changed_rows`.
     for name, column in {target[:2] for target in targets}:
         targets -= {(name, column, (row.after | row.key).get(column)) for row in by_table.get(name, ())}
+        targets -= {(name, column, change.after.get(column)) for change in planted if change.table == name}
     lost = lost_targets(targets, since)
     parents = live.describe(list({name for name, _, _ in lost}))
     for name, column, text in lost:

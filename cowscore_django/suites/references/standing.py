@@ -1,13 +1,16 @@
 """Which sessions are a task's references."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from itertools import groupby
+from typing import Any
 from uuid import UUID
 
 from django.db.models import Exists, F, OuterRef, Q, QuerySet
 
 from cowscore_django.models import Operation, Reference, Session, Task
 from cowscore_django.protocols.failures import Failure, failures
+from cowscore_django.suites.instances.names import is_same
 from cowscore_django.suites.references.staleness import staleness
 
 Status = Session.Status
@@ -52,12 +55,13 @@ def references_of(task: Task, *, retired: bool = False) -> list[Standing]:
     return found
 
 
-def alternatives(task: Task) -> list[dict[str, str]]:
+def alternatives(task: Task, frozen: Mapping[str, Any]) -> list[dict[str, str]]:
     """
     The references to pin to a session that opens now, as they are stored: the fields of the scorer's
-    `PinnedReference`. Unfit ones are included, so that the score can say why they were not used.
+    `PinnedReference`. Unfit ones are included, so that the score can say why they were not used. Those of another
+    instance than the `frozen` one are not.
     """
-    standings = references_of(task)
+    standings = [standing for standing in references_of(task) if is_same(standing.session.frozen_task, frozen)]
     if task.definition.get("expect") and not any(standing.used for standing in standings):
         # The expectations are enough to score by, and the command that ran a failed replay has reported it already.
         standings = [standing for standing in standings if standing.kind != Reference.Kind.REPLAYED]

@@ -1,7 +1,9 @@
-"""Turn what a session did into an `expect` block that it would pass, for a person to loosen."""
+"""What a session did to each object, as lookups."""
 
 import json
 import re
+from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -9,35 +11,31 @@ from django.db import models
 
 from cowscore_django.equality.documents import ABSENT, differences, respelt_in_json
 from cowscore_django.equality.spelling import LINE_ENDINGS, with_plain_line_endings
-from cowscore_django.errors import NotOpen
 from cowscore_django.host.conventions import TITLES
 from cowscore_django.host.models import Model, fields_by_column, model_of, table_name, table_owners
 from cowscore_django.host.secrets import is_secret
 from cowscore_django.models import Session
-from cowscore_django.models.ids import SessionRef
 from cowscore_django.redaction import MASK
+from cowscore_django.references.drafts.naming import readable
 from cowscore_django.rows.selectors import Selectors
+from cowscore_django.scoring.inputs.attempt import Outgoing, Step
 from cowscore_django.scoring.inputs.outcome import Outcome, Row
 from cowscore_django.scoring.inputs.rules import Layouts
 from cowscore_django.scoring.matching.tolerance import Tolerance
 from cowscore_django.scoring.storage.attempts import attempt_of, masking, snapshot_of
 from cowscore_django.scoring.storage.snapshots import rules_from, todays_settings
 from cowscore_django.scoring.values.origins import acting_user
-from cowscore_django.sessions.lifecycle import get_session
-from cowscore_django.suites.entries import ACTIONS
 from cowscore_django.suites.expectations.excuses import applies
-from cowscore_django.suites.fields import every_row, find_field
-from cowscore_django.suites.store import dump
+from cowscore_django.suites.fields import find_field
 
-_VERBS = {action: verb for verb, action in ACTIONS.items()}
-_MOST_NAMES = 5
+_MOST_NAMED = 500  # rows that get readable lookups: each costs a few queries
 _PLAIN_KEY = re.compile(
     r"[A-Za-z][A-Za-z0-9]*(_[A-Za-z0-9]+)*"
 )  # a lookup would take "0" for an index, and split "a__b"
 
 
 @dataclass
-class _DraftedObject:
+class DraftedObject:
     """A row, with its rows in parents' tables and its links."""
 
     model: Model
@@ -47,63 +45,6 @@ class _DraftedObject:
     values: dict[str, Any] = field(default_factory=dict)
     links: list[dict[str, Any]] = field(default_factory=list)
     may_change: list[str] = field(default_factory=list)
-
-
-def draft(session: SessionRef) -> str:
-    """Values that the host made up, and secrets, are left free."""
-    found = get_session(session)
-    if found.status == Session.Status.OPEN:
-        raise NotOpen(f"Session {found.pk} is still open. Finish it first.")
-    drafter = _Drafter(found)
-    groups: dict[str, list[_DraftedObject]] = {}
-    for each in drafter.objects.values():
-        alike = [each.model._meta.label, each.action, each.values, each.links, each.may_change]
-        by_key = each.action == "insert" or list(each.where) == ["pk"]
-        groups.setdefault(json.dumps([*alike, None if by_key else each.where], sort_keys=True), []).append(each)
-
-    sections: dict[str, list[str]] = {"expect": [], "allow": []}
-    for group in groups.values():
-        entry = _entry(group)
-        names = [" ".join(each.name.split()) for each in group if each.name and each.name.isprintable()]
-        if names:
-            names[_MOST_NAMES:] = ["…"] * (len(names) > _MOST_NAMES)
-        lines = sections["allow" if "update" in entry and "set" not in entry else "expect"]
-        lines += [f"# {'; '.join(names)}"] * bool(names) + _block(entry)
-    text = "".join(f"{key}:\n" + "".join(f"  {line}\n" for line in lines) for key, lines in sections.items() if lines)
-    ignore = [*found.frozen_task.get("ignore", ()), *sorted(drafter.modelless)]
-    if (text and ignore) or drafter.modelless:
-        text += "# Tables without a model cannot be expected.\n" * bool(drafter.modelless) + f"ignore: {dump(ignore)}"
-    return text or "# This session changed nothing that is scored.\nexpect: []\n"
-
-
-def _block(entry: dict[str, Any]) -> list[str]:
-    """A key on each line, even where every value is a scalar."""
-    lines = []
-    for key, value in entry.items():
-        text = dump({key: value}) if isinstance(value, dict | list) else f"{key}: {value}"
-        lines += text.rstrip("\n").split("\n")
-    return [f"{'  ' if number else '- '}{line}" for number, line in enumerate(lines)]
-
-
-def _entry(group: list[_DraftedObject]) -> dict[str, Any]:
-    first = group[0]
-    entry: dict[str, Any] = {_VERBS[first.action]: first.model._meta.label}  # type: ignore[index]
-    if first.action != "insert":
-        entry["where"] = {"pk__in": [each.where["pk"] for each in group]} if len(group) > 1 else first.where
-    wanted = [dict(first.values)]
-    for link in first.links:  # in one mapping, two lookups through a relation would have to match the same link
-        taken = {text.split("__")[0] for text in wanted[0]}
-        if next(iter(link)).split("__")[0] in taken:
-            wanted.append(link)
-        else:
-            wanted[0].update(link)
-    if wanted[0]:
-        entry["values" if first.action == "insert" else "set"] = wanted if len(wanted) > 1 else wanted[0]
-    if first.may_change:
-        entry["may_change"] = first.may_change
-    if first.action == "insert" and len(group) > 1:
-        entry["count"] = len(group)
-    return entry
 
 
 def _by_key(own: Any, old: Any, new: Any) -> dict[str, Any]:
@@ -121,7 +62,7 @@ def _by_key(own: Any, old: Any, new: Any) -> dict[str, Any]:
     return found
 
 
-class _Drafter:
+class Drafter:
     def __init__(self, session: Session) -> None:
         attempt = attempt_of(session, snapshot_of(session))
         rules = rules_from(todays_settings())
@@ -131,8 +72,47 @@ class _Drafter:
             masking([attempt]),
             attempt.names,
         )
-        self.objects: dict[tuple[Model, str], _DraftedObject] = {}
+        self.objects: dict[tuple[Model, str], DraftedObject] = {}
         self.modelless: set[str] = set()
+        self.free: set[str] = set()  # fields whose values cannot be expected
+        self.by_key: set[str] = set()  # models with a row that only its key names
+        self._named: dict[str, dict[str, Any] | None] = {}
+
+    def notes(self) -> Iterator[str]:
+        """What the draft leaves out."""
+        steps, layouts = self.outcome.attempt.steps, self.outcome.layouts
+        unscored = {layouts[c.table].table.label for step in steps for c in step.changes if layouts[c.table].ignored}
+        notices = {to for step in steps for each in step.sent for to in each.targets if not self._is_aim(step, each)}
+        for text, names in (
+            ("Secrets, and values that the host made up", self.free),
+            ("Bookkeeping and ignored tables", unscored - self.modelless),
+            ("Tables without a model, which cannot be expected", self.modelless),
+            ("Notices and calls that the host sent to", notices),
+            ("Readable lookups for rows that only a key tells apart, of", self.by_key),
+        ):
+            if names:
+                yield f"{text}: {', '.join(sorted(names))}."
+
+    def emails(self) -> Iterator[dict[str, Any]]:
+        sent = (each for step in self.outcome.steps for each in step.sent if self._is_aim(step, each))
+        for (targets, subject), count in Counter((tuple(each.targets), each.what) for each in sent).items():
+            lookups = {"recipients": list(targets)} | ({"subject": subject} if subject and MASK not in subject else {})
+            yield {"email": lookups} | ({"count": count} if count > 1 else {})
+
+    def _is_aim(self, step: Step, effect: Outgoing) -> bool:
+        return effect.kind == "email" and step.number not in self.outcome.wrote
+
+    def name(self, model: Model, key: dict[str, Any]) -> dict[str, Any] | None:
+        known = f"{model._meta.label} {key}"
+        if known not in self._named:
+            self._named[known] = readable(model, key) if len(self._named) < _MOST_NAMED else None
+        if not self._named[known]:
+            self.by_key.add(model._meta.label)
+        return self._named[known]
+
+    def collect(self) -> None:
+        """Runs on the data that the session started from, as it is today."""
+        self.objects.clear()
         self.implied = Tolerance(self.outcome, ())
         rows = [row for row in self.outcome.rows if row.action]
         for row in rows:
@@ -152,6 +132,8 @@ class _Drafter:
                     self.add(model, row)
         for model, row in links:
             self.link(model, row)
+        for each in (each for each in self.objects.values() if each.action != "insert" and list(each.where) == ["pk"]):
+            each.where = self.name(each.model, each.where) or each.where
 
     def add(self, model: Model, row: Row) -> None:
         assert row.action
@@ -161,7 +143,7 @@ class _Drafter:
         if len(key) > 1 or MASK in key:
             known = [each for each in columns if shown.get(each.column) not in (None, MASK)]
             where = {each.name: shown[each.column] for each in known if each.is_relation or each.column in row.key}
-        own = _DraftedObject(model, row.action, where, self.names.row(row.layout.name, row.key) or "")
+        own = DraftedObject(model, row.action, where, self.names.row(row.layout.name, row.key) or "")
         own = self.objects.setdefault((table_owners(model)[-1], ", ".join(map(str, row.key.values()))), own)
         if issubclass(model, own.model):
             own.model = model
@@ -180,7 +162,9 @@ class _Drafter:
                 continue
             if lookup := self.lookup(row, each, text, shown.get(name)):
                 own.values.update(lookup)
-            elif row.existed:
+                continue
+            self.free.add(f"{model._meta.label}.{each.name}")
+            if row.existed:
                 own.may_change.append(each.name)
 
     def lookup(self, row: Row, own: Any, text: str | None, value: Any) -> dict[str, Any]:
@@ -214,9 +198,8 @@ class _Drafter:
                 if shown.get(each.column) and each.column not in new.layout.random and each.editable:
                     return {f"{prefix}__{each.name}": shown[each.column]}
             return {f"{prefix}__isnull": False}
-        for each in (f for f in words if f.unique and not new):
-            if found := every_row(model).filter(**{target.name: text}).values_list(each.name, flat=True).first():
-                return {f"{prefix}__{each.name}": found}
+        if not new and (found := self.name(model, {target.name: text})):
+            return {f"{prefix}__{lookup}": wanted for lookup, wanted in found.items()}
         return {prefix: value}
 
     def link(self, model: Model, row: Row) -> None:
@@ -229,7 +212,7 @@ class _Drafter:
         here, there = (str(values[each.column]) for each in (back, onward))
         name = self.names.target(row.layout.table, back.column, here) or ""
         own = self.objects.setdefault(
-            (table_owners(owner)[-1], here), _DraftedObject(owner, "update", {"pk": shown[back.column]}, name)
+            (table_owners(owner)[-1], here), DraftedObject(owner, "update", {"pk": shown[back.column]}, name)
         )
         if issubclass(owner, own.model):
             own.model = owner

@@ -3,50 +3,96 @@
 from typing import Any
 
 from cowscore_django.conf import config
+from cowscore_django.context import outside
 from cowscore_django.errors import TaskError
 from cowscore_django.host.models import Model
 from cowscore_django.host.selectors import as_stored, selects_model
 from cowscore_django.host.soft_deletes import soft_delete_fields
 from cowscore_django.models import Session, Task
-from cowscore_django.suites import entries
+from cowscore_django.redaction import Masker
+from cowscore_django.suites import entries, placeholders
 from cowscore_django.suites.expectations import baseline, subjects
 from cowscore_django.suites.expectations.checker import Checker
-from cowscore_django.suites.fields import find_model
+from cowscore_django.suites.fields import find_model, keys_in
+from cowscore_django.suites.instances import filling, names
+from cowscore_django.suites.instances.variables import Instance
 from cowscore_django.suites.problems import Mistake
 from cowscore_django.suites.queries.conditions import clauses
 from cowscore_django.suites.references.standing import alternatives
-from cowscore_django.suites.store import dump, masked_lookups
+from cowscore_django.suites.store import where_in_words
 from cowscore_django.suites.tenants import in_tenant
 
 
-def freeze(task: Task, role: str) -> dict[str, Any]:
-    """The task as a session opened now must see it. Runs on the real data; raises TaskError for the task's faults."""
-    tenant = task.definition.get("tenant")
+def freeze(task: Task, role: str, instance: Instance | None = None) -> dict[str, Any]:
+    """
+    The task as a session opened now must see it. Runs on the real data, with the instance's set-up on top. Raises
+    TaskError for the task's faults.
+    """
+    if instance is None and names.varies(task):
+        raise TaskError(f'"{task.slug}" has a set-up or placeholders, so open it with cowscore_django.open_session.')
+    tenant, definition, prompt = task.definition.get("tenant"), task.definition, task.prompt
+    frozen = {"slug": task.slug} | ({"tenant": tenant} if tenant else {})
     with in_tenant(tenant):
-        frozen = _definition(task) | ({"tenant": tenant} if tenant else {})
-    return frozen | {"references": [] if role == Session.Role.REFERENCE else alternatives(task)}
+        if instance:
+            instance.draw_variables()
+            with subjects.blaming("The task, with its values filled in,"):
+                definition = filling.definition(definition, instance.values)
+            prompt = Masker().text(placeholders.fill_known(prompt, instance.values, str))
+            frozen["instance"] = instance.as_json()
+        frozen |= {"prompt": prompt} | _rows(definition) | _conduct(definition)
+    with outside():
+        return frozen | {"references": [] if role == Session.Role.REFERENCE else alternatives(task, frozen)}
 
 
-def _definition(task: Task) -> dict[str, Any]:
-    definition = task.definition
+def _rows(definition: entries.Definition) -> dict[str, Any]:
     compare = {as_stored(text): mode for text, mode in definition.get("compare", {}).items()}
     expect = definition.get("expect", [])
     return {
-        "slug": task.slug,
-        "prompt": task.prompt,
         "expect": [
             _entry(entry, f'The expectation "{name}"', compare, required=True) | {"name": name}
             for entry, name in zip(expect, entries.names_of(expect), strict=True)
+            if entries.is_about_rows(entry)
         ],
         "allow": [
             _entry(entry, f"Entry {number} of allow", compare, required=False)
             for number, entry in enumerate(definition.get("allow", []), 1)
+            if entries.is_about_rows(entry)
         ],
         "ignore": [as_stored(text) for text in entries.listed(definition.get("ignore"))],
         "compare": compare,
         "answer": definition.get("answer"),
         "scripted": bool(entries.scripts_of(definition)),
     }
+
+
+def _conduct(definition: entries.Definition) -> dict[str, Any]:
+    """Empty for a task with none of these keys."""
+    expect = definition.get("expect", [])
+    found = {
+        "emails": [
+            {"name": name, "email": entry["email"], "after": entries.listed(entry.get("after"))}
+            | dict(zip(("min", "max"), entries.bounds_of(entry), strict=True))
+            for entry, name in zip(expect, entries.names_of(expect), strict=True)
+            if "email" in entry
+        ],
+        "allowed_emails": [entry["email"] for entry in definition.get("allow", ()) if "email" in entry],
+        "forbid": [_forbidden(entry, number) for number, entry in enumerate(definition.get("forbid", ()), 1)],
+        "checks": entries.listed(definition.get("checks")),
+    }
+    return found if any(found.values()) else {}
+
+
+def _forbidden(entry: entries.Definition, number: int) -> entries.Definition:
+    """Its `where` may find any number of rows, since those beyond the limit are looked up at finishing."""
+    if not entries.is_about_rows(entry):
+        return entry
+    what, everywhere = f"Entry {number} of forbid", {key: value for key, value in entry.items() if key != "where"}
+    frozen = _entry(everywhere, what, {}, required=False)
+    if "where" not in entry:
+        return frozen
+    with subjects.blaming(what):
+        rows = subjects.matching(find_model(frozen["model"]), entry["where"], frozen["wanted"], hidden=True)
+        return frozen | {"where": entry["where"], "keys": keys_in(rows[: config().limits.rows])}
 
 
 def _entry(entry: entries.Definition, what: str, compare: dict[str, str], required: bool) -> dict[str, Any]:
@@ -79,7 +125,7 @@ def _entry(entry: entries.Definition, what: str, compare: dict[str, str], requir
         if len(keys) > limit:
             raise TaskError(f"{what} finds more than {limit:,} rows, the most that a session may change. Narrow it.")
         if required and len(keys) < max(least or 0, 1):
-            where = " ".join(dump(masked_lookups(model, entry["where"])).split())
+            where = where_in_words(model, entry["where"])
             found = f"only {len(keys)} of the {least} rows" if keys else "no row"
             raise TaskError(f"{what} finds {found} of {model._meta.label} where {where}.")
         rows = subjects.describe(model, keys, named=required)

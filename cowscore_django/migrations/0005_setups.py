@@ -1,0 +1,32 @@
+import django.db.models.deletion
+from django.db import migrations, models
+
+
+class Migration(migrations.Migration):
+    dependencies = [
+        ("cowscore", "0004_evidence"),
+    ]
+
+    operations = [
+        migrations.AddField(
+            model_name="session",
+            name="setup",
+            field=models.ForeignKey(
+                blank=True,
+                editable=False,
+                null=True,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="built_on",
+                to="cowscore.session",
+            ),
+        ),
+        migrations.AlterField(
+            model_name="session",
+            name="role",
+            field=models.CharField(
+                choices=[("agent", "Agent"), ("reference", "Reference"), ("setup", "Setup")],
+                default="agent",
+                max_length=20,
+            ),
+        ),
+    ]

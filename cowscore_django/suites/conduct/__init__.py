@@ -1,0 +1,1 @@
+"""What a task asks beyond rows: `forbid`, `checks` and e-mail."""
