@@ -174,6 +174,9 @@ def _journal_connection() -> Iterator[Driver]:
     driver = pool.getconn()
     try:
         yield driver
+    except psycopg.errors.AdminShutdown:  # the server's notice can arrive before it has closed the socket
+        driver.close()
+        raise
     finally:
         pool.putconn(driver)
 

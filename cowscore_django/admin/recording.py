@@ -18,6 +18,7 @@ from cowscore_django.admin.pages import BrowsingAdmin
 from cowscore_django.api.browser import banner, cookie, login
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Session, Task
+from cowscore_django.transport.headers import split_header
 from cowscore_django.transport.target import Target
 
 
@@ -46,13 +47,16 @@ def start(pages: BrowsingAdmin, request: HttpRequest, pk: int) -> HttpResponse:
                 response = redirect(pages.admin_site.each_context(request)["site_url"] or pages.url("index"))
                 cookie.set_cookie(response, session)
                 return response
-            problem = f"The recording could not start. {session.reason}"
+            problem = "The recording could not start. " + session.reason.replace("with --header", "beside the button")
     pages.message_user(request, problem, messages.ERROR)
     return redirect(pages.url("cowscore_task_change", task.pk))
 
 
 def _login(request: HttpRequest) -> dict[str, str]:
-    """The headers with which a task's `setup` is sent as the person who records."""
+    """The headers with which a task's `setup` is sent as the person who records, or with the credential that they typed."""
+    if typed := request.POST.get("header", "").strip():
+        name, value = split_header(typed)
+        return {name: value}
     token_header = settings.CSRF_HEADER_NAME.removeprefix("HTTP_").replace("_", "-")
     cookies = (each.strip() for each in request.headers.get("Cookie", "").split(";"))
     sent = "; ".join(each for each in cookies if each.isascii() and each.isprintable())

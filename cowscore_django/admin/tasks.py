@@ -59,6 +59,7 @@ class TaskAdmin(BrowsingAdmin):
                 key: obj.definition.get(key) is not None
                 for key in ("expect", "reference", "answer", "forbid", "checks")
             },
+            sends_setup=any("method" in step for step in obj.definition.get("setup", ())),
             standings=standings,
             references=[(each, [] if each.retired else suites.staleness(each.session, obj)) for each in standings],
             totals=attempts.aggregate(

@@ -36,7 +36,7 @@ def session_document(session: Session) -> dict[str, Any]:
     return {
         **summary(session),
         "prompt": session.asked,
-        "values": session.frozen_task.get("instance", {}).get("values", {}),
+        "values": session.values,
         "requested_by": session.requested_by,
         "answer": session.answer,
         "operations": list(operations.values()),

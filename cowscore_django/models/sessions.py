@@ -1,5 +1,6 @@
 import uuid
 from functools import cached_property
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -74,6 +75,11 @@ class Session(models.Model):
     def asked(self) -> str | None:
         """What the agent was asked."""
         return self.prompt or self.frozen_task.get("prompt")
+
+    @property
+    def values(self) -> dict[str, Any]:
+        """What its task's placeholders stood for, masked: {"bug.title": "Login fails"}."""
+        return dict(self.frozen_task.get("instance", {}).get("values", {}))
 
     @property
     def met_outside(self) -> bool:

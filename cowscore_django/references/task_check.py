@@ -80,6 +80,7 @@ class _Trial:
         self.instance = Instance(task, f"{task.slug} 1") if suites.varies(task) else None
         self.values = self.instance.values if self.instance else {}
         self.opened: list[Session] = []
+        self.noisy = False
 
     def run(self, quick: bool) -> list[models.Reference]:
         """Returns a sound replay of each alternative that has one."""
@@ -150,7 +151,7 @@ class _Trial:
                 return None
         first, second = (row.session for row in rows)
         self._meets_expectations(f"{name}The reference ", first)
-        _check_replays_agree(self.report, name, first, second)
+        self.noisy |= _check_replays_agree(self.report, name, first, second)
         return rows[1]
 
     def _meets_expectations(self, name: str, session: Session, as_of_today: bool = False) -> None:
@@ -217,9 +218,9 @@ class _Trial:
         agent, goal = self._as_attempt(row.session, sound)
         goal = replace(goal, answer=None)
         strict = Goal(references=goal.references)
-        if _score(agent, strict).passed:
+        if _score(agent, strict, self.noisy).passed:
             return  # it ends with the same data as the reference, so it is no mistake
-        if _score(agent, goal).passed:
+        if _score(agent, goal, self.noisy).passed:
             self.report.warning("near_miss", f"{name}The task still passes with {miss.text}.")
         elif goal.expectations and _score(agent, replace(goal, references=())).passed:
             text = f"{name}The expectations still pass with {miss.text}. Only a replayed reference catches that."
@@ -230,20 +231,26 @@ def _writes(session: Session) -> bool:
     return any(not operation.as_exchange().is_read for operation in session.operations.defer("statements"))
 
 
-def _check_replays_agree(report: TaskReport, name: str, first: Session, second: Session) -> None:
-    """Score one replay against the other. If that fails, no agent could match the reference either."""
-    goal = replace(storage.goal(second), expectations=(), references=(PinnedReference(str(first.pk)),))
-    result = _score(second, goal)
-    if result.passed:
-        return
+def _check_replays_agree(report: TaskReport, name: str, first: Session, second: Session) -> bool:
+    """
+    Score one replay against the other. If that fails, no agent could match the reference either. Returns whether it
+    took re-runs, as it does where the host makes up values that no rule knows.
+    """
+    goal = replace(storage.goal(second), expectations=(), emails=(), breaches=())
+    goal = replace(goal, references=(PinnedReference(str(first.pk)),))
+    if _score(second, goal).passed:
+        return False
+    if (result := _score(second, goal, rerun=True)).passed:
+        return True
     differing = differing_selectors(result)
     report.ignore += [selector for selector in differing if selector not in report.ignore]
     advice = f"Add `ignore: [{', '.join(differing)}]` to the task, or to IGNORE." if differing else result.feedback
     report.problem("unstable", f"{name}Two replays of the same requests differ, so no agent could match one. {advice}")
+    return True
 
 
-def _score(session: Session, goal: Goal) -> ScoreResult:
+def _score(session: Session, goal: Goal, rerun: bool = False) -> ScoreResult:
     try:
-        return storage.assess(session, goal).result
+        return storage.assess(session, goal, may_ask=rerun).result
     except (ValueError, ImportError) as error:
         raise TaskError(f"Scoring failed with {type(error).__name__}. Check COMPARATORS.") from error

@@ -28,7 +28,7 @@ class Story:
         site.worker()
 
     def tell(self) -> None:
-        self.site.cowscore("load", "fixtures/tasks", "devtools/demo/deadlines.yaml", check=True)
+        self.site.cowscore("load", "fixtures/tasks", "fixtures/seed-tasks", "devtools/demo/deadlines.yaml", check=True)
         self.three_agents()
         self.a_flaw_in_the_api()
         self.real_work_under_review()

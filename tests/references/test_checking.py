@@ -65,9 +65,11 @@ def test_a_recording_is_held_to_expectations_that_came_later(define):
 
 def test_every_fixture_is_clean_without_a_server(launch, unchanged):
     site = launch.site(env={"TOKEN": "evalsite-token-agent"})
-    slugs = [task["slug"] for task in json.loads(site.cowscore("load", "fixtures/tasks", "--json").stdout)["tasks"]]
+    slugs = [
+        task["slug"] for task in json.loads(site.cowscore("load", "fixtures/seed-tasks", "--json").stdout)["tasks"]
+    ]
     with unchanged(site.database):
-        done = site.cowscore("check", "--header", "Authorization: Token $TOKEN", "--json", "--keep")
+        done = site.cowscore("check", "--header", "Authorization: Token $TOKEN", "--json", "--keep", "--quick")
     report = json.loads(done.stdout)
     assert [task for task in report["tasks"] if task["problems"] or task["warnings"]] == []
     assert (done.returncode, len(slugs), len(report["tasks"])) == (0, 20, 20)

@@ -125,8 +125,9 @@ def test_adopt_verb_drafts_adopts_and_retires(define, cowscore):
     drafted = cowscore("adopt", session.pk, "--draft").stdout
     assert "set: {state__name: Done}" in drafted
     assert "may_change: [completed_at]" in drafted
-    assert "where:\n      pk__in: [5, 11]" in drafted
-    entry = "\n  ".join([f"- slug: {task.slug}", "prompt: Do it", *drafted.splitlines()])
+    assert "title__in: [" in drafted
+    assert score_session(attempt(suites.load_text(drafted)[0].task, work)).passed
+    entry = "\n  ".join([f"- slug: {task.slug}", "prompt: Do it", *drafted.splitlines()])  # or pasted
     assert score_session(attempt(suites.load_text(f"tasks:\n{entry}")[0].task, work)).passed
 
     assert cowscore("adopt", session.pk).returncode == 0

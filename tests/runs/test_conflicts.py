@@ -53,7 +53,7 @@ def test_a_goal_that_was_met_outside_is_not_tried_again(restore_seed):
 
 
 def test_conflicts_that_only_scoring_finds_are_tried_a_few_times(server, monkeypatch):
-    def assess(*_):
+    def assess(*_, **__):
         raise Undecidable("The price keeps moving.")
 
     monkeypatch.setattr(store, "assess", assess)

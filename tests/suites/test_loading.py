@@ -223,7 +223,7 @@ def test_the_schema_file_is_current_and_judges_files():
     validator.check_schema(stored)
     for name, entry in schema.json_schema()["$defs"].items():  # its wording varies with pydantic's version
         assert entry["properties"].keys() == stored["$defs"][name]["properties"].keys(), "Run `cowscore schema`."
-    for path in (ROOT / "fixtures/tasks").glob("*.yaml"):
+    for path in (*ROOT.glob("fixtures/*tasks/*.yaml"), ROOT / "cowscore_django/presets/plane/tasks.yaml"):
         validator.validate(yaml.safe_load(path.read_text()))
     assert not validator.is_valid({"tasks": [{"slug": "a", "prompt": "b", "expcet": []}]})
 

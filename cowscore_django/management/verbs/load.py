@@ -12,7 +12,9 @@ from cowscore_django.management.output import Output
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("files", nargs="+", metavar="FILE", help="a task file of at most 1 MB, or a folder of them")
+    parser.add_argument(
+        "files", nargs="+", metavar="FILE", help="a task file of at most 1 MB, a folder of them, or preset:plane"
+    )
 
 
 def handle(options: Namespace, out: Output) -> None:

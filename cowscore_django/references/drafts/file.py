@@ -56,7 +56,7 @@ def draft(session: SessionRef, *, with_task: bool = True) -> str:
 
 
 def _of_the_task(session: Session, with_task: bool, notes: list[str]) -> dict[str, Any]:
-    task, instance = session.task if with_task else None, session.frozen_task.get("instance", {})
+    task = session.task if with_task else None
     definition = task.definition if task else {}
     shown = masked(definition)
     kept = {"slug": f"draft-{str(session.pk)[:8]}", "prompt": session.asked or "Say here what the agent should do."}
@@ -72,9 +72,7 @@ def _of_the_task(session: Session, with_task: bool, notes: list[str]) -> dict[st
     if not (task and (variables := definition.get("vars"))):
         return kept
     notes.append("The task's `vars` and `reference`. This is one instance of it, under a slug of its own.")
-    drawn = {
-        path: value for path, value in instance.get("values", {}).items() if placeholders.name_of(path) in variables
-    }
+    drawn = {path: value for path, value in session.values.items() if placeholders.name_of(path) in variables}
     kept = {key: value for key, value in kept.items() if key != "reference"} | {"slug": f"{task.slug[:190]}-instance"}
     return dict(placeholders.fill_known(kept, drawn))
 

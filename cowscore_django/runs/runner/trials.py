@@ -9,7 +9,7 @@ from uuid import UUID
 from django.db import connections
 from django.db.models.functions import Now
 
-from cowscore_django.errors import CowscoreError
+from cowscore_django.errors import CowscoreError, TaskError
 from cowscore_django.models import Run, Session, Trial
 from cowscore_django.redaction import Masker
 from cowscore_django.references import open_session, replay
@@ -21,6 +21,7 @@ from cowscore_django.scoring.storage import score_session
 from cowscore_django.sessions import discard_session, finish_session, get_session
 from cowscore_django.suites.entries import scripts_of
 from cowscore_django.transport.retry import call_with_retries
+from cowscore_django.transport.target import Target
 
 logger = logging.getLogger("cowscore")
 
@@ -46,8 +47,7 @@ def run_trial(
         try:
             launcher = launcher_for(trial.run)
             if trial.attempts > 1 and scripts_of(trial.task.definition):
-                # Production may have moved under the reference, which would then conflict with every attempt.
-                replay(trial.task, launcher.target.url, launcher.target.headers)
+                _replay_again(trial, launcher.target)
             url, headers = launcher.target.url, launcher.target.headers
             seed = f"{trial.task.slug} {trial.number}"  # equal in two runs, so that their trials pair up
             session = open_session(trial.task.slug, agent=trial.run.label, seed=seed, base_url=url, headers=headers)
@@ -73,6 +73,14 @@ def run_trial(
                 discard_session(session, fields.get("reason") or "Its trial was cut short.")
         if fields:
             claims.held(trial_id, ticket).update(**fields, claim=None, claim_until=None, finished_at=Now())
+
+
+def _replay_again(trial: Trial, target: Target) -> None:
+    """Production may have moved under the reference, which would then conflict with every attempt."""
+    try:
+        replay(trial.task, target.url, target.headers)
+    except TaskError as error:
+        raise TaskError(f"Its last attempt was cut short, or conflicted with production. Now: {error}") from error
 
 
 def _conflict(session: Session, attempts: int) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property, lru_cache
+from itertools import islice
 from typing import Any
 from urllib.parse import parse_qsl
 
@@ -90,6 +91,11 @@ class Step:
         values = (value for _, value in (*leaves(self.exchange.arguments), *parse_qsl(self.query)))
         return " " + " | ".join(" ".join(text_words(str(value).lower())) for value in values) + " "
 
+    @cached_property
+    def is_whole_form(self) -> bool:
+        """Whether it may send fields that it does not mean to change. One with only two arguments means each."""
+        return len(list(islice(leaves(self.exchange.arguments), 3))) > 2
+
     def mentions_field(self, name: str) -> bool:
         """Whether an argument or URL parameter shares a word with this name, as `label_ids` does with `labels`."""
         return not self._argument_words.isdisjoint(words(name))
@@ -98,6 +104,7 @@ class Step:
     def _argument_words(self) -> frozenset[str]:
         arguments = self.exchange.arguments
         names = [arguments] if isinstance(arguments, str) else [name for name, _ in leaves(arguments)]
+        names += [name for name, value in self.exchange.fields if value == []]
         names += [name for name, _ in parse_qsl(self.query)] + re.findall(r"{(\w+)}", self.route)
         return frozenset(word for name in set(names) for word in words(name))
 

@@ -15,8 +15,6 @@ from cowscore_django.rows.net import Identity, identity
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.attempt import Step
 
-_FEW_ARGUMENTS = 2  # a request with no more than this means each of them
-
 
 class WriteBacks:
     """Give it one run's steps in order."""
@@ -34,7 +32,7 @@ class WriteBacks:
             before, after = change.before | first.before, first.after | change.after
             then[row] = replace(first, before=before, after=after)
         arguments = list(leaves(recorded.exchange.arguments))
-        is_whole = len(arguments) > _FEW_ARGUMENTS
+        is_whole = recorded.is_whole_form
         named = {str(value) for name, value in arguments if name.lower().endswith(("id", "pk"))} if is_whole else set()
         links = {self._ends(change) for change in recorded.changes if change.action != "update"}
         self._renamed, left = {}, []

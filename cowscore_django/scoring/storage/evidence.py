@@ -132,4 +132,19 @@ def doubt_of_attempt(recorded: OutcomeComparison, rerun: Outcome) -> str:
                 vanished = not (again and again.action) if row.existed else born[row.layout.name] > 0
             if vanished and (item.state == "extra" or row.existed):
                 return f"run again, the attempt no longer writes a row of {row.layout.table.label} as it did."
+    if label := _now_heeded(recorded.agent, rerun):
+        return f"run again, the attempt sets a field of {label} that the host dropped. Is other code running here?"
+    return ""
+
+
+def _now_heeded(recorded: Outcome, rerun: Outcome) -> str:
+    """A model in which the re-run wrote a request's field, and the session, from the same value, did not."""
+    for row in (row for row in rerun.rows if row.action in ("insert", "update")):
+        if not (then := recorded.find(row.layout.name, row.key)):
+            continue
+        for name in row.image.changed if row.existed else row.layout.compared:
+            step, was = row.writer(row.image, name), then.versions[-1].values.get(name, "?")
+            is_dropped = was == row.image.changed[name] if row.existed else row.layout.at_default(name, was)
+            if is_dropped and row.image.values.get(name) != was and step and name in dict(step.exchange.fields):
+                return row.layout.table.label
     return ""

@@ -85,6 +85,8 @@ class RowComparer:
                 # In a new row, the column was added or dropped between the two sessions, and does not count.
                 if actual.existed:
                     scores[name] = 0.0
+            elif actual.existed and _reverts_production(expected, version, name):
+                scores[name] = 0.0
             elif left[name] == right[name]:
                 if actual.existed or not layout.at_default(name, wanted.values[name]):
                     scores[name] = 1.0
@@ -194,6 +196,15 @@ def _text(value: str | NewRowKey | DynamicValue | None) -> str | None:
 
 def _only_key(row: Row) -> str | None:
     return next(iter(row.key.values())) if len(row.key) == 1 else None
+
+
+def _reverts_production(expected: Row, version: Version, name: str) -> bool:
+    """The reference left the column alone, production has changed it since, and the agent sent the old value back."""
+    wanted, writer = expected.image, version.writers.get(name)
+    if name in wanted.changed or wanted.values[name] != version.values[name] or not writer:
+        return False
+    meant = any(each.step.mentions_field(name) and not each.step.is_whole_form for each in expected.versions)
+    return writer.mentions_field(name) and not meant
 
 
 def _chosen_keys(expected: Row, actual: Row) -> list[str]:

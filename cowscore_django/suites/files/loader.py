@@ -16,10 +16,11 @@ from cowscore_django.suites.store import Loaded, store
 
 _SUFFIXES = (".yaml", ".yml", ".json")
 _MOST_PROBLEMS = 50
+_PRESET, _PRESETS = "preset:", FilePath(__file__).parents[2] / "presets"
 
 
 def load(paths: Iterable[str | PathLike[str]]) -> list[Loaded]:
-    """A folder stands for the task files in it."""
+    """A folder stands for the task files in it, and "preset:plane" for those that come with that preset."""
     reader = _Reader()
     for path in reader.files(paths):
         try:
@@ -49,6 +50,8 @@ class _Reader:
     def files(self, paths: Iterable[str | PathLike[str]]) -> Iterator[FilePath]:
         seen = set()
         for path in map(FilePath, paths):
+            if str(path).startswith(_PRESET) and not path.exists():
+                path = _PRESETS / str(path).removeprefix(_PRESET) / "tasks.yaml"
             found = [path]
             if path.is_dir():
                 found = sorted(each for each in path.rglob("*") if _is_task_file(each))

@@ -11,7 +11,7 @@ from django.utils import functional
 
 from cowscore_django.host.models import Model, fields_of
 from cowscore_django.host.secrets import is_secret
-from cowscore_django.redaction import is_secret_name
+from cowscore_django.redaction.names import is_secret_value
 from cowscore_django.suites import placeholders
 from cowscore_django.suites.fields import find_field
 from cowscore_django.suites.problems import Mistake
@@ -38,9 +38,13 @@ def _field(model: Model, name: str) -> Any:
     field = None if is_property and not name.startswith("_") else find_field(model, name)
     if field and (field.many_to_many or field.one_to_many):
         raise Mistake(f"{model._meta.label}.{name} leads to many rows. Draw one of them with a variable of its own.")
-    if name != "pk" and (is_secret(field) if field and field.concrete else is_secret_name(name)):
-        raise Mistake(f"{model._meta.label}.{name} is a secret, so a task cannot read it.")
+    if field and field.concrete and is_secret(field):
+        raise _secret(model, name)
     return field
+
+
+def _secret(model: Model, name: str) -> Mistake:
+    return Mistake(f"{model._meta.label}.{name} is a secret, so a task cannot read it.")
 
 
 def read(row: models.Model, path: str) -> Any:
@@ -49,11 +53,13 @@ def read(row: models.Model, path: str) -> Any:
     steps = path.split(".")[1:]
     while steps and isinstance(value, models.Model):
         model, step = type(value), steps.pop(0)
-        _field(model, step)
+        is_property = _field(model, step) is None
         try:
             value = getattr(value, step)
         except ObjectDoesNotExist:
             value = None
+        if is_property and is_secret_value(step, value):
+            raise _secret(model, step)
         if value is None and steps:
             raise Mistake(f"${{{path}}}: this {model._meta.label} has no {step}. Rule such rows out with `where`.")
     return _as_json(placeholders.dig(value, steps, path))

@@ -166,8 +166,8 @@ def main():
             return {"result": session.reason}
         found = {"result": score.passed, "feedback": score.feedback, "draft": references.draft(session)}
         found["stored"] = json.dumps([session.frozen_task, session.findings, found])
-        if score.passed and found["draft"].startswith("expect:"):
-            again = attempt("\n  ".join(["slug: drafted", "prompt: Do it", *found["draft"].splitlines()]), code)
+        if score.passed and "  expect:" in found["draft"]:
+            again = attempt(found["draft"].partition("\ntasks:\n  - ")[2].replace("\n    ", "\n  "), code)
             found["drafted"] = again[1].feedback if again[1] and not again[1].passed else again[0].reason
         return found
 

@@ -1,0 +1,1 @@
+tasks: [{slug: a, prompt: b}]
