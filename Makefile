@@ -1,9 +1,11 @@
 PYTHON ?= python3
 BIN := .venv/bin
+# Container images often set this, and then each of our many short processes compiles all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 # Without ARGS, two processes share the test files, each with servers of its own.
 TESTS = $(or $(ARGS),--numprocesses=2 --dist=loadfile --no-loadscope-reorder)
 
-.PHONY: help demo test lint hosts matrix bench setup lock clean
+.PHONY: help demo test slow lint hosts matrix bench setup lock clean
 
 help: ## list these commands
 	@sed -n 's/^\([a-z]*\):.*## /make \1|/p' Makefile | awk -F'|' '{ printf "%-12s %s\n", $$1, $$2 }'
@@ -13,7 +15,10 @@ demo: ## run scripted agents against evalsite, then browse their sessions in the
 	@$(BIN)/python -m devtools.demo
 
 test: lint ## ruff, mypy and the tests; ARGS go to pytest
-	$(BIN)/python -m pytest $(TESTS)
+	$(BIN)/python -m pytest -m "not slow" $(TESTS)
+
+slow: setup ## the long tests that `make test` leaves out: installs, the demo, the benchmarks, second variants
+	$(BIN)/python -m pytest -m slow $(TESTS)
 
 lint: setup ## ruff, import-linter and mypy alone
 	$(BIN)/ruff check

@@ -69,7 +69,7 @@ def make_environment(group: str) -> None:
     if not ready and not (installers.from_debian("python3-venv") and installers.succeeds(*create)):
         raise SetupError("Could not make .venv. Run this, then try again:\n\n    sudo apt-get install python3-venv\n")
     pip = [str(python), "-m", "pip", "install", "--disable-pip-version-check"]
-    project = ["--constraint", LOCK.name, "--editable", ".", "--group", group]
+    project = ["--constraint", LOCK.name, "--no-compile", "--editable", ".", "--group", group]
     if not (installers.succeeds(*pip, "pip>=25.1") and installers.succeeds(*pip, *project)):  # 25.1 brought --group
         raise SetupError("pip could not install the dependencies; its message is above.")
     stamps[0].write_text(wanted)

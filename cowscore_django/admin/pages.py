@@ -78,7 +78,8 @@ class BrowsingAdmin(ReadOnlyAdmin):
     def lookup_allowed(self, lookup: str, value: str, request: HttpRequest | None = None) -> bool:
         """Only the list's own filters: `?definition__icontains=` would spell out a value that the pages mask."""
         own = [getattr(entry, "parameter_name", None) for entry in self.list_filter]
-        return lookup in own or lookup.partition("__")[0] in self.list_filter
+        fields = [entry[0] if isinstance(entry, tuple) else entry for entry in self.list_filter]
+        return lookup in own or lookup.partition("__")[0] in fields
 
     def view(self, function: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
         """A view for staff, from a function of this ModelAdmin and the request. It checks its own permissions."""

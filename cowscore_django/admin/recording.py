@@ -53,7 +53,7 @@ def start(pages: BrowsingAdmin, request: HttpRequest, pk: int) -> HttpResponse:
 
 
 def _login(request: HttpRequest) -> dict[str, str]:
-    """The headers with which a task's `setup` is sent as the person who records, or with the credential that they typed."""
+    """The headers for a task's `setup`: the one that the person typed, or else those of their own login."""
     if typed := request.POST.get("header", "").strip():
         name, value = split_header(typed)
         return {name: value}

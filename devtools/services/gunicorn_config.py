@@ -1,5 +1,9 @@
+import atexit
 import faulthandler
+import gc
 from typing import Any
+
+atexit.register(gc.freeze)  # or every stop would wait for a last collection
 
 timeout = 120
 control_socket_disable = True  # or every server would share one socket file in the user's home

@@ -84,6 +84,7 @@ class PrivatePostgres(Postgres):
             "unix_socket_directories": "",
             "max_connections": "200",
             "fsync": "off",  # what the server has written survives its crash; only the machine's would lose it
+            "password_encryption": "md5",  # SCRAM is slow on purpose, and the tests connect thousands of times
             **(settings or {}),
         }
         self.superuser_url = f"postgres://postgres:{self._password}@127.0.0.1:{self.port}/postgres"
@@ -126,7 +127,7 @@ class PrivatePostgres(Postgres):
         (self._home / "password").write_text(self._password)
         for path in (self._home, self._home / "password") if account else ():
             os.chown(path, account["user"], account["group"])
-        options = ["-Ddata", "-Upostgres", "-EUTF8", "--pwfile=password", "-Ascram-sha-256", "--no-locale", "--no-sync"]
+        options = ["-Ddata", "-Upostgres", "-EUTF8", "--pwfile=password", "-Amd5", "--no-locale", "--no-sync"]
         command = [str(self.bin / "initdb"), *options]
         done = subprocess.run(command, cwd=self._home, capture_output=True, text=True, **account)
         if done.returncode:

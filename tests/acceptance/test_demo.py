@@ -16,6 +16,8 @@ from devtools import ROOT
 from devtools.services.clients import client
 from tests.acceptance.projects import submit
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def demo():

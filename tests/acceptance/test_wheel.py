@@ -145,6 +145,7 @@ def test_the_wheel_has_the_whole_package_and_nothing_else(wheel):
     assert "cowscore_django/py.typed" in shipped
 
 
+@pytest.mark.slow
 def test_a_psycopg2_site_keeps_its_driver_until_it_chooses_to_move(python, wheel, launch, runserver, tmp_path):
     install(python, wheel, "psycopg2-binary")
     site = new_project(launch, python, tmp_path)
@@ -178,6 +179,7 @@ def test_a_psycopg2_site_keeps_its_driver_until_it_chooses_to_move(python, wheel
     do_the_job(site, runserver(site))
 
 
+@pytest.mark.slow
 def test_from_a_wheel_with_a_celery_worker(python, wheel, launch, runserver, services, tmp_path):
     install(python, f"{wheel}[psycopg]")
     site = new_project(launch, python, tmp_path)

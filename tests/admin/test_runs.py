@@ -18,6 +18,7 @@ def address(label):
     return f"/admin/cowscore/run/{Run.objects.get(label=label).pk}/change/"
 
 
+@pytest.mark.slow
 def test_from_a_run_to_the_operation_that_shows_its_flaw(page, story):
     page.goto(f"/admin/cowscore/run/?q={story.tag}")
     expect(page.locator("td.field-passed")).to_have_text(["7 of 8", "1 of 8"])

@@ -1,5 +1,6 @@
 """The number of queries, and the size of a page, do not grow with the data."""
 
+import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
@@ -30,6 +31,7 @@ def multiply(original, first, last, **columns):
         )
 
 
+@pytest.mark.slow
 def test_lists_with_100_000_sessions(story, staff):
     client = staff()
     task = f"/admin/cowscore/task/{story.task.pk}/change/"

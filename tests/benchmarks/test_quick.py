@@ -15,6 +15,7 @@ def bench(*arguments):
     return subprocess.run([sys.executable, "-m", "benchmarks", *arguments], cwd=ROOT, capture_output=True, text=True)
 
 
+@pytest.mark.slow
 def test_every_measure_runs_at_the_quick_size(tmp_path):
     done = bench("--quick", "--no-peers", "--json", tmp_path / "findings.json")
     assert done.returncode == 0, done.stderr

@@ -44,7 +44,8 @@ class Host:
             for name in client.info("keyspace"):
                 client.execute_command("SELECT", name.removeprefix("db"))
                 found |= {f"redis {key.decode(errors='replace')}": client.dump(key) for key in client.scan_iter()}
-        found = {name: value for name, value in found.items() if not name.startswith("redis rq:worker:")}  # heartbeats
+        heartbeats = ("redis rq:worker:", "redis rq:scheduler")  # those of a worker that was killed expire at any time
+        found = {name: value for name, value in found.items() if not name.startswith(heartbeats)}
         writes = [call for call in self.web.seen if call[0] not in ("GET", "HEAD", "OPTIONS")]
         return found | {"mail": len(self.mail.seen), "http": len(writes)}
 

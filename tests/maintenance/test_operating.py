@@ -71,6 +71,7 @@ def test_prune_then_uninstall_leave_nothing(launch):
     assert server.client().patch("/api/issues/7/", json={"title": "Production goes on"}).status_code == 200
 
 
+@pytest.mark.slow
 def test_pg_dump_and_restore_bring_the_triggers_and_an_open_session(launch, services, tmp_path):
     source, target = launch.site(), launch.site(empty=True)
     server = launch.server(source)

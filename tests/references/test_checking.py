@@ -63,6 +63,7 @@ def test_a_recording_is_held_to_expectations_that_came_later(define):
     assert problem.code == "fails_expectations"
 
 
+@pytest.mark.slow
 def test_every_fixture_is_clean_without_a_server(launch, unchanged):
     site = launch.site(env={"TOKEN": "evalsite-token-agent"})
     slugs = [
@@ -86,7 +87,7 @@ def test_the_examples_in_the_manual(db, server, api):
     assert len(good) == 3
     for text in good:
         [loaded] = suites.load_text(text)
-        assert references.check(loaded.task, server.url, HEADERS, keep=True).problems == []
+        assert references.check(loaded.task, server.url, HEADERS, keep=True, quick=True).problems == []
         session = open_session(loaded.task)
         references.perform(references.scripts(loaded.task)[-1], api(session=session.pk))
         score = score_session(finish_session(session, "3 bugs", score=False))

@@ -4,11 +4,14 @@ import signal
 import subprocess
 import sys
 
+import pytest
+
 from devtools.services.processes import wait_until
 from tests.runs.driving import OBEY, edit
 from tests.runs.test_process import pid_in, wait_gone
 
 
+@pytest.mark.slow
 def test_two_workers_share_a_run_and_it_survives_the_death_of_one(launch, tmp_path):
     # Until the file `go` exists, an agent does its work and then waits, so each worker is caught holding one trial.
     script = f"{OBEY}; echo $$ > {tmp_path}/agent-$PPID; until [ -e {tmp_path}/go ]; do sleep 0.1; done"

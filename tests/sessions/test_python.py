@@ -89,6 +89,7 @@ def test_a_session_adds_no_query_that_the_host_can_count(db):
     assert len(queries) == 1
 
 
+@pytest.mark.slow
 def test_the_verbs(db, cowscore):
     opened = cowscore("open", "--agent", "[bold]verbs\x1b[31m")
     session = str(uuid.UUID(opened.stdout.removesuffix("\n")))

@@ -2,9 +2,11 @@
 
 import pytest
 
-from cowscore_django import references
+from cowscore_django import references, suites
 from cowscore_django.errors import TaskError
+from devtools import ROOT
 from tests.references.conftest import HEADERS
+from tests.test_docs import blocks
 
 SCRIPT = """
 reference:
@@ -112,3 +114,9 @@ def test_a_mistake_is_reported_with_its_line(define, keys, line, text):
         define(keys)
     assert f"<text>:{line}: " in str(raised.value)
     assert text in str(raised.value)
+
+
+def test_the_examples_in_the_manual(db, server):
+    pages = "".join((ROOT / "docs" / name).read_text() for name in ("live-tasks.md", "conduct.md"))
+    tasks = [suites.load_text(text)[0].task for text in blocks(pages, "yaml")]
+    assert [references.check(task, server.url, HEADERS, quick=True).problems for task in tasks] == [[]] * 3

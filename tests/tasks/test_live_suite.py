@@ -58,6 +58,7 @@ def busy(module_launch):
     return server
 
 
+@pytest.mark.slow
 def test_check_finds_nothing_but_the_free_wording(busy, unchanged):
     with unchanged(busy.site.database):
         report = json.loads(busy.site.cowscore("check", *TOKEN, "--json").stdout)

@@ -55,9 +55,10 @@ def describe(session_id: UUID | str) -> dict[str, Any] | None:
     except NoReverseMatch:
         return None
     found = Session.objects.filter(pk=session_id, status=Session.Status.OPEN)
-    if not (task := found.values_list("task__slug", "frozen_task__prompt", "task__definition__answer").first()):
+    names = ("task__slug", "frozen_task__prompt", "task__prompt", "task__definition__answer")
+    if not (task := found.values_list(*names).first()):
         return None
-    slug, prompt, answer = task
+    slug, prompt, answer = task[0], task[1] or task[2], task[3]
     return {"slug": slug, "prompt": prompt, "asks": answer is not None, "action": action, "token": token(session_id)}
 
 

@@ -75,7 +75,7 @@ def test_with_the_broker_down_finishing_succeeds_and_the_command_catches_up(fini
 
 
 def test_catching_up_passes_over_an_errored_session_that_was_promoted(db, task, monkeypatch):
-    def evaluate(session):
+    def evaluate(session, real):
         raise TaskError("The task is broken.")
 
     monkeypatch.setattr(suites, "evaluate", evaluate)
