@@ -22,6 +22,7 @@ class CowscoreConfig(AppConfig):
         from cowscore_django.protocols import registry
         from cowscore_django.sessions import readiness
 
+        config.cache_clear()  # the client may have asked before there were settings
         registry.use(lambda: config().protocols)
         readiness.prepare()
         post_migrate.connect(triggers.after_migrate, sender=self)

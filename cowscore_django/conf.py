@@ -74,9 +74,14 @@ KEYS = tuple(option.name.upper() for option in fields(Config))
 SELECTOR_KEYS = ("IGNORE", "TRANSIENT", "SOFT_DELETE", "REDACT", "RECOMPUTED")
 
 
+def has_settings() -> bool:
+    """False in the console script, and in a program that uses only the client."""
+    return settings.configured or bool(os.environ.get("DJANGO_SETTINGS_MODULE"))
+
+
 @cache
 def config() -> Config:
-    given = getattr(settings, "COWSCORE", {})
+    given = getattr(settings, "COWSCORE", {}) if has_settings() else {}
     if given.get("PRESET"):
         with suppress(BadPreset):  # the system check reports it, and this runs before the checks do
             given = _extend(preset_settings(given["PRESET"]), given)

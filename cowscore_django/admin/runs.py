@@ -133,7 +133,7 @@ class RunAdmin(ReadOnlyAdmin):
         except CowscoreError as error:
             context["problem"] = str(error)
         else:
-            bars = [bar("overall", comparison.difference, -1), bar("pass rate", comparison.pass_difference, -1)]
+            bars = [bar("pass rate", comparison.pass_difference, -1), bar("overall", comparison.difference, -1)]
             tone = {"better": "good", "worse": "bad"}.get(comparison.verdict, "quiet")
             context |= {"comparison": comparison, "bars": bars, "tone": tone}
         return self.render(request, "cowscore/runs/comparison.html", f"{a.label} → {b.label}", **context)

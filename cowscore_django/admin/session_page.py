@@ -13,9 +13,10 @@ from cowscore_django.admin import access, timeline
 from cowscore_django.admin.pages import page_of
 from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Trial
 from cowscore_django.protocols import interpret, request_of
+from cowscore_django.scoring.report.texts import figure
 from cowscore_django.scoring.storage.bookkeeping import suspects_in
 from cowscore_django.templatetags.charts import Point
-from cowscore_django.templatetags.cowscore_admin import figure, short_id, tone
+from cowscore_django.templatetags.cowscore_admin import short_id, tone
 
 ADOPTABLE = (Session.Status.FINISHED, Session.Status.SCORED, Session.Status.PROMOTED)
 
@@ -45,6 +46,7 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
     score: Score | None = getattr(session, "score", None)
     trials = Trial.objects.filter(session=session).defer("stdout", "stderr")
     trial = trials.first() if access.may(request, access.VIEW_RUNS) else None
+    steps = trial.transcript if trial else session.transcript
     shown = {
         "session": session,
         "score": score,
@@ -52,7 +54,8 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
         "prompt": session.frozen_task.get("prompt") or (session.task.prompt if session.task else ""),
         "adoptable": session.status in ADOPTABLE or (session.status == "errored" and bool(session.operation_count)),
         "trial": trial,
-        "transcript": bool(trial and (trial.transcript or trial.reason)),
+        "steps": steps,
+        "transcript": bool(steps or (trial and trial.reason)),
         "timeline": timeline.build(request, session),
     }
     if score is None:

@@ -18,7 +18,8 @@ from cowscore_django.admin import access, deletion, filters, operation_page, rec
 from cowscore_django.admin.pages import BrowsingAdmin
 from cowscore_django.maintenance import prune
 from cowscore_django.models import Operation, Session, Task
-from cowscore_django.templatetags.cowscore_admin import badge, figure, result, short_id
+from cowscore_django.scoring.report.texts import figure
+from cowscore_django.templatetags.cowscore_admin import badge, result, short_id
 
 _ID_START = re.compile(r"[0-9a-f]{4,32}")
 

@@ -1,27 +1,35 @@
-"""The control API, for the harness: open, read and finish sessions."""
+"""The control API, for the harness: its key, and its routes. None of them promotes."""
 
-import json
 import re
 from collections.abc import Callable
 from hmac import compare_digest
 from typing import Any
 
-from django.core.exceptions import RequestDataTooBig
 from django.db import OperationalError
 from django.http import HttpRequest, JsonResponse
 
-from cowscore_django.api.documents import session_document
+from cowscore_django.api import run_routes, session_routes
 from cowscore_django.api.refusals import refusal
 from cowscore_django.conf import config
-from cowscore_django.errors import BadKey, BadRequest, Busy, OverLimit
-from cowscore_django.models import Session
-from cowscore_django.sessions import finish_session, get_session
+from cowscore_django.errors import BadKey, BadRequest, Busy
 
-_OPENING = ("task", "role", "agent", "prompt", "requested_by", "headers", "seed")
-_ROUTES: list[tuple[str, str, int, Callable[..., Session]]] = [
-    ("POST", "api/sessions/?", 201, lambda request: _open(request)),
-    ("GET", "api/sessions/([^/]+)/?", 200, lambda request, id: get_session(id)),
-    ("POST", "api/sessions/([^/]+)/finish/?", 200, lambda request, id: finish_session(id, **_body(request, "answer"))),
+_ID = r"(\d{1,18})"
+_ROUTES: list[tuple[str, str, int, Callable[..., dict[str, Any]]]] = [
+    ("POST", "sessions", 201, session_routes.open_one),
+    ("GET", "sessions/([^/]+)", 200, session_routes.get),
+    ("POST", "sessions/([^/]+)/finish", 200, session_routes.finish),
+    ("POST", "sessions/([^/]+)/discard", 200, session_routes.discard),
+    ("GET", "tasks", 200, session_routes.tasks),
+    ("POST", "tasks/([^/]+)/replay", 200, session_routes.replay),
+    # These are the console script's own.
+    ("POST", "runs", 200, run_routes.start),
+    ("POST", f"runs/{_ID}/prepare", 200, run_routes.prepare),
+    ("POST", f"runs/{_ID}/next", 200, run_routes.next_trial),
+    ("POST", f"trials/{_ID}/renew", 200, run_routes.renew),
+    ("POST", f"trials/{_ID}/release", 200, run_routes.release),
+    ("POST", f"trials/{_ID}/result", 200, run_routes.record),
+    ("GET", "report", 200, run_routes.report),
+    ("GET", "compare", 200, run_routes.compare),
 ]
 
 
@@ -29,21 +37,15 @@ def serve(request: HttpRequest, path: str) -> JsonResponse:
     """`path` is what follows URL_PREFIX."""
     _authenticate(request)
     for method, pattern, status, handle in _ROUTES:
-        if match := re.fullmatch(pattern, path):
+        if match := re.fullmatch(f"api/{pattern}/?", path):
             if request.method != method:
                 return _no_such_route(405, f"This address takes {method}.", Allow=method)
             try:
-                document = session_document(handle(request, *match.groups()))
+                document = handle(request, *match.groups())
             except OperationalError as error:
                 raise Busy("The database is not answering.") from error
             return JsonResponse(document, status=status, headers={"Cache-Control": "no-store"})
-    return _no_such_route(404, "The API has api/sessions, api/sessions/<id> and api/sessions/<id>/finish.")
-
-
-def _open(request: HttpRequest) -> Session:
-    from cowscore_django.references import open_session
-
-    return open_session(**_body(request, *_OPENING))
+    return _no_such_route(404, "The API has api/tasks, api/sessions, api/sessions/<id> and api/sessions/<id>/finish.")
 
 
 def _no_such_route(status: int, detail: str, **headers: str) -> JsonResponse:
@@ -61,23 +63,3 @@ def _authenticate(request: HttpRequest) -> None:
     scheme, _, given = request.META.get("HTTP_AUTHORIZATION", "").partition(" ")
     if scheme.lower() != "bearer" or not compare_digest(given.strip().encode("latin-1", "replace"), key.encode()):
         raise BadKey("Send the control API's key as `Authorization: Bearer <API_KEY>`.")
-
-
-def _body(request: HttpRequest, *names: str) -> dict[str, Any]:
-    try:
-        body = json.loads(request.body.strip() or "{}")
-    except RequestDataTooBig as error:
-        raise OverLimit("The body is larger than DATA_UPLOAD_MAX_MEMORY_SIZE.") from error
-    except (ValueError, RecursionError) as error:
-        raise BadRequest("The body is not valid JSON.") from error
-    if not isinstance(body, dict):
-        raise BadRequest("The body must be a JSON object.")
-    for name, value in body.items():
-        if name not in names:
-            raise BadRequest(f"The body has the unknown field {name[:50]!r}. It takes: {', '.join(names)}.")
-        if name == "headers":
-            if not isinstance(value, dict | None) or not all(isinstance(each, str) for each in (value or {}).values()):
-                raise BadRequest("The field 'headers' must be an object of strings.")
-        elif not (isinstance(value, str | None) or (name == "seed" and type(value) is int)):
-            raise BadRequest(f"The field {name!r} must be a string.")
-    return {name: value for name, value in body.items() if value is not None}

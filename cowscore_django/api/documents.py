@@ -39,6 +39,7 @@ def session_document(session: Session) -> dict[str, Any]:
         "values": session.values,
         "requested_by": session.requested_by,
         "answer": session.answer,
+        "transcript": session.transcript,
         "operations": list(operations.values()),
         "score": score and score.as_json(),
     }

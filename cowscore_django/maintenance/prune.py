@@ -28,7 +28,8 @@ def prunable(days: float) -> QuerySet[Session]:
 def awaiting_review(sessions: QuerySet[Session]) -> set[UUID]:
     """Those of them that are in the review queue."""
     audit.catch_up()
-    waiting = sessions.filter(review__waiting__gt=0, status__in=UNDECIDED, role=Session.Role.AGENT, trial=None)
+    waiting = sessions.filter(review__waiting__gt=0, status__in=UNDECIDED, role=Session.Role.AGENT)
+    waiting = waiting.filter(trial=None, is_evaluation=None)
     return set(waiting.values_list("pk", flat=True))
 
 

@@ -10,8 +10,8 @@ from cowscore_django.models import Session
 from cowscore_django.sessions import open_session
 from cowscore_django.transport import envelope
 from cowscore_django.transport.http import error_code, error_detail
-from cowscore_django.transport.probe import delete_session
 from cowscore_django.transport.session_servers import client
+from cowscore_django.transport.throwaway import delete_session
 
 
 def prove(url: str) -> None:

@@ -88,6 +88,8 @@ def experiment(session: Session) -> str:
     """Names a reference or a trial, whose work is not meant for the real data. Empty for other sessions."""
     if session.role == Session.Role.REFERENCE:
         return "a reference"
+    if session.is_evaluation:
+        return "an evaluation"
     return "a trial of a run" if Session.objects.filter(pk=session.pk, trial__isnull=False).exists() else ""
 
 

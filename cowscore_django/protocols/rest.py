@@ -5,6 +5,7 @@ import re
 from cowscore_django.protocols.exchange import Exchange
 from cowscore_django.protocols.messages import Errors, RecordedRequest, leaves
 
+HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 READ_METHODS = ("GET", "HEAD", "OPTIONS")
 _READING = r"(search|query|filter|preview|validate|log[-_]?(in|out)|sign[-_]?(in|out))"
 _READING_ACTION = re.compile(rf"[/:]_?{_READING}(\.json)?/?$")

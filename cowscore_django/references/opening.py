@@ -46,7 +46,7 @@ def open_session(
 
 
 def _freeze(task: Task, role: str, target: Target, seed: str) -> Frozen:
-    from cowscore_django.transport.probe import delete_session
+    from cowscore_django.transport.throwaway import delete_session
 
     if not suites.varies(task):
         return suites.freeze(task, role)
@@ -83,7 +83,7 @@ def _replays(
     instance: Instance, frozen: Frozen, target: Target, made: list[Session], required: bool
 ) -> list[dict[str, str]]:
     """Opened by hand without credentials, a session can do without them if its expectations are enough."""
-    from cowscore_django.transport.probe import delete_session
+    from cowscore_django.transport.throwaway import delete_session
 
     pinned = []
     for script in scripts(instance.task):

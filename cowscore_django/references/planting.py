@@ -22,7 +22,7 @@ from cowscore_django.transport.target import Target
 
 def plant(instance: Instance, target: Target) -> Session:
     """Gives the instance its `setup_id`, and the values that the steps save. Raises TaskError, and leaves nothing."""
-    from cowscore_django.transport.probe import delete_session
+    from cowscore_django.transport.throwaway import delete_session
 
     steps, session = instance.task.definition["setup"], None
     requests = [step for step in steps if "method" in step]

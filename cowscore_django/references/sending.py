@@ -39,7 +39,8 @@ def _check_isolation(client: "HostClient", script: Script) -> None:
     Probe the script's paths with OPTIONS, before any request that could write. A front proxy may route each top-level
     folder to another server, so the first path in every such folder must pass.
     """
-    from cowscore_django.transport.probe import NotIsolated, open_probe
+    from cowscore_django.transport.probe import NotIsolated
+    from cowscore_django.transport.throwaway import open_probe
 
     first_paths = {step["path"].partition("?")[0].split("/")[1]: step["path"] for step in reversed(script)}
     with open_probe(client) as probe:

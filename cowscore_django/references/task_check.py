@@ -58,7 +58,7 @@ def check(
     Try the task on today's data, and unless `quick` is set, near misses too. Every session that this opens is deleted,
     unless `keep` is set and the task has no problem: then its replays become its references.
     """
-    from cowscore_django.transport.probe import delete_session
+    from cowscore_django.transport.throwaway import delete_session
 
     trial = _Trial(suites.get_task(task), Target.from_values(base_url, headers))
     try:

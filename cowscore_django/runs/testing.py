@@ -13,6 +13,7 @@ from cowscore_django.runs.reports.summary import RunSummary
 from cowscore_django.runs.runner import plans, scheduler
 from cowscore_django.runs.runner.backends import ThreadBackend
 from cowscore_django.transport.target import Target
+from cowscore_django.transport.throwaway import verified_probe
 
 
 def run_agent(
@@ -39,7 +40,7 @@ def run_agent(
     loaded = [entry.task.slug for entry in suites.load([Path(load)])] if load else []
     target = Target.parse(base_url, [*chosen.headers, *(f"{name}: {value}" for name, value in (headers or {}).items())])
     selected = plans.choose_tasks(tasks or loaded, tags)
-    launcher = AgentLauncher.prepare(chosen, target)
+    launcher = AgentLauncher.prepare(chosen, target, verified_probe(target))
     run = plans.create_run(f"pytest-{uuid4().hex[:12]}", chosen, target, selected, trials, timeout)
     scheduler.replay_references(run, target)
     scheduler.run_trials(run, ThreadBackend(launcher), concurrency)

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-import re
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,7 +10,6 @@ from cowscore_django.rows.changes import Action
 Definition = Mapping[str, Any]  # of a task, or of one entry in its `expect` or `allow`
 
 ACTIONS: dict[str, Action] = {"create": "insert", "update": "update", "delete": "delete"}
-HEADER_NAME = re.compile(r"[!#$%&'*+.^_`|~0-9A-Za-z-]+")
 
 
 def listed(value: Any) -> list[Any]:

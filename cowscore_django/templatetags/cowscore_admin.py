@@ -16,7 +16,11 @@ if TYPE_CHECKING:
     from cowscore_django.models import Session
     from cowscore_django.templatetags.charts import Point
 
+from cowscore_django.scoring.report.texts import figure, signed, words
+
 register = template.Library()
+for _filter in (figure, signed, words):
+    register.filter(_filter)
 
 _TONES = {
     "good": ("passed", "helpful", "promoted", "right", "met", "matched", "recovered", "insert", "created"),
@@ -47,11 +51,6 @@ def tone(word: object) -> str:
     return _TONE_OF.get(words(word), "quiet")
 
 
-@register.filter
-def words(name: object) -> str:
-    return str(name).replace("_", " ")
-
-
 @register.simple_tag
 def badge(word: object, colour: str = "") -> SafeString:
     return format_html('<span class="cow-badge cow-{}">{}</span>', colour or tone(word), words(word))
@@ -77,21 +76,6 @@ def short_id(session_id: object) -> str:
 @register.filter
 def past(action: str) -> str:
     return {"insert": "created", "update": "updated", "delete": "deleted"}.get(action, action)
-
-
-@register.filter
-def figure(number: float | None) -> str:
-    """Two decimals. Only a perfect score reads 1.00."""
-    if not isinstance(number, int | float):
-        return "–"
-    return "0.99" if 0.99 < number < 1 - 1e-9 else f"{number:.2f}"
-
-
-@register.filter
-def signed(number: float | None) -> str:
-    if not isinstance(number, int | float):
-        return "–"
-    return f"{number:+.2f}".replace("-", "−") if round(number, 2) else "0.00"
 
 
 @register.filter

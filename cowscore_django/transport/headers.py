@@ -4,7 +4,7 @@ import os
 import re
 
 from cowscore_django.errors import BadRequest
-from cowscore_django.suites.entries import HEADER_NAME
+from cowscore_django.protocols.rest import HEADER_NAME
 
 SESSION_HEADER = "X-Agent-Session-Id"
 ERROR_HEADER = "X-Cowscore-Error"

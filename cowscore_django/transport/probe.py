@@ -2,22 +2,19 @@
 
 import posixpath
 import re
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from uuid import uuid4
 
 import httpx
 
-from cowscore_django import effects
-from cowscore_django.conf import config
 from cowscore_django.errors import CowscoreError, Rejected, UnknownSession
-from cowscore_django.models import Operation, Session
-from cowscore_django.sessions import discard_session, open_session
 from cowscore_django.transport.headers import LABEL_HEADER, SESSION_HEADER
 from cowscore_django.transport.http import HostClient, error_code, error_detail, is_from_session
 from cowscore_django.transport.retry import send_with_retries
 from cowscore_django.transport.target import Target
 
+PROBE_AGENT = "probe"
 _TIMEOUT = 30
 
 
@@ -30,13 +27,12 @@ class NotIsolated(CowscoreError):
 class Probe:
     """Sends read-only requests in a throwaway session. Its paths start at the server's root, not at the base URL."""
 
-    def __init__(self, client: HostClient, session: Session) -> None:
-        self._client = client
-        self._session = session
+    def __init__(self, client: HostClient, session_id: str, is_journalled: Callable[[str], bool]) -> None:
+        self._client, self._session_id, self._is_journalled = client, session_id, is_journalled
 
     def send(self, method: str, path: str) -> httpx.Response:
         target = self._client.target
-        headers = {SESSION_HEADER: str(self._session.pk), LABEL_HEADER: uuid4().hex}
+        headers = {SESSION_HEADER: self._session_id, LABEL_HEADER: uuid4().hex}
         try:
             request = self._client.build_request(method, target.origin + path, headers=headers)
             response = send_with_retries(self._client.send_raw, request)
@@ -50,12 +46,12 @@ class Probe:
         """Send a request, and say why it does not prove isolation. Returns "" if it reached our journal."""
         target, response = self._client.target, self.send(method, path)
         label = response.request.headers[LABEL_HEADER]
-        journalled = Operation.objects.filter(session=self._session, label=label).exists()
+        journalled = self._is_journalled(label)
         if journalled and error_code(response) == Rejected.code:
             return ""  # a policy may forbid the probe's own request, and only our middleware could have applied it
         if _redirects_to_https(response, journalled):
             return f"{target.url} redirects to HTTPS. Give its https:// address."
-        if error_code(response) or not is_from_session(response, str(self._session.pk)):
+        if error_code(response) or not is_from_session(response, self._session_id):
             return explain_unisolated(target, response)
         if response.status_code == 400 and re.search(rb"DisallowedHost|<title>Bad Request \(400\)", response.content):
             return (
@@ -71,16 +67,7 @@ class Probe:
 
 
 @contextmanager
-def open_probe(client: HostClient) -> Iterator[Probe]:
-    session = open_session(agent="probe")
-    try:
-        yield Probe(client, session)
-    finally:
-        delete_session(session)
-
-
-@contextmanager
-def verified_probe(target: Target) -> Iterator[Probe]:
+def verified(target: Target, open_probe: Callable[[HostClient], AbstractContextManager[Probe]]) -> Iterator[Probe]:
     """Raise NotIsolated unless the target isolates. For a run, where the paths that the agent will use are unknown."""
     with HostClient(target, _TIMEOUT) as client, open_probe(client) as probe:
         try:
@@ -94,15 +81,6 @@ def verified_probe(target: Target) -> Iterator[Probe]:
             yield probe
         except NotIsolated as error:
             raise NotIsolated(f"Nothing was run: {error}") from error
-
-
-def delete_session(session: Session) -> None:
-    """Discard a throwaway session, and leave no record of it. A set-up stays while a session is built on it."""
-    if not Session.objects.filter(setup=session).exists():
-        discard_session(session)
-        if session.role == Session.Role.SETUP:  # discarded already, with its effects kept
-            effects.forget(session.pk)
-        Session.objects.filter(pk=session.pk).delete()
 
 
 def explain_unisolated(target: Target, response: httpx.Response) -> str:
@@ -134,6 +112,6 @@ def _unused_paths(target: Target) -> list[str]:
     Paths that should match no view. A front proxy may send only some folders to Django, so several are tried,
     starting with the folder that holds URL_PREFIX.
     """
-    beside_prefix = posixpath.dirname(config().url_prefix.rstrip("/")).rstrip("/")
+    beside_prefix = posixpath.dirname(target.url_prefix.rstrip("/")).rstrip("/")
     folders = [beside_prefix if beside_prefix.startswith(target.path) else target.path + beside_prefix, target.path]
     return [f"{folder}/cowscore-probe/" for folder in dict.fromkeys([*folders, f"{target.path}/api"])]

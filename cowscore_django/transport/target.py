@@ -7,6 +7,7 @@ from urllib.parse import quote, urlsplit
 
 from django.conf import settings
 
+from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest
 from cowscore_django.redaction import is_secret_name
 from cowscore_django.transport.headers import MASK_HEADER, check_name, check_value, expand_variables, split_header
@@ -22,6 +23,7 @@ class Target:
     headers: Mapping[str, str] = field(default_factory=dict, repr=False)
     secrets: frozenset[str] = field(default=frozenset(), repr=False)  # parts of the headers to hide from the agent
     in_process: bool = False  # requests go to this process's WSGI handler, not over the network
+    prefix: str = ""  # the site's URL_PREFIX, if it is not this process's
 
     @classmethod
     def parse(cls, base_url: str, headers: Iterable[str] = ()) -> "Target":
@@ -52,12 +54,21 @@ class Target:
         return replace(self, headers={**self.headers, name: value}, secrets=self.secrets.union(secrets, last_words))
 
     @property
+    def url_prefix(self) -> str:
+        return self.prefix or config().url_prefix
+
+    @property
     def origin(self) -> str:
         return f"{self.scheme}://{self.netloc}"
 
     @property
     def url(self) -> str:
         return self.origin + self.path
+
+    @property
+    def base_url(self) -> str | None:
+        """As `from_values` takes it."""
+        return None if self.in_process else self.url
 
     @property
     def sent_headers(self) -> dict[str, str]:

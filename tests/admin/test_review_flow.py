@@ -30,7 +30,7 @@ def host(module_launch, smtp):
     return module_launch.server(env=env)
 
 
-@pytest.fixture(params=[390, 1280])
+@pytest.fixture(params=[390, pytest.param(1280, marks=pytest.mark.slow)])
 def page(request, new_page, host, smtp):
     smtp.mode, smtp.seen = "accept", []
     grant("promote_session", "view_auditentry")

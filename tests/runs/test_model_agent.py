@@ -2,8 +2,10 @@
 
 import pytest
 
-from cowscore_django.runs.agents.model_agent import RETRIES, SYSTEM_PROMPT, ModelAgent, ProviderFault
+from cowscore_django.runs.agents.model_agent import RETRIES, ModelAgent
+from cowscore_django.runs.agents.openapi_tools import SYSTEM_PROMPT
 from cowscore_django.runs.agents.schema_search import EndpointIndex
+from cowscore_django.runs.agents.tools import ProviderFault
 from tests.runs.mocks import completion, in_turn, provider_error
 
 ISSUE = {"content": {"application/json": {"schema": {"$ref": "#/components/schemas/Issue"}}}}

@@ -71,7 +71,7 @@ class ReviewAdmin(ReadOnlyAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Review]:
         reviews = Review.objects.annotate(unsent=Exists(Release.objects.filter(session=OuterRef("pk"))))
-        real = Q(session__role=Session.Role.AGENT, session__trial=None)
+        real = Q(session__role=Session.Role.AGENT, session__trial=None, session__is_evaluation=None)
         found = reviews.filter(Q(real, waiting__gt=0, session__status__in=UNDECIDED) | Q(unsent=True))
         return found.select_related("session__task", "session__score").defer("session__frozen_task", "session__schema")
 

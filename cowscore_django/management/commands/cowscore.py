@@ -11,7 +11,7 @@ from django.db import DatabaseError
 from cowscore_django.context import current, outside
 from cowscore_django.errors import CowscoreError
 from cowscore_django.management import verbs
-from cowscore_django.management.output import Output, plain
+from cowscore_django.output import Output, plain
 
 
 def _verbs() -> dict[str, ModuleType]:

@@ -9,6 +9,6 @@ One module for each verb of `manage.py cowscore`, found by its name. A verb has:
 Every verb is imported for every call, so heavy imports go inside `handle`.
 """
 
+from cowscore_django.output import UsageError
 
-class UsageError(Exception):
-    pass
+__all__ = ["UsageError"]

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from cowscore_django import suites
-from cowscore_django.management.output import Output
+from cowscore_django.output import Output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

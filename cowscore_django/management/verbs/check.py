@@ -10,10 +10,10 @@ from pathlib import Path
 
 from django.template.defaultfilters import pluralize
 
-from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.management.verbs._host_options import add_host_options, host_options
 from cowscore_django.models import Task
+from cowscore_django.output import Output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -1,20 +1,21 @@
-"""Compare two runs task by task: B minus A, with a 95% interval, and what regressed."""
+"""Compare two runs: their pass rates by a paired test, their scores, and what regressed."""
 
 from argparse import ArgumentParser, Namespace
 
-from cowscore_django.management.output import Output
+from cowscore_django.output import Output
+from cowscore_django.runs import options as shared
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    parser.add_argument("a", metavar="NAME_A", help="the run from before")
-    parser.add_argument("b", metavar="NAME_B", help="the run from after")
+    shared.add_compare_options(parser)
 
 
-def handle(options: Namespace, out: Output) -> None:
-    from cowscore_django.management.run_output import show_comparison
-    from cowscore_django.runs.reports.comparison import RunComparison
-    from cowscore_django.runs.reports.results import get_run
+def handle(options: Namespace, out: Output) -> int | None:
+    from cowscore_django.runs.reports import views
 
-    comparison = RunComparison(get_run(options.a), get_run(options.b))
-    out.json(comparison.as_json())
-    show_comparison(comparison, out)
+    shared.check_format(options)
+    document, parts = views.compare(options.a, options.b, options.format, out)
+    out.json(document)
+    if options.format != "table":
+        shared.write_file(parts, options, out)
+    return shared.compare_status(document, options, out)

@@ -3,7 +3,7 @@
 from argparse import ArgumentParser, Namespace
 
 from cowscore_django.api.documents import session_document
-from cowscore_django.management.output import Output
+from cowscore_django.output import Output
 from cowscore_django.sessions import discard_session
 
 

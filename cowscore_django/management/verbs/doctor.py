@@ -4,7 +4,7 @@ from argparse import ArgumentParser, Namespace
 from dataclasses import asdict
 
 from cowscore_django.maintenance.doctor import examine
-from cowscore_django.management.output import Output, plain
+from cowscore_django.output import Output, plain
 
 _COLOURS = {"ok": "green", "warning": "yellow", "error": "red"}
 

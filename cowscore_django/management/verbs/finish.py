@@ -3,10 +3,10 @@
 from argparse import ArgumentParser, Namespace
 
 from cowscore_django.api.documents import session_document
-from cowscore_django.management.output import Output
 from cowscore_django.models import Score
+from cowscore_django.output import Output
+from cowscore_django.scoring.report.texts import figure
 from cowscore_django.sessions import finish_session
-from cowscore_django.templatetags.cowscore_admin import figure
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -7,8 +7,8 @@ from dataclasses import asdict
 
 from cowscore_django.learning import MOST_SESSIONS, Lesson, learn
 from cowscore_django.learning.proposals import counted
-from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
+from cowscore_django.output import Output
 
 _WIDTH = 110
 

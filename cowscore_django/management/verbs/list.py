@@ -3,11 +3,11 @@
 from argparse import ArgumentParser, Namespace
 
 from cowscore_django.api.documents import summary
-from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.models import Score, Session
+from cowscore_django.output import Output
+from cowscore_django.scoring.report.texts import figure
 from cowscore_django.sessions.lifecycle import expire_overdue
-from cowscore_django.templatetags.cowscore_admin import figure
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -24,7 +24,8 @@ def handle(options: Namespace, out: Output) -> None:
     filters = {"task__slug": options.task, "agent": options.agent, "status": options.status}
     matching = Session.objects.filter(**{name: value for name, value in filters.items() if value is not None})
     matching = matching.exclude(role=Session.Role.SETUP)
-    light = matching.select_related("task").defer("frozen_task", "findings", "schema", "answer", "task__definition")
+    heavy = ("frozen_task", "findings", "schema", "answer", "transcript", "task__definition")
+    light = matching.select_related("task").defer(*heavy)
     sessions = light[: options.limit or (None if out.as_json else 50)]
     scores = Score.objects.filter(session__in=sessions.values("pk")).values("session", "passed", "overall")
     by_session = {score["session"]: {"passed": score["passed"], "overall": score["overall"]} for score in scores}

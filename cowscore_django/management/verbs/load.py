@@ -8,7 +8,7 @@ from argparse import ArgumentParser, Namespace
 from django.template.defaultfilters import pluralize
 
 from cowscore_django import suites
-from cowscore_django.management.output import Output
+from cowscore_django.output import Output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

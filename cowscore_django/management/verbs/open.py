@@ -4,8 +4,8 @@ from argparse import ArgumentParser, Namespace
 
 from cowscore_django.api.documents import session_document
 from cowscore_django.errors import TaskError
-from cowscore_django.management.output import Output
 from cowscore_django.management.verbs._host_options import add_host_options, host_options
+from cowscore_django.output import Output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

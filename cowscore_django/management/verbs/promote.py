@@ -10,8 +10,8 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from cowscore_django.host.names import key_text
-from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
+from cowscore_django.output import Output
 from cowscore_django.promotion import Promotion, Refused, promote_session, release_pending
 from cowscore_django.promotion.conflicts import quoted
 from cowscore_django.promotion.results import numbered

@@ -8,9 +8,9 @@ from argparse import ArgumentParser, Namespace
 
 from cowscore_django import promotion
 from cowscore_django.maintenance.prune import awaiting_review, delete_sessions, prunable
-from cowscore_django.management.output import Output
 from cowscore_django.management.verbs import UsageError
 from cowscore_django.models import Session
+from cowscore_django.output import Output
 from cowscore_django.promotion import audit
 from cowscore_django.promotion.decisions import forget_unneeded_requests
 from cowscore_django.reruns import seals

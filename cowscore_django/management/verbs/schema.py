@@ -3,7 +3,7 @@
 import json
 from argparse import ArgumentParser, Namespace
 
-from cowscore_django.management.output import Output
+from cowscore_django.output import Output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,10 +8,10 @@ from argparse import ArgumentParser, Namespace
 from typing import Any
 
 from cowscore_django.errors import CowscoreError
-from cowscore_django.management.output import Output
 from cowscore_django.models import Session
+from cowscore_django.output import Output
+from cowscore_django.scoring.report.texts import figure
 from cowscore_django.scoring.storage import score_session
-from cowscore_django.templatetags.cowscore_admin import figure
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -6,10 +6,10 @@ from collections.abc import Iterator
 from typing import Any
 
 from cowscore_django.api.documents import session_document
-from cowscore_django.management.output import Output, plain
+from cowscore_django.output import Output, plain
 from cowscore_django.runs.reports.results import MEASURES
+from cowscore_django.scoring.report.texts import figure
 from cowscore_django.sessions import get_session
-from cowscore_django.templatetags.cowscore_admin import figure
 
 _STYLES = {"helpful": "green", "harmful": "bold red", "wasted": "yellow", "failed": "red", "rejected": "magenta"}
 _SIGNS = {"insert": "+", "update": "~", "delete": "-"}

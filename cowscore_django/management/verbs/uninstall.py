@@ -14,8 +14,8 @@ from django.db import connection
 from cowscore_django.capture import triggers
 from cowscore_django.errors import BadRequest, Busy
 from cowscore_django.journal.lease import tell_holders
-from cowscore_django.management.output import Output
 from cowscore_django.models import Release
+from cowscore_django.output import Output
 
 
 def add_arguments(parser: ArgumentParser) -> None:

@@ -8,12 +8,14 @@ import inspect
 import json
 import os
 import pkgutil
+import signal
 import sys
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 PROVIDER_FAULT = 75  # the exit status when the model's provider fails (EX_TEMPFAIL)
+MODEL_FAILURE = 76  # and when the model cannot go on
 
 
 def call(function: Callable[..., Any], prompt: str, base_url: str) -> str:
@@ -29,14 +31,16 @@ def _write_step(step: dict[str, Any]) -> None:
 
 
 def _ask_model(options: dict[str, Any], prompt: str, base_url: str) -> str:
-    from cowscore_django.runs.agents.model_agent import ModelAgent, ProviderFault
+    from cowscore_django.runs.agents.model_agent import ModelAgent
+    from cowscore_django.runs.agents.tools import ModelFailure, ProviderFault
 
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit(1))  # an MCP server has a process group of its own to be ended
     try:
         # A local server needs no key, but the client insists on one.
         return ModelAgent(options, base_url, _write_step).solve(prompt, os.environ.get("OPENAI_API_KEY") or "none")
-    except ProviderFault as fault:
+    except (ProviderFault, ModelFailure) as fault:
         print(" ".join(str(fault).split()), file=sys.stderr)
-        raise SystemExit(PROVIDER_FAULT) from None
+        raise SystemExit(PROVIDER_FAULT if isinstance(fault, ProviderFault) else MODEL_FAILURE) from None
 
 
 def main(kind: str, argument: str) -> None:

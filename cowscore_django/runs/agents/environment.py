@@ -8,7 +8,7 @@ from urllib.parse import unquote, urlsplit
 
 from django.conf import settings
 
-from cowscore_django.conf import config
+from cowscore_django.conf import config, has_settings
 from cowscore_django.redaction import Masker, is_secret_name
 from cowscore_django.transport.target import Target
 
@@ -64,16 +64,17 @@ def _reveals(name: str, value: str, values: set[str]) -> bool:
 
 
 def _keys(target: Target) -> list[str]:
-    keys = [config().api_key, settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS, *target.secrets]
+    keys: list[object] = [config().api_key, *target.secrets]
+    keys += [settings.SECRET_KEY, *settings.SECRET_KEY_FALLBACKS] if has_settings() else []
     return [str(key) for key in keys if key]
 
 
 def _databases() -> list[Mapping[str, Any]]:
-    return [*settings.DATABASES.values(), config().database]
+    return [*settings.DATABASES.values(), config().database] if has_settings() else []
 
 
 def _brokers() -> Iterator[str]:
-    for name in ("CELERY_BROKER_URL", "BROKER_URL", "CELERY_RESULT_BACKEND"):
+    for name in ("CELERY_BROKER_URL", "BROKER_URL", "CELERY_RESULT_BACKEND") if has_settings() else ():
         value = getattr(settings, name, None) or ()
         yield from filter(None, value.split(";") if isinstance(value, str) else value)
 

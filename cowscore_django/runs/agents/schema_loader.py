@@ -4,6 +4,7 @@ requests are not scored as part of a trial.
 """
 
 import json
+import re
 from pathlib import Path
 from typing import Any
 
@@ -22,6 +23,22 @@ _USUAL_PATHS = (
     "/swagger.json",
     "/swagger/?format=openapi",
 )
+
+
+class _Loader(getattr(yaml, "CSafeLoader", yaml.SafeLoader)):  # type: ignore[misc]
+    """OpenAPI is YAML 1.2, in which NO, on, = and 2025-03-14 are text."""
+
+    yaml_implicit_resolvers: dict[Any, Any] = {}
+
+
+for _tag, _pattern in {
+    "null": "null|Null|NULL|~|",
+    "bool": "true|True|TRUE|false|False|FALSE",
+    "int": "-?(0|[1-9][0-9]*)",
+    "float": r"-?(0|[1-9][0-9]*)(\.[0-9]+)?([eE][-+]?[0-9]+)?",
+    "merge": "<<",
+}.items():
+    _Loader.add_implicit_resolver(f"tag:yaml.org,2002:{_tag}", re.compile(f"^(?:{_pattern})$"), None)
 
 
 def find_schema(given: str, target: Target, probe: Probe) -> dict[str, Any]:
@@ -54,7 +71,7 @@ def _parse(data: bytes) -> dict[str, Any]:
         schema = json.loads(data)
     except ValueError:
         try:
-            schema = yaml.load(data, getattr(yaml, "CSafeLoader", yaml.SafeLoader))
+            schema = yaml.load(data, _Loader)
         except yaml.YAMLError:
             raise ValueError("it is neither JSON nor YAML") from None
     if not isinstance(schema, dict) or not isinstance(schema.get("paths"), dict) or not schema["paths"]:

@@ -27,17 +27,19 @@ class EndpointIndex:
         for path, item in schema["paths"].items():
             for method in _METHODS:
                 if isinstance(item, dict) and isinstance(operation := item.get(method), dict):
-                    self._add(method, path, operation, item.get("parameters") or [])
+                    self._add(method, path, operation, item)
         self._endpoint_counts = Counter(word for _, words in self._entries for word in words)
 
-    def _add(self, method: str, path: str, operation: dict[str, Any], shared: list[Any]) -> None:
+    def _add(self, method: str, path: str, operation: dict[str, Any], item: dict[str, Any]) -> None:
+        shared = item.get("parameters") or []
         detail = self._inline({**operation, "parameters": [*shared, *(operation.get("parameters") or [])]})
         if isinstance(body := detail.get("requestBody"), dict) and "application/json" in (body.get("content") or {}):
             detail["requestBody"] = body["content"]["application/json"]  # the other content types have the same fields
         names = " ".join(str(operation.get(key, "")) for key in ("operationId", "summary", "tags"))
         words = Counter(dict.fromkeys(_words(" ".join(_searchable_text(detail))), 1))
         words.update(dict.fromkeys(_words(f"{path} {names} {_SYNONYMS[method]}"), 3))
-        full = str(self._schema.get("basePath", "")).rstrip("/") + path
+        servers = detail.pop("servers", None) or item.get("servers") or self._schema.get("servers")
+        full = (_prefix(servers) or str(self._schema.get("basePath", ""))).rstrip("/") + path
         self._entries.append(({"method": method.upper(), "path": full, **detail}, words))
 
     def search(self, query: str) -> list[dict[str, Any]]:
@@ -48,12 +50,17 @@ class EndpointIndex:
         asked = _words(query)
         subjects = asked - _VERBS or asked
 
-        def rank(entry: tuple[dict[str, Any], Counter[str]]) -> tuple[float, int]:
+        def rank(entry: tuple[dict[str, Any], Counter[str]]) -> tuple[float, float, int]:
             endpoint, words = entry
+            # A large API has many endpoints that mention devices, and one whose last folder is just "devices".
+            folders = [part for part in endpoint["path"].split("/") if part and "{" not in part]
+            last = _words(folders[-1]) if folders else set()
+            has_verb = not asked.isdisjoint(_SYNONYMS[endpoint["method"].lower()].split())
+            is_named = bool(last) and last <= subjects
             fit = sum(
                 words[word] * log(1 + len(self._entries) / self._endpoint_counts[word]) for word in asked if words[word]
             )
-            return -fit, len(endpoint["path"])
+            return -(is_named * (len(last) + has_verb / 2)), -fit, len(endpoint["path"])
 
         found = [entry for entry in self._entries if not subjects.isdisjoint(entry[1])]
         return [endpoint for endpoint, _ in sorted(found, key=rank)[:RESULTS]]
@@ -83,6 +90,14 @@ class EndpointIndex:
             for key, value in node.items()
             if names or key not in _OMITTED_KEYS
         }
+
+
+def _prefix(servers: Any) -> str:
+    """The path of the first of OpenAPI 3's `servers`."""
+    server = servers[0] if isinstance(servers, list) and servers and isinstance(servers[0], dict) else {}
+    variables = server.get("variables") or {}
+    url = re.sub(r"\{(\w+)\}", lambda m: str(variables.get(m[1], {}).get("default", "")), str(server.get("url", "")))
+    return f"/{path}" if (path := re.sub(r"^(\w*:)?//[^/]*", "", url).strip("./")) else ""
 
 
 def _searchable_text(node: Any) -> list[str]:

@@ -5,9 +5,8 @@ import zlib
 from dataclasses import dataclass
 from urllib.parse import quote, unquote
 
-from cowscore_django.conf import config
 from cowscore_django.errors import BadRequest, OffLimits
-from cowscore_django.transport.headers import SESSION_HEADER
+from cowscore_django.transport.headers import LABEL_HEADER, SESSION_HEADER
 from cowscore_django.transport.http import BODY_BYTES
 from cowscore_django.transport.target import Target
 
@@ -54,6 +53,8 @@ class Rewriter:
         self._proxy_url = f"http://127.0.0.1:{port}"
         self._added = [*target.sent_headers.items(), (SESSION_HEADER, session_id)]
         self._proxy_origin = _origin_pattern([f"127.0.0.1:{port}", f"localhost:{port}"])
+        # A browser refuses these without Secure, and with it other clients send them only over HTTPS. So we do.
+        self._secure_cookies: dict[str, str] = {}
         given_hosts = [value for name, value in target.headers.items() if name.lower() == "host"]
         self._host_origin = _origin_pattern([target.netloc, *given_hosts])
 
@@ -70,28 +71,38 @@ class Rewriter:
         segments = [part for part in re.split(r"[/\\]", unquote(full.partition("?")[0])) if part not in ("", ".")]
         if ".." in segments:
             raise BadRequest("A path may not hold '..'.")
-        prefix = config().url_prefix
+        prefix = self._target.url_prefix
         if f"/{'/'.join(segments)}/".startswith((prefix, unquote(base) + prefix)):
             raise OffLimits("An agent cannot use cowscore's own API.")
         return full
 
-    def request(self, request: HttpMessage) -> HttpMessage:
-        given = {name.lower() for name in self._target.headers}
-        headers = [("Accept-Encoding", "identity")]
+    def request(self, request: HttpMessage, label: str = "") -> HttpMessage:
+        added = [*self._added, *([(LABEL_HEADER, label)] if label else [])]
+        given = {name.lower() for name, _ in added}
+        headers, cookies = [("Accept-Encoding", "identity")], None
         for name, value in request.headers:
             plain = name.lower().replace("_", "-")  # WSGI cannot tell the two spellings apart
+            value = self.to_host_urls(re.sub(r"[\r\n]+\s*", " ", value).strip(" \t"))
             if plain == "cookie":
-                value = ";".join(part for part in value.split(";") if not part.strip().startswith("cowscore")).strip()
-            if plain not in given and plain not in _HOP_BY_HOP and not _RESERVED_HEADERS.fullmatch(plain):
-                headers.append((name, self.to_host_urls(re.sub(r"[\r\n]+\s*", " ", value).strip(" \t"))))
+                cookies = {**(cookies or {}), **_cookies(value)}
+            elif plain not in given and plain not in _HOP_BY_HOP and not _RESERVED_HEADERS.fullmatch(plain):
+                headers.append((name, value))
+        # The agent keeps cookies of its own, such as the CSRF one, beside those of --header.
+        ours = _cookies("; ".join(value for name, value in added if name.lower() == "cookie"))
+        if cookies is not None or ours or self._secure_cookies:
+            own = {name: text for name, text in (cookies or {}).items() if not name.startswith("cowscore")}
+            headers.append(("Cookie", "; ".join((self._secure_cookies | own | ours).values())))
         body = self._to_host(request.body) if request.is_text else request.body
-        return HttpMessage(headers + self._added, body)
+        return HttpMessage(headers + [header for header in added if header[0].lower() != "cookie"], body)
 
     def response(self, response: HttpMessage) -> HttpMessage:
         response = _decompress(response)
         headers = []
         for name, value in response.without(*_HOP_BY_HOP):
-            if name.lower() == "set-cookie":
+            if name.lower() == "set-cookie" and value.lower().startswith(("__host-", "__secure-")):
+                self._secure_cookies |= _cookies(value.partition(";")[0])
+                value = re.sub(r";\s*domain=[^;]*", "", value, flags=re.IGNORECASE)
+            elif name.lower() == "set-cookie":
                 value = _COOKIE_SCOPE.sub("", value)
             elif name.lower() == "location" and value.startswith(f"//{self._target.netloc}/"):
                 value = f"http:{value}"
@@ -108,6 +119,11 @@ class Rewriter:
 
     def _to_proxy(self, data: bytes) -> bytes:
         return _replace_origin(self._host_origin, self._proxy_url, data)
+
+
+def _cookies(header: str) -> dict[str, str]:
+    """Each "name=value", by its name."""
+    return {part.partition("=")[0]: part for part in map(str.strip, header.split(";")) if part}
 
 
 def _origin_pattern(netlocs: list[str]) -> re.Pattern[bytes]:

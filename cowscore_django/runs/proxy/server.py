@@ -4,6 +4,7 @@ import select
 import socket
 import sys
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from socketserver import ThreadingTCPServer
@@ -24,14 +25,20 @@ class TrialProxy(ThreadingTCPServer):
     daemon_threads = True
     request_queue_size = 128
 
-    def __init__(self, target: Target, session_id: str, timeout: float) -> None:
+    def __init__(self, target: Target, session_id: str, timeout: float, label: Callable[[], str] = str) -> None:
+        """`label()` names the tool call in progress, if there is one."""
         super().__init__(("127.0.0.1", 0), _Handler)
-        port = self.server_address[1]
-        self.url = f"http://127.0.0.1:{port}"
-        self.rewriter = Rewriter(target, port, session_id)
-        self.upstream = Upstream(target, session_id, timeout)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
+        self._target, self._timeout, self.label = target, timeout, label
+        self.join(session_id)
         self._clients: set[socket.socket] = set()
         self._changed = threading.Condition()
+
+    def join(self, session_id: str) -> None:
+        """Send the requests that follow to this session. If a write has escaped, they stay refused."""
+        if not (hasattr(self, "upstream") and self.upstream.escaped):
+            self.rewriter = Rewriter(self._target, self.server_address[1], session_id)
+            self.upstream: Upstream = Upstream(self._target, session_id, self._timeout)
 
     def __enter__(self) -> "TrialProxy":
         threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True).start()
@@ -84,7 +91,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             return
         try:
-            request = rewriter.request(HttpMessage(self.headers.items(), self._body()))
+            request = rewriter.request(HttpMessage(self.headers.items(), self._body()), self.server.label())
             path = rewriter.path(self.path)
             # TRACE would show the agent the headers that we add.
             if not self.command.isalpha() or not self.command.isascii() or self.command.upper() in ("TRACE", "CONNECT"):
@@ -93,15 +100,18 @@ class _Handler(BaseHTTPRequestHandler):
             self.close_connection = True
             self._answer(error_response(error.status, error.code, str(error)))
         else:
-            self._answer(rewriter.response(upstream.send(self.command, path, request, self._still_connected)))
+            response = upstream.send(self.command, path, request, self._still_connected)
+            self._answer(rewriter.response(response), response.header("Content-Length"))
 
-    def _answer(self, response: HttpMessage) -> None:
+    def _answer(self, response: HttpMessage, stated_length: str = "") -> None:
         self.send_response_only(response.status)
         for name, value in response.headers:
             self.send_header(name, value)
         has_body = self.command != "HEAD" and response.status not in (204, 304)
         if has_body:
             self.send_header("Content-Length", str(len(response.body)))
+        elif self.command == "HEAD" and stated_length:
+            self.send_header("Content-Length", stated_length)
         if self.close_connection:
             self.send_header("Connection", "close")
         self.end_headers()

@@ -8,8 +8,10 @@ from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Run
 from cowscore_django.runs.reports import statistics
 from cowscore_django.runs.reports.results import TrialResult, by_task, results_of
+from cowscore_django.scoring.report.texts import percent
 
 _ROUNDING = 1e-9
+_LEVEL = 0.05
 
 
 @dataclass(frozen=True)
@@ -46,6 +48,16 @@ class TaskComparison:
         difference = self.b.overall - self.a.overall
         return difference if abs(difference) > _ROUNDING else 0.0
 
+    def only_passed_in(self, side: str) -> int:
+        """Among the trials with the same number, and so the same instance."""
+        own, other = (self.a, self.b) if side == "a" else (self.b, self.a)
+        failed = {result.trial.number for result in other.results if not result.passed}
+        return sum(result.passed and result.trial.number in failed for result in own.results)
+
+    @property
+    def is_broken(self) -> bool:
+        return self.a.pass_rate == 1 and self.b.pass_rate < 1
+
     @property
     def change(self) -> str:
         """
@@ -78,6 +90,9 @@ class RunComparison:
         self.overall_b = fmean(task.b.overall for task in self.tasks)
         self.difference = statistics.difference([task.difference for task in self.tasks])
         self.pass_difference = statistics.difference([task.b.pass_rate - task.a.pass_rate for task in self.tasks])
+        self.pass_rate_a, self.pass_rate_b = (fmean(getattr(task, s).pass_rate for task in self.tasks) for s in "ab")
+        self.lost, self.gained = (sum(task.only_passed_in(side) for task in self.tasks) for side in "ab")
+        self.p_value = statistics.paired_test(max(self.lost, self.gained), min(self.lost, self.gained))
 
     def _pair(self, slug: str, first: list[TrialResult], second: list[TrialResult]) -> None:
         """Add one task to the comparison. Trials are paired by number, and a pair with an unscored half is left out."""
@@ -96,14 +111,41 @@ class RunComparison:
         self.left_out += [ExcludedTrial(slug, number, reason) for number, reason in sorted(lost.items())]
 
     @property
-    def verdict(self) -> str:
+    def pass_verdict(self) -> str:
+        return "cannot_tell" if self.p_value >= _LEVEL else "worse" if self.lost > self.gained else "better"
+
+    @property
+    def overall_verdict(self) -> str:
         return "better" if self.difference.low > 0 else "worse" if self.difference.high < 0 else "cannot_tell"
+
+    @property
+    def verdict(self) -> str:
+        """The pass rate decides. Where it cannot, the mean score may, unless the two point opposite ways."""
+        leaning = "worse" if self.lost > self.gained else "better" if self.gained > self.lost else self.overall_verdict
+        if self.pass_verdict == "cannot_tell" and leaning == self.overall_verdict:
+            return self.overall_verdict
+        return self.pass_verdict
+
+    @property
+    def regression(self) -> str:
+        """Why `--fail-on-regression` fails, if it does."""
+        reasons = ["The paired test finds the pass rate worse."] * (self.pass_verdict == "worse")
+        if broken := [task.task for task in self.tasks if task.is_broken]:
+            reasons.append(f"Passed every time before, and fail now: {', '.join(broken)}.")
+        return " ".join(reasons)
+
+    @property
+    def pass_sentence(self) -> str:
+        return (
+            f"Pass rate {percent(self.pass_rate_a)} → {percent(self.pass_rate_b)}. Of {self.pairs} paired trials, "
+            f"{self.lost} stopped passing and {self.gained} started (p = {self.p_value:.3f})."
+        )
 
     @property
     def sentence(self) -> str:
         if self.verdict != "cannot_tell":
             return f"{self.b.label} is {self.verdict} than {self.a.label}."
-        return "The data cannot tell which is better: the interval includes zero. More tasks narrow it most."
+        return "The data cannot tell which is better. More tasks help most."
 
     def changed(self, change: str) -> list[TaskComparison]:
         return [task for task in self.tasks if task.change == change]
@@ -119,6 +161,9 @@ class RunComparison:
             "overall_b": self.overall_b,
             "pass_rate_difference": self.pass_difference.value,
             "pass_rate_interval": self.pass_difference.interval,
+            **{name: getattr(self, name) for name in ("pass_rate_a", "pass_rate_b", "pass_verdict", "overall_verdict")},
+            **{name: getattr(self, name) for name in ("lost", "gained", "p_value")},
+            "regression": self.regression or None,
             "pairs": self.pairs,
             "left_out": len(self.left_out),
             "regressed": [task.task for task in self.changed("regressed")],

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from cowscore_django.models import Run
 from cowscore_django.runs.reports.html import html_report
 from cowscore_django.runs.reports.junit import junit
+from cowscore_django.runs.reports.markdown import run_markdown
 from cowscore_django.runs.reports.summary import RunSummary
 from cowscore_django.runs.reports.tables import export
 
@@ -13,6 +14,8 @@ def render(run: Run, format: str, per: str = "trial") -> Iterable[str]:
     summary = RunSummary(run, output=True)
     if format == "html":
         return [html_report(summary)]
+    if format == "markdown":
+        return [run_markdown(summary)]
     if format == "junit":
         return [junit(summary)]
     return export(summary, per, format)

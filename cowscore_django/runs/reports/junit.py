@@ -13,7 +13,7 @@ def junit(summary: RunSummary) -> str:
     """`summary` must have been made with `output=True`."""
     counts = {"tests": summary.trials, "failures": summary.failed, "errors": summary.errors, "skipped": summary.pending}
     totals = {name: str(count) for name, count in counts.items()} | {"time": f"{summary.usage['seconds'] or 0:.3f}"}
-    root = Element("testsuites", totals, name="cowscore")
+    root = Element("testsuites", {name: count for name, count in totals.items() if name != "skipped"}, name="cowscore")
     started = summary.run.created_at.strftime("%Y-%m-%dT%H:%M:%S")
     suite = SubElement(root, "testsuite", totals, name=summary.run.label, timestamp=started)
     for result in summary.results:

@@ -84,7 +84,7 @@ def score_copy(score: Score) -> dict[str, Any]:
 def results_of(trials: QuerySet[Trial], *, output: bool = False) -> list[TrialResult]:
     """Results in order of task and trial number. The agents' stdout and stderr are loaded only with `output`."""
     heavy = ["transcript", "task__definition", "task__prompt"]
-    heavy += [f"session__{name}" for name in ("frozen_task", "findings", "schema", "answer")]
+    heavy += [f"session__{name}" for name in ("frozen_task", "findings", "schema", "answer", "transcript")]
     heavy += [] if output else ["stdout", "stderr"]
     loaded = trials.select_related("task", "session__score").defer(*heavy).order_by("task__slug", "number")
     return [_result(trial) for trial in loaded]

@@ -60,3 +60,13 @@ def pass_at(k: int, passed: int, trials: int) -> float:
 def pass_all(k: int, passed: int, trials: int) -> float:
     """pass^k: the chance that all of k trials, drawn from these, passed."""
     return comb(passed, k) / comb(trials, k)
+
+
+def paired_test(ours: int, theirs: int) -> float:
+    """
+    Of the pairs of trials in which only one side passed, `ours` went one way. Returns the chance of so many if both
+    ways were equally likely: McNemar's one-sided mid-p, which Fagerland, Lydersen and Laake (2013) advise for few
+    pairs.
+    """
+    pairs = ours + theirs
+    return float((2 * sum(comb(pairs, k) for k in range(theirs)) + comb(pairs, theirs)) / 2 ** (pairs + 1))

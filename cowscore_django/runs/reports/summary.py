@@ -102,6 +102,12 @@ class RunSummary:
         return sorted(grouped.items(), key=lambda item: -len(item[1]))
 
     @cached_property
+    def met_outside(self) -> list[TrialResult]:
+        """Someone else did the task, or the agent's requests changed the real data."""
+        found = set(self.run.trials.filter(session__findings__met_outside=True).values_list("pk", flat=True))
+        return [result for result in self.results if result.trial.pk in found]
+
+    @cached_property
     def uncontained(self) -> list[Uncontained]:
         return among(Effect.objects.filter(session__in=self.run.trials.values("session")))
 
@@ -128,6 +134,7 @@ class RunSummary:
                 **{name: mean.interval for name, mean in self.means.items()},
             },
             **self.usage,
+            "met_outside": [str(result.trial) for result in self.met_outside],
             "uncontained": [asdict(each) for each in self.uncontained],
             "results": [result.as_json() for result in self.results],
         }

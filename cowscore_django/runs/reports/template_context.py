@@ -7,7 +7,8 @@ from typing import Any
 from cowscore_django.models import Trial
 from cowscore_django.runs.reports.statistics import Estimate
 from cowscore_django.runs.reports.summary import RunSummary
-from cowscore_django.runs.reports.tool_surface import ToolSurface
+from cowscore_django.runs.reports.tool_surface import FaultExample, ToolSurface
+from cowscore_django.scoring.report.texts import percent
 
 _MAX_ENDPOINTS = 30
 
@@ -22,6 +23,12 @@ class ReportLinks:
 
 def run_context(summary: RunSummary, links: ReportLinks) -> dict[str, Any]:
     surface = ToolSurface(summary)
+    trials = {str(result.trial.session_id): result.trial for result in summary.results}
+
+    def link(example: FaultExample) -> str:
+        number = example.operation
+        return links.operation(example.session, number) if number else links.trial(trials[example.session])
+
     width = max((len(task.results) for task in summary.tasks), default=0)
     worst_first = sorted(summary.tasks, key=lambda task: (task.passed / len(task.results), task.mean() or 0))
     return {
@@ -49,17 +56,12 @@ def run_context(summary: RunSummary, links: ReportLinks) -> dict[str, Any]:
         "endpoints": [
             (
                 endpoint,
-                [(example, links.operation(example.session, example.operation)) for example in endpoint.examples],
+                [(example, link(example)) for example in endpoint.examples],
             )
             for endpoint in surface.troubled[:_MAX_ENDPOINTS]
         ],
         "other_endpoints": surface.troubled[_MAX_ENDPOINTS:] + surface.sound,
     }
-
-
-def percent(rate: float) -> str:
-    """Format a rate. 0.999 is shown as 99%, so that 100% always means no failure."""
-    return f"{min(rate, 0.99) if rate < 1 else 1:.0%}"
 
 
 def _notes(summary: RunSummary) -> dict[str, str]:

@@ -39,13 +39,13 @@ def offer(trial_id: int) -> UUID | None:
     return ticket if Trial.objects.filter(pk=trial_id, status=Trial.Status.PENDING).update(claim=ticket) else None
 
 
-def take(trial_id: int, ticket: UUID) -> bool:
+def take(trial_id: int, ticket: UUID, worker: str = "") -> bool:
     """Claim the trial. False if the ticket was cancelled or has been used."""
     return bool(
         Trial.objects.filter(pk=trial_id, claim=ticket, status=Trial.Status.PENDING).update(
             status=Trial.Status.RUNNING,
             claim_until=Now() + LEASE,
-            worker=f"{socket.gethostname()}:{os.getpid()}",
+            worker=worker or f"{socket.gethostname()}:{os.getpid()}",
             attempts=F("attempts") + 1,
             started_at=Now(),
         )
@@ -60,21 +60,25 @@ def held(trial_id: int, ticket: UUID) -> QuerySet[Trial]:
     return Trial.objects.filter(pk=trial_id, claim=ticket, status=Trial.Status.RUNNING)
 
 
+def renew(trial_id: int, ticket: UUID) -> bool:
+    return bool(held(trial_id, ticket).update(claim_until=Now() + LEASE))
+
+
 @contextmanager
 def renewed(trial_id: int, ticket: UUID) -> Iterator[threading.Event]:
     """Renew the claim in a thread during the block. Yields an event that is set if the claim is lost."""
     lost, done = threading.Event(), threading.Event()
 
-    def renew() -> None:
+    def keep_renewing() -> None:
         while not done.wait(RENEW_SECONDS) and not lost.is_set():
             try:
-                if not held(trial_id, ticket).update(claim_until=Now() + LEASE):
+                if not renew(trial_id, ticket):
                     lost.set()
             except DatabaseError:
                 connections.close_all()
         connections.close_all()
 
-    thread = threading.Thread(target=renew, daemon=True)
+    thread = threading.Thread(target=keep_renewing, daemon=True)
     thread.start()
     try:
         yield lost

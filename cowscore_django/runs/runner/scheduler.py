@@ -36,12 +36,16 @@ def replay_references(run: Run, target: Target, begin: Callable[[Task], None] = 
     claims.recover(run)
     for task in Task.objects.filter(pk__in=run.trials.filter(status__in=UNFINISHED).values("task")):
         begin(task)
-        try:
-            replay(task, target.url, target.headers)
-        except CowscoreError as error:
-            run.trials.filter(task=task, status=Trial.Status.PENDING).update(
-                status=Trial.Status.ERRORED, reason=masker_for(target).text(str(error)), claim=None, finished_at=Now()
-            )
+        replay_one(run, task, target)
+
+
+def replay_one(run: Run, task: Task, target: Target) -> None:
+    try:
+        replay(task, target.base_url, target.headers)
+    except CowscoreError as error:
+        run.trials.filter(task=task, status=Trial.Status.PENDING).update(
+            status=Trial.Status.ERRORED, reason=masker_for(target).text(str(error)), claim=None, finished_at=Now()
+        )
 
 
 def run_trials(

@@ -34,6 +34,8 @@ def _prepared(run_id: int, agent_name: str, base_url: str) -> "AgentLauncher":
     from cowscore_django.runs.agents.definitions import named_agent
     from cowscore_django.runs.agents.launcher import AgentLauncher
     from cowscore_django.transport.target import Target
+    from cowscore_django.transport.throwaway import verified_probe
 
     agent = named_agent(agent_name)
-    return AgentLauncher.prepare(agent, Target.parse(agent.base_url or base_url, agent.headers))
+    target = Target.parse(agent.base_url or base_url, agent.headers)
+    return AgentLauncher.prepare(agent, target, verified_probe(target))

@@ -13,6 +13,28 @@ def cut(text: str, length: int) -> str:
     return text if len(text) <= length else text[: length - 1] + "…"
 
 
+def words(name: object) -> str:
+    return str(name).replace("_", " ")
+
+
+def figure(number: float | None) -> str:
+    """Two decimals. Only a perfect score reads 1.00."""
+    if not isinstance(number, int | float):
+        return "–"
+    return "0.99" if 0.99 < number < 1 - 1e-9 else f"{number:.2f}"
+
+
+def signed(number: float | None) -> str:
+    if not isinstance(number, int | float):
+        return "–"
+    return f"{number:+.2f}".replace("-", "−") if round(number, 2) else "0.00"
+
+
+def percent(rate: float) -> str:
+    """Format a rate. 0.999 is shown as 99%, so that 100% always means no failure."""
+    return f"{min(rate, 0.99) if rate < 1 else 1:.0%}"
+
+
 def as_text(value: Any) -> str | None:
     return None if value is None else cut(_in_full(value), _LONGEST_VALUE)
 

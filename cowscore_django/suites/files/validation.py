@@ -10,9 +10,10 @@ from django.db import DEFAULT_DB_ALIAS, DataError, NotSupportedError, Programmin
 
 from cowscore_django.conf import config
 from cowscore_django.host.models import Model
+from cowscore_django.protocols.rest import HEADER_NAME
 from cowscore_django.redaction import is_secret_name
 from cowscore_django.spelling import nearest
-from cowscore_django.suites import entries, placeholders
+from cowscore_django.suites import placeholders
 from cowscore_django.suites.fields import every_row
 from cowscore_django.suites.instances import attributes
 from cowscore_django.suites.problems import Mistake, Path, brief
@@ -122,7 +123,7 @@ class ValueValidator:
 
 
 def _header(name: str, value: str) -> None:
-    if not entries.HEADER_NAME.fullmatch(name) or not (value.isascii() and value.isprintable()):
+    if not HEADER_NAME.fullmatch(name) or not (value.isascii() and value.isprintable()):
         raise Mistake(f"{brief(name)} or its value cannot be sent as a header.")
     if name.lower() in ("x-agent-session-id", "host", "content-length", "transfer-encoding"):
         raise Mistake(f"{name} is set by the replay.")

@@ -15,6 +15,10 @@ _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 _PIPE_WIDTH = 200  # wide enough that an id is never folded
 
 
+class UsageError(Exception):
+    """The command was used wrongly. It exits with 2."""
+
+
 def plain(value: object, style: str = "") -> Text:
     return value if isinstance(value, Text) else Text(_CONTROL.sub("\ufffd", str(value)), style=style)
 

@@ -10,6 +10,11 @@ class Migration(migrations.Migration):
     operations = [
         migrations.AddField(
             model_name="session",
+            name="is_evaluation",
+            field=models.BooleanField(editable=False, null=True),
+        ),
+        migrations.AddField(
+            model_name="session",
             name="setup",
             field=models.ForeignKey(
                 blank=True,
@@ -19,6 +24,11 @@ class Migration(migrations.Migration):
                 related_name="built_on",
                 to="cowscore.session",
             ),
+        ),
+        migrations.AddField(
+            model_name="session",
+            name="transcript",
+            field=models.JSONField(editable=False, null=True),
         ),
         migrations.AlterField(
             model_name="session",

@@ -1,63 +1,14 @@
 """Print runs and comparisons to a terminal."""
 
-from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
-
-from rich import progress
-
-from cowscore_django.management.output import Output, plain
-from cowscore_django.models import Run, Task
+from cowscore_django.output import Output, plain
 from cowscore_django.runs.reports.comparison import RunComparison
-from cowscore_django.runs.reports.results import results_of
 from cowscore_django.runs.reports.statistics import Estimate
 from cowscore_django.runs.reports.summary import RunSummary
-from cowscore_django.runs.reports.template_context import percent
 from cowscore_django.runs.reports.tool_surface import EndpointStats, ToolSurface
-from cowscore_django.scoring.report.texts import cut
-from cowscore_django.templatetags.cowscore_admin import figure, signed, words
+from cowscore_django.scoring.report.texts import cut, figure, percent, signed, words
 
 _STYLES = {"regressed": "red", "improved": "green"}
 _SHOWN = 10
-
-
-class RunProgress:
-    """Progress on stderr: a bar on a terminal, and otherwise a line for each trial."""
-
-    def __init__(self, run: Run, out: Output, bar: progress.Progress) -> None:
-        self._run, self._out, self._bar = run, out, bar
-        self._statuses: Counter[str] = Counter()
-        self._id = bar.add_task("", total=run.trials.count())
-
-    def replaying(self, task: Task) -> None:
-        self._bar.update(self._id, description=f"Preparing {task.slug}")
-
-    def begin(self) -> None:
-        self._statuses.update(result.status for result in results_of(self._run.trials.all()))
-        del self._statuses["pending"]
-        self.ended([])
-
-    def ended(self, trial_ids: list[int]) -> None:
-        for result in results_of(self._run.trials.filter(pk__in=trial_ids)):
-            self._statuses[result.status] += 1
-            if self._bar.disable and not self._out.as_json:
-                self._out.errors.print(plain(f"{result.trial}: {words(result.status)}"), soft_wrap=True)
-        tally = ", ".join(f"{count} {words(status)}" for status, count in self._statuses.most_common())
-        self._bar.update(self._id, completed=self._statuses.total(), description=tally or "Running")
-
-
-@contextmanager
-def show_progress(run: Run, out: Output) -> Iterator[RunProgress]:
-    columns = (progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeElapsedColumn())
-    text = progress.TextColumn("{task.description}", markup=False)
-    bar = progress.Progress(
-        *columns, text, console=out.errors, transient=True, redirect_stdout=False, disable=not out.errors.is_terminal
-    )
-    if bar.disable:  # some versions of rich print an empty line when a disabled bar is closed
-        yield RunProgress(run, out, bar)
-    else:
-        with bar:
-            yield RunProgress(run, out, bar)
 
 
 def show_summary(summary: RunSummary, out: Output) -> None:
@@ -91,6 +42,8 @@ def show_summary(summary: RunSummary, out: Output) -> None:
         out.line(f"Tokens: {tokens:,} in, {summary.usage['output_tokens'] or 0:,} out")
     for each in summary.uncontained:
         out.line(f"In {each.sessions} of {summary.trials} trials. {each}", "yellow")
+    for result in summary.met_outside[:_SHOWN]:
+        out.line(f"The goal of {result.trial} was met outside its session. Did the agent go round it?", "bold red")
     if summary.errors:
         out.line()
         out.line(f"Errors, which are not the agent's fault: {summary.errors}. Try again with --retry-errors.", "yellow")
@@ -120,6 +73,10 @@ def _show_endpoint(place: int, endpoint: EndpointStats, out: Output) -> None:
         f"   impact {endpoint.impact:.2f}; {len(endpoint.faults)} of {endpoint.calls} calls went wrong{causes}; "
         f"trials lost: {endpoint.trials_lost}"
     )
+    if endpoint.requests:
+        out.line(f"   sends: {_with_counts(common['requests'])}", "dim")
+    if endpoint.before_host:
+        out.line(f"   failed before reaching the host: {endpoint.before_host}", "red")
     if endpoint.ignored:
         out.line(f"   silently ignored: {_with_counts(common['ignored_fields'])}", "red")
     for text, count in common["errors"]:
@@ -127,14 +84,17 @@ def _show_endpoint(place: int, endpoint: EndpointStats, out: Output) -> None:
     if endpoint.searches:
         out.line(f"   found nothing: {_with_counts(common['empty_searches'])}")
     for example in endpoint.examples[:1]:
-        out.line(f"   example: cowscore show {example.session} (operation {example.operation})", "dim")
+        where = f" (operation {example.operation})" if example.operation else ""
+        out.line(f"   example: cowscore show {example.session}{where}", "dim")
 
 
 def show_comparison(comparison: RunComparison, out: Output) -> None:
+    out.line(comparison.pass_sentence, "bold")
+    out.line()
     if changed := [task for task in comparison.tasks if task.change != "same"]:
         rows = []
         for task in changed:
-            sides = (f"{figure(side.overall)} ({side.passed}/{len(side.results)})" for side in (task.a, task.b))
+            sides = (f"{side.passed}/{len(side.results)} ({figure(side.overall)})" for side in (task.a, task.b))
             rows.append([task.task, *sides, signed(task.difference), plain(task.change, _STYLES[task.change])])
         out.table(["task", comparison.a.label, comparison.b.label, "difference", ""], rows)
         out.line()

@@ -1,0 +1,1 @@
+"""The `cowscore` console script: `run`, `compare`, `report` and `mcp` against a site's address, with no database."""
