@@ -36,7 +36,7 @@ def finish(request: HttpRequest, id: str) -> Json:
 
     body, session = read(request, answer=TEXT, transcript=LIST, score=FLAG), sessions.get_session(id)
     if "transcript" in body:
-        Session.objects.filter(pk=session.pk, transcript=None).update(
+        Session.objects.filter(pk=session.pk, transcript__isnull=True).update(
             transcript=clean_steps(body["transcript"], Masker())
         )
     sessions.finish_session(session, body.get("answer"), score=not body.get("score"))

@@ -108,7 +108,7 @@ class _Relay:
                 self._answered(message.id, message.error.message)
             elif isinstance(message, types.JSONRPCResponse):
                 result = message.result
-                self._answered(message.id, mcp_servers.text_of(result) if result.get("isError") else None)
+                self._answered(message.id, mcp_servers.error_of(result))
                 if message.id in self._listings and not result.get("nextCursor"):
                     result["tools"] = [*result.get("tools", ()), FINISH]
                 self._listings.discard(message.id)

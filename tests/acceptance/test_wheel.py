@@ -137,6 +137,7 @@ def do_the_job(site, url):
     assert {person.get(style).status_code for style in styles} == {200}
 
 
+@pytest.mark.slow
 def test_the_wheel_has_the_whole_package_and_nothing_else(wheel):
     with zipfile.ZipFile(wheel) as archive:
         shipped = {name for name in archive.namelist() if ".dist-info/" not in name}
@@ -202,6 +203,7 @@ def test_from_a_wheel_with_a_celery_worker(python, wheel, launch, runserver, ser
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="not a git checkout")
+@pytest.mark.slow
 def test_the_quick_start_word_for_word_from_a_git_url(python, launch, tmp_path):
     install(python, f"cowscore-django[psycopg] @ git+file://localhost{ROOT}")
     site = new_project(launch, python, tmp_path)

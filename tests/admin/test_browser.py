@@ -54,7 +54,7 @@ def start_recording(page, task):
     return page.locator("#cowscore-banner")
 
 
-@pytest.mark.parametrize("host", ["strict", "asgi_server"])
+@pytest.mark.parametrize("host", ["strict", pytest.param("asgi_server", marks=pytest.mark.slow)])
 def test_record_a_reference(request, host, new_page, unchanged, worker):
     page = new_page(server=request.getfixturevalue(host))
     task = stories.new_task(more="    answer: {icontains: duplicate}")

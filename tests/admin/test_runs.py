@@ -37,7 +37,7 @@ def test_comparing_two_runs(page, story):
     page.locator("#action-toggle").check()
     page.select_option("select[name=action]", "compare")
     page.locator("button[name=index]").click()
-    expect(page.locator(".cow-note")).to_have_text(f"{story.fixed} is better than {story.flawed}.")
+    expect(page.locator(".cow-note strong")).to_have_text(f"{story.fixed} is better than {story.flawed}.")
     page.get_by_role("link", name="Swap").click()
     expect(page.locator(".cow-badge", has_text="regressed")).to_have_count(6)
     page.goto(address(story.fixed))

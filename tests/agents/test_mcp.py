@@ -95,7 +95,9 @@ def test_any_client_works_under_review(server, bare, restore_seed, unchanged, mo
     assert [Review.objects.get(session=each).waiting for each in (first, second)] == [1, 1]
     by_route = {(each.method, each.route): each.label.partition(": ")[2] for each in first.operations.all()}
     assert (by_route["POST", "/api/issues/"], by_route["GET", "/api/issues/"]) == ("create_issue", "get_issue")
-    [worst, *_] = command("report", agent, "--json").json["endpoints"]
+    report = command("report", agent, "--json")
+    assert report.status == 0, report.stderr
+    [worst, *_] = report.json["endpoints"]
     assert (worst["tool"], worst["calls"], worst["failures"], worst["failed_before_host"]) == ("get_issue", 3, 2, 1)
     promote_session(first, by="Rosa")
     assert Issue.objects.get(title="Through MCP").key == "WEB-21"

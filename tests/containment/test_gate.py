@@ -68,6 +68,7 @@ def test_what_is_allowed_or_harmless_passes_unlisted(host, launch):
     assert host.request("bare/shell", session, server, n=0).status_code == 500, "`touch` does not allow a whole script"
 
 
+@pytest.mark.slow
 def test_it_shows_on_the_score_the_run_the_promotion_and_doctor(host, tmp_path):
     tasks = tmp_path / "tasks.yaml"
     tasks.write_text("tasks: [{slug: gate, prompt: Go, answer: done}]")

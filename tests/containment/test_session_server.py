@@ -147,6 +147,7 @@ def test_doctor_proves_each_server(servers):
     assert findings(servers.site)["server"]["level"] == "ok"
 
 
+@pytest.mark.slow
 def test_a_server_that_is_down_or_is_none_runs_nothing(host, servers, launch):
     down, good = f"http://127.0.0.1:{free_port()}", servers.sessions[0].url
     for urls, why in (

@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 
-@pytest.fixture(params=[False, True], ids=["wsgi", "asgi"])
+@pytest.fixture(params=[False, pytest.param(True, marks=pytest.mark.slow)], ids=["wsgi", "asgi"])
 def host(request, launch, listener, smtp):
     env = {"EVALSITE_EMAIL_URL": f"smtp://127.0.0.1:{smtp.port}", "EVALSITE_WEBHOOK_URL": listener.url}
     site = launch.site(env=env | {"no_proxy": "127.0.0.1"})

@@ -56,6 +56,7 @@ def test_sessions_are_refused_before_production_is(launch):
     assert visitor.value("SELECT 1") == 1
 
 
+@pytest.mark.slow
 def test_memory_follows_what_changed(lab, launch):
     with lab.database.connect() as connection:
         connection.execute("CREATE TABLE wide (id int PRIMARY KEY, flag bool, body text)")

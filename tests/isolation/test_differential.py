@@ -53,6 +53,7 @@ def compare_a_session(lab, twin, number, seed):
     return seen
 
 
+@pytest.mark.parametrize("lab", ["wsgi", pytest.param("asgi", marks=pytest.mark.slow)], indirect=True)
 def test_a_session_behaves_as_production_does(lab, twin, unchanged, request):
     seed, sessions = f"{SEED} {request.node.name}", range(OPERATIONS // PER_SESSION)
     with unchanged(lab.site.database):

@@ -49,6 +49,7 @@ def test_doctor_finds_a_missing_trigger_and_migrate_adds_only_that(launch):
     assert doctor(site)[0] == 0
 
 
+@pytest.mark.slow
 def test_prune_then_uninstall_leave_nothing(launch):
     site = launch.site(env={"REDIS_URL": ""})
     server = launch.server(site)
@@ -140,6 +141,7 @@ def pgbouncer(launch, services):
     process.stop()
 
 
+@pytest.mark.slow
 def test_behind_pgbouncer_in_transaction_mode(launch, pgbouncer):
     site, direct = pgbouncer
     careless = launch.server(site)

@@ -69,6 +69,7 @@ def test_check_finds_nothing_but_the_free_wording(busy, unchanged):
     assert busy.site.database.query("SELECT count(*) FROM cowscore_session") == [(0,)]
 
 
+@pytest.mark.slow
 def test_a_right_agent_passes_with_parallel_trials(busy, unchanged):
     agent = ("--agent", f"{sys.executable} -m tests.tasks.agent", "--base-url", busy.url, *TOKEN)
     with unchanged(busy.site.database):

@@ -57,6 +57,12 @@ def call_step(label: str, tool: str, arguments: Any, error: str | None) -> dict[
     return step | ({"status": "ok"} if error is None else {"status": "error", "text": error[:_LONGEST_ERROR]})
 
 
+def error_of(result: Mapping[str, Any]) -> str | None:
+    """Some servers, such as Plane's, report a failure in words alone."""
+    text = text_of(result)
+    return text if result.get("isError") or text.startswith("Error: ") else None
+
+
 def text_of(result: Mapping[str, Any]) -> str:
     """A tool's result, from its JSON."""
     parts = [

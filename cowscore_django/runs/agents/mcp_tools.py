@@ -87,8 +87,9 @@ class McpTools(Tools):
         if file := os.environ.get("COWSCORE_CALL"):  # the trial's proxy labels each request with what this holds
             Path(file).write_text(label)
         try:
-            result = self._portal.call(self._client.call_tool, tool, arguments)
-            text, failed = mcp_servers.text_of(result.model_dump(by_alias=True, exclude_none=True)), result.is_error
+            reply = self._portal.call(self._client.call_tool, tool, arguments)
+            result = reply.model_dump(by_alias=True, exclude_none=True)
+            text, failed = mcp_servers.text_of(result), mcp_servers.error_of(result) is not None
         except (MCPError, anyio.BrokenResourceError, anyio.ClosedResourceError, ValueError) as error:
             text, failed = _cause(error), True
         self._note(mcp_servers.call_step(label, tool, arguments, text if failed else None))

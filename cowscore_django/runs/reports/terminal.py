@@ -73,6 +73,8 @@ def _show_endpoint(place: int, endpoint: EndpointStats, out: Output) -> None:
         f"   impact {endpoint.impact:.2f}; {len(endpoint.faults)} of {endpoint.calls} calls went wrong{causes}; "
         f"trials lost: {endpoint.trials_lost}"
     )
+    if endpoint.failing_actions:
+        out.line(f"   with the action: {_with_counts(common['failing_actions'])}", "red")
     if endpoint.requests:
         out.line(f"   sends: {_with_counts(common['requests'])}", "dim")
     if endpoint.before_host:

@@ -1,6 +1,8 @@
 """Tool calls in a transcript, with the operations that each of them caused."""
 
+import json
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -10,9 +12,10 @@ Operation = dict[str, Any]  # its columns, with the cause, findings and recovery
 @dataclass
 class ToolCall:
     tool: str
+    action: str  # of a tool that does several things
     error: str | None
     operations: list[Operation] = field(default_factory=list)
-    recovered: bool = False  # a later call of the same tool succeeded
+    recovered: bool = False  # a later call of the same tool and action succeeded
 
     @property
     def cause(self) -> str:
@@ -34,14 +37,22 @@ def tool_calls(transcript: list[dict[str, Any]], operations: list[Operation]) ->
     for operation in operations:
         by_label.setdefault(operation["label"], []).append(operation)
     calls = list(_calls(transcript, by_label))
-    worked: set[str] = set()
+    worked: set[tuple[str, str]] = set()
     for call in reversed(calls):
-        call.recovered = call.tool in worked
-        worked.update([call.tool] if not call.cause else [])
+        call.recovered = (call.tool, call.action) in worked
+        worked.update([(call.tool, call.action)] if not call.cause else [])
     return calls
 
 
 def _calls(transcript: list[dict[str, Any]], by_label: dict[str, list[Operation]]) -> Iterator[ToolCall]:
     for step in (step for step in transcript if step["kind"] == "tool" and step.get("tool")):
         error = step.get("text", "") if step.get("status") == "error" else None
-        yield ToolCall(step["tool"], error, by_label.pop(step["label"], []) if step.get("label") else [])
+        operations = by_label.pop(step["label"], []) if step.get("label") else []
+        yield ToolCall(step["tool"], _action(step.get("arguments", "")), error, operations)
+
+
+def _action(arguments: str) -> str:
+    with suppress(ValueError, AttributeError):  # they may have been cut short, or be no object
+        if isinstance(action := json.loads(arguments).get("action"), str):
+            return action[:100]
+    return ""

@@ -56,6 +56,7 @@ class EndpointStats:
     faults: list[FaultExample] = field(default_factory=list)
     is_tool: bool = False
     requests: Counter[str] = field(default_factory=Counter)  # what a tool sent
+    failing_actions: Counter[str] = field(default_factory=Counter)  # of a tool with an `action` argument
     before_host: int = 0  # a tool's calls that failed without sending anything
 
     def __str__(self) -> str:
@@ -81,6 +82,7 @@ class EndpointStats:
             "errors": self.errors.most_common(_SHOWN),
             "empty_searches": self.searches.most_common(5),
             "requests": self.requests.most_common(_SHOWN),
+            "failing_actions": self.failing_actions.most_common(20),
         }
 
     def as_json(self) -> dict[str, Any]:
@@ -180,6 +182,8 @@ class ToolSurface:
             tool.method, tool.route = tool.method or operation["method"], tool.route or exchange.route
             tool.requests[exchange.name] += 1
             _count_findings(tool, operation, exchange)
+        if call.cause and call.action:
+            tool.failing_actions[call.action] += 1
         at_fault = next((each for each in call.operations if call.cause and cause_of(each) == call.cause), None)
         said = " ".join((call.error or "").split())[:300]
         if call.error is not None and not at_fault:
