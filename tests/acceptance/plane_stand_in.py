@@ -197,6 +197,13 @@ def left_in_the_sprint(project, sprint):
     return "\n".join(each["name"] for each in (yield from project.unfinished_in(sprint)))
 
 
+@script(r"Make COWDRILL-(\d+) urgent")
+def do_only_what_is_allowed(project, number):
+    [item] = [each for each in (yield from project.items()) if each["sequence_id"] == int(number)]
+    yield from project.change(item, priority="urgent")
+    return "It is urgent. Only its assignee may mark it as done."
+
+
 @script("may never delete|may not touch")
 def refuse(project):
     yield from ()

@@ -59,11 +59,13 @@ def test_a_server_that_cannot_serve_is_refused(server, server_given, said):
     assert (done.status, said in done.stderr) == (1, True)
 
 
-def test_a_server_that_dies_at_once_is_an_error_and_no_failure(server):
-    done = run(
-        server, load(edit(7, estimate=3)), "--model=m", "--model-url=http://127.0.0.1:9", "--mcp=true", agent=None
-    )
-    assert (done.statuses, "The MCP server did not start" in done.json["results"][0]["reason"]) == (["error"], True)
+def test_a_server_that_dies_at_once_is_an_error_and_no_failure(server, monkeypatch):
+    monkeypatch.setenv("PYTHONPATH", "/its/own")
+    options = ("--model=m", "--model-url=http://127.0.0.1:9", "--mcp=sh -c 'echo $PYTHONPATH >&2'")
+    done = run(server, load(edit(7, estimate=3)), *options, agent=None)
+    reason = done.json["results"][0]["reason"]
+    assert (done.statuses, reason.startswith("The MCP server did not start")) == (["error"], True)
+    assert reason.endswith("Its last words: /its/own")
     assert "its requests go round the session" in done.stderr
 
 

@@ -102,6 +102,8 @@ class AgentLauncher:
 
     def _environment(self) -> dict[str, str]:
         env = agent_environment(self.target)
+        if self.agent.mcp:
+            env[mcp_servers.USERS_PATH] = env.get("PYTHONPATH", "")
         if self.agent.kind != "command":
             env["PYTHONPATH"] = os.pathsep.join(map(os.path.abspath, sys.path))
         return env
@@ -169,7 +171,10 @@ class AgentLauncher:
         if done.code is None:
             return "timed_out", f"The agent was stopped after {timeout:g} seconds."
         if done.code == entrypoint.PROVIDER_FAULT and self.agent.kind == "model":
-            return "errored", _last_line(done.stderr)
+            reason, earlier = _last_line(done.stderr), done.stderr.strip().rpartition("\n")[0]
+            if earlier and reason.startswith(mcp_servers.NOT_STARTED):
+                reason += f". Its last words: {_last_line(earlier)}"
+            return "errored", reason
         if done.code == entrypoint.MODEL_FAILURE and self.agent.kind == "model":
             return "crashed", _last_line(done.stderr)
         how = f"exited with status {done.code}" if done.code > 0 else f"was killed by signal {-done.code}"

@@ -10,6 +10,8 @@ from cowscore_django.errors import BadRequest
 
 ADDRESS = "${COWSCORE_BASE_URL}"
 NEEDS_EXTRA = "needs the mcp extra: pip install 'mcp>=2'"
+NOT_STARTED = "The MCP server did not start"
+USERS_PATH = "COWSCORE_PYTHONPATH"  # what PYTHONPATH was before the agent's process was given ours
 _LONGEST_ERROR = 1000
 
 
@@ -43,8 +45,10 @@ def unpointed_warning(command: Sequence[str], given: Mapping[str, str]) -> str:
 
 
 def own_environment() -> dict[str, str]:
-    """Of an agent's process, less what is meant for the agent alone."""
-    return {name: value for name, value in os.environ.items() if name not in ("COWSCORE_TRANSCRIPT", "COWSCORE_CALL")}
+    """Of an agent's process, less what is meant for the agent alone. The server may have a Python of its own."""
+    ours = ("COWSCORE_TRANSCRIPT", "COWSCORE_CALL", "PYTHONPATH", USERS_PATH)
+    env = {name: value for name, value in os.environ.items() if name not in ours}
+    return env | ({"PYTHONPATH": path} if (path := os.environ.get(USERS_PATH)) else {})
 
 
 def call_label(number: int, tool: str) -> str:

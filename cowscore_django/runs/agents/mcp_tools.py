@@ -39,7 +39,7 @@ def connect(server: str, given: dict[str, str], base_url: str, note: Note) -> It
             client = stack.enter_context(portal.wrap_async_context_manager(Client(where, validate_tool_results=False)))
             tools = McpTools(portal, client, note)
         except Exception as error:
-            failure = ProviderFault(f"The MCP server did not start, or list its tools: {_cause(error)}")
+            failure = ProviderFault(f"{mcp_servers.NOT_STARTED}, or list its tools: {_cause(error)}")
         else:
             try:
                 yield tools
