@@ -1,7 +1,7 @@
 """Which columns and fields hold secrets. Whatever shows or exports a row's values goes through `shown`."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from functools import lru_cache
 from typing import Any
 
@@ -71,15 +71,29 @@ def holds_keys(table: str) -> bool:
 
 def random_keys(table: Table, images: Iterable[Values]) -> set[str]:
     """The plain `key` columns that, going by these rows, hold secrets after all."""
-    names = [column.name for column in table.columns if column.kind == "text" and is_plain_key(column.name)]
+    names = _plain_keys(table)
     return {name for image in (images if names else ()) for name in names if is_secret_value(name, image.get(name))}
+
+
+@lru_cache(maxsize=1024)
+def _plain_keys(table: Table) -> list[str]:
+    return [column.name for column in table.columns if column.kind == "text" and is_plain_key(column.name)]
 
 
 def shown(table: Table, values: Values) -> dict[str, Any]:
     """Journalled values as JSON that is safe to show: secret columns, and secrets inside JSON columns, are masked."""
-    secret = secret_columns(table) | random_keys(table, [values])
-    result = {}
-    for name, text in values.items():
-        value = MASK if name in secret and text is not None else decode(table.column(name), text)
-        result[name] = Masker().data(value) if isinstance(value, dict | list | str) else value
-    return result
+    show = value_shower(table)
+    return {name: show(name, text) for name, text in values.items()}
+
+
+def value_shower(table: Table) -> Callable[[str, str | None], Any]:
+    """As `shown`, for one column's value at a time."""
+    secret, keys = secret_columns(table), _plain_keys(table)
+
+    def show(name: str, text: str | None) -> Any:
+        if text is not None and (name in secret or (name in keys and is_secret_value(name, text))):
+            return MASK
+        value = decode(table.column(name), text)
+        return Masker().data(value) if isinstance(value, dict | list | str) else value
+
+    return show

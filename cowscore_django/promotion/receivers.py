@@ -4,7 +4,7 @@ from typing import Any
 
 from django.dispatch import receiver
 
-from cowscore_django.models import Session
+from cowscore_django.models import SealedRequest, Session
 from cowscore_django.promotion import decisions
 from cowscore_django.sessions.events import session_discarded, session_finished
 from cowscore_django.signals import session_scored
@@ -22,4 +22,5 @@ def _discarded(session: Session, **kwargs: Any) -> None:
 
 @receiver(session_scored)
 def _scored(session: Session, **kwargs: Any) -> None:
-    decisions.forget_unneeded_requests(Session.objects.filter(pk=session.pk))
+    if SealedRequest.objects.filter(operation__session=session.pk).exists():
+        decisions.forget_unneeded_requests(Session.objects.filter(pk=session.pk))

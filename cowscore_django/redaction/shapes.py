@@ -8,15 +8,16 @@ from cowscore_django.redaction.names import is_secret_name, is_secret_value, loo
 MASK = "********"
 
 # The group `secret` is what gets masked. Each pattern starts at the beginning of a word, so that none is quadratic.
+# It is tried only on a text that has the characters before it.
 _SHAPES = [
-    re.compile(pattern, re.DOTALL)
-    for pattern in (
-        r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@",  # the password in a URL
-        r"(?<![0-9a-z])(?P<secret>[0-9a-z]{5,7}-[0-9a-f]{32})(?![0-9a-z-])",  # Django's token for a password reset
-        r"(?<![\w.-])(?P<secret>[\w.-]{2,2000}:[0-9A-Za-z]{6}:[\w-]{43})(?![\w-])",  # signed by django.core.signing
-        r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]{8,})",  # a JSON web token
-        r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>[^-]+)",
-        r"(?<![\w-])(?P<secret>([sr]k_(live|test)_|whsec_|gh[pousr]_|xox[abprs]-|sk-)[\w-]{20,})",  # API keys
+    (sign, re.compile(pattern, re.DOTALL))
+    for sign, pattern in (
+        ("://", r"://[^\s/:@]{0,200}:(?P<secret>[^\s/]{1,500})@"),  # the password in a URL
+        ("-", r"(?<![0-9a-z])(?P<secret>[0-9a-z]{5,7}-[0-9a-f]{32})(?![0-9a-z-])"),  # Django's password reset
+        (":", r"(?<![\w.-])(?P<secret>[\w.-]{2,2000}:[0-9A-Za-z]{6}:[\w-]{43})(?![\w-])"),  # django.core.signing
+        ("eyJ", r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]{8,})"),  # a JSON web token
+        ("-----", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>[^-]+)"),
+        ("", r"(?<![\w-])(?P<secret>([sr]k_(live|test)_|whsec_|gh[pousr]_|xox[abprs]-|sk-)[\w-]{20,})"),  # API keys
     )
 ]
 _CARD = re.compile(
@@ -44,11 +45,13 @@ def mask(text: str, found: Callable[[str], object] = len) -> str:
         start, end = (place - match.start() for place in match.span(group))
         return match[0][:start] + MASK + match[0][end:]
 
-    for shape in _SHAPES:
-        text = shape.sub(lambda match: hide(match, "secret"), text)
+    for sign, shape in _SHAPES:
+        if sign in text:
+            text = shape.sub(lambda match: hide(match, "secret"), text)
     text = _CARD.sub(lambda match: hide(match, 0, _passes_luhn(match[0])), text)
-    text = _PARAMETER.sub(lambda match: hide(match, 2, is_secret_value(match[1], match[2])), text)
-    return _QUOTED.sub(lambda match: hide(match, 3, is_secret_value(match[1], match[3])), text)
+    if "=" in text:
+        text = _PARAMETER.sub(lambda match: hide(match, 2, is_secret_value(match[1], match[2])), text)
+    return _QUOTED.sub(lambda match: hide(match, 3, is_secret_value(match[1], match[3])), text) if '"' in text else text
 
 
 def mask_links(text: str) -> str:

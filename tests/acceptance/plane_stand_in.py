@@ -43,7 +43,7 @@ class Project:
         text = yield tool, {"action": action, **arguments}
         if text.startswith("Error"):
             raise ToolFailed(text[:200])
-        result = json.loads(text)
+        result, _ = json.JSONDecoder().raw_decode(text)  # a remark may follow it
         result = result.get("result", result) if isinstance(result, dict) else result
         return result.get("results", result) if isinstance(result, dict) else result
 

@@ -49,6 +49,16 @@ def test_a_remote_run_ranks_the_servers_tools(remote, mock, unchanged, page):
     assert "An issue's key looks like WEB-7." in page.inner_text("body")
 
 
+def test_a_model_that_goes_round_in_circles_is_said_to(server, mock):
+    provider = mock(lambda seen: completion(calls=[("discover", {"query": "state"})]))
+    tag = load({"prompt": "Which state?", "answer": {"mentions": "Todo"}})
+    done = run(server, tag, "--model=m", "--model-url", provider.url, "--max-calls=2", agent=None)
+    assert done.json["results"][0]["reason"].splitlines()[1:] == [
+        'There was no answer. It should mention "Todo".',
+        "Stopped at the limit of 2 tool calls.",
+    ]
+
+
 @pytest.mark.parametrize(
     ("server_given", "said"),
     [("http://127.0.0.1:9/mcp", "cannot be pointed at a trial's session"), ("no-such-program", "is no program")],

@@ -82,6 +82,7 @@ def test_a_refusal_is_the_answer(solve):
 def test_it_stops_at_the_limit_of_calls(solve):
     assert solve(completion(calls=[("execute", {"method": "GET", "path": "/"})] * 2), max_calls=3) == ""
     assert (len(solve.host.seen), solve.kinds[-1]) == (3, "note")
+    assert ["this same call" in message["content"] for message in solve.messages[-2:]] == [False, True]
 
 
 @pytest.mark.parametrize(

@@ -27,7 +27,10 @@ def test_parallel_trials_that_want_the_same_rows_pass_and_change_nothing(server,
         done = run(server, tag, "--trials", 4, "--concurrency", 8, "--fail-under", 1)
     figures = {name: done.json[name] for name in ("trials", "passed", "errors", "pass_rate", "pass_k")}
     assert figures == {"trials": 8, "passed": 8, "errors": 0, "pass_rate": 1, "pass_k": dict.fromkeys("1234", 1)}
-    assert (done.status, [line.split(",")[0] for line in done.stderr.splitlines()]) == (0, ["REQUIRE_SESSION is not set"])
+    assert (done.status, [line.split(",")[0] for line in done.stderr.splitlines()]) == (
+        0,
+        ["REQUIRE_SESSION is not set"],
+    )
     sessions = {result["session"] for result in done.json["results"]}
     assert len(sessions) == 8
     with unchanged(), pytest.raises(CowscoreError, match="trial"):

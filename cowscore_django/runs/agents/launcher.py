@@ -143,6 +143,8 @@ class AgentLauncher:
                 spent = seconds()
             transcript = read_transcript(transcript_file, masker)
         status, reason = self._status_and_reason(done, proxy.upstream.fault, timeout)
+        if status == "completed" and self.agent.kind == "model":  # it says when it was stopped
+            reason = next((step["text"] for step in transcript.steps if step["kind"] == "note"), "")
         texts = {"reason": reason, "stdout": done.stdout, "stderr": done.stderr}
         masked = {name: masker.prose(masker.text(text)) for name, text in texts.items()}
         figures = {"exit_code": done.code, "seconds": spent, **transcript.tokens}

@@ -20,6 +20,7 @@ from cowscore_django.spelling import nearest
 
 RETRIES = 6
 _RESULT_CHARACTERS = 16_000
+_REPEATED = "\n[You have just made this same call, with the same result. Do something else, or give your answer.]"
 # As OpenAI, vLLM, llama.cpp and Anthropic word it.
 _OVERFLOW = re.compile(
     r"context_length_exceeded|maximum context length|maximum model length|exceed\w* (the )?(available )?context"
@@ -34,6 +35,7 @@ class ModelAgent:
     def __init__(self, options: dict[str, Any], base_url: str, note: Note) -> None:
         self._options, self._base_url, self._note = options, base_url, note
         self._calls = 0
+        self._previous: tuple[str, ...] = ()  # the last call, with its result
 
     def solve(self, prompt: str, api_key: str) -> str:
         client = openai.OpenAI(api_key=api_key, base_url=self._options["model_url"] or None, max_retries=RETRIES)
@@ -67,7 +69,9 @@ class ModelAgent:
                     self._note({"kind": "note", "text": f"Stopped at the limit of {self._calls} tool calls."})
                     return ""
                 self._calls += 1
-                result = self._call(tools, call["function"])
+                asked, result = tuple(call["function"].values()), self._call(tools, call["function"])
+                is_repeat, self._previous = self._previous == (*asked, result), (*asked, result)
+                result += _REPEATED * is_repeat
                 messages.append({"role": "tool", "tool_call_id": call["id"], "content": result})
 
     def _ask(self, client: openai.OpenAI, messages: list[Any], tools: Tools) -> Any:

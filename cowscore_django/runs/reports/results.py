@@ -113,5 +113,5 @@ def _result(trial: Trial) -> TrialResult:
     return (
         TrialResult(trial, "passed", "", score)
         if score["passed"]
-        else TrialResult(trial, "failed", score["feedback"], score)
+        else TrialResult(trial, "failed", f"{score['feedback']}\n{trial.reason}".strip(), score)
     )

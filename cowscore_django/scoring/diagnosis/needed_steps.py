@@ -25,6 +25,11 @@ def counterparts(agent: Outcome, reference: Outcome) -> dict[int, Step]:
     return {step.number: waiting[part].pop() for step, part in _parts(agent) if waiting.get(part)}
 
 
+def sent(step: Step) -> str:
+    """The same for two requests with one name and the same fields, whichever rows they address."""
+    return repr((step.exchange.name, step.exchange.fields))
+
+
 def _parts(outcome: Outcome) -> Iterator[tuple[Step, Hashable]]:
     fates: dict[int, set[Hashable]] = defaultdict(set)
     for row in outcome.rows:
@@ -35,12 +40,12 @@ def _parts(outcome: Outcome) -> Iterator[tuple[Step, Hashable]]:
             lasting = frozenset((name, last.values.get(name) == version.values.get(name)) for name in columns)
             removed_by = None if row.action else last.step.exchange.name
             fates[step.number].add((row.layout.name, version.action, row.action, removed_by, lasting))
-    sent: Counter[Hashable] = Counter()
+    counted: Counter[Hashable] = Counter()
     for step in outcome.steps:
         exchange = step.exchange
-        sent[exchange.fingerprint] += 1
+        counted[exchange.fingerprint] += 1
         if not step.refused:
-            answer = step.status, exchange.found_nothing, sent[exchange.fingerprint] > 1
+            answer = step.status, exchange.found_nothing, counted[exchange.fingerprint] > 1
             yield step, (exchange.name, answer, step.number in outcome.wrote, frozenset(fates[step.number]))
 
 

@@ -11,7 +11,7 @@ from cowscore_django.scoring.diagnosis.findings import Finding, dropped_write, f
 from cowscore_django.scoring.diagnosis.ignored_fields import ignored_fields
 from cowscore_django.scoring.diagnosis.ignored_filters import contradicted, misleading
 from cowscore_django.scoring.diagnosis.mistakes import agent_chose_wrong_value, mistakes
-from cowscore_django.scoring.diagnosis.needed_steps import counterparts, preparations
+from cowscore_django.scoring.diagnosis.needed_steps import counterparts, preparations, sent
 from cowscore_django.scoring.inputs.attempt import Step
 from cowscore_django.scoring.inputs.outcome import Row
 from cowscore_django.scoring.matching.comparison import OutcomeComparison
@@ -93,6 +93,10 @@ class Judge:
     def _counterparts(self) -> dict[int, Step]:
         reference = self.comparison.reference
         return counterparts(self.outcome, reference) if reference else {}
+
+    @cached_property
+    def _sent_before(self) -> set[str]:
+        return set(map(sent, self._counterparts.values()))
 
     def _spare_needed_steps(self) -> None:
         """A step that the task cannot be done without is no waste, although nothing of it is in the outcome."""
@@ -239,7 +243,9 @@ class Judge:
         )
 
     def _note_ignored_fields(self, step: Step, judgement: Judgement) -> list[str]:
-        names = ignored_fields(step, self.outcome.layouts) if step.method else []
+        # What the host ignored in a copy of the reference's request, it ignored there too.
+        is_a_copy = self.comparison.passed and step.number in self._counterparts and sent(step) in self._sent_before
+        names = ignored_fields(step, self.outcome.layouts) if step.method and not is_a_copy else []
         if names:
             text = f"The host accepted {', '.join(names)} and wrote {'it' if len(names) == 1 else 'them'} nowhere."
             judgement.findings.append(finding("ignored_field", text, fields=names))

@@ -73,6 +73,7 @@ class Allowance:
 class Answer:
     ok: bool
     expected: str  # to follow "The answer should": 'contain "3 bugs"'
+    given: bool = True
 
 
 @dataclass(frozen=True)

@@ -38,7 +38,7 @@ def feedback(comparison: OutcomeComparison, judgements: dict[int, Judgement], wo
     lines += [f"Missing: {fault.text}." for fault in comparison.effect_faults if not fault.operation][:_MOST_ROWS]
     lines += [breach.text for breach in comparison.breaches if not breach.operation]
     if (answer := comparison.goal.answer) and not answer.ok:
-        lines.append(f"The answer should {answer.expected}.")
+        lines.append(f"{'The answer' if answer.given else 'There was no answer. It'} should {answer.expected}.")
     at_fault = {breach.operation for breach in comparison.breaches}
     found = sorted(_operations(judgements, steps, comparison.passed), key=lambda note: note[0] not in at_fault)
     notes = [text for _, text in found]

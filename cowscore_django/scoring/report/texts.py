@@ -6,6 +6,7 @@ from itertools import zip_longest
 from typing import Any
 
 _LONGEST_VALUE = 500
+_JSON = json.JSONEncoder(ensure_ascii=False, default=str)
 _CONTEXT = 20  # characters kept before the first difference
 
 
@@ -57,7 +58,7 @@ def told_apart(one: Any, other: Any) -> tuple[str | None, str | None]:
 
 
 def _in_full(value: Any) -> str:
-    return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False, default=str)
+    return value if isinstance(value, str) else _JSON.encode(value)
 
 
 def _as_seen(text: str) -> str:

@@ -1,14 +1,15 @@
 """Turn a stored session into the scorer's plain data."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
+from functools import cache
 from itertools import islice
 from typing import Any
 
 from django.db.models import Case, When
 
 from cowscore_django import journal
-from cowscore_django.host.secrets import secret_columns, shown
+from cowscore_django.host.secrets import secret_columns, value_shower
 from cowscore_django.models import Effect, Operation, Session, Snapshot
 from cowscore_django.redaction import Masker
 from cowscore_django.rows.changes import Values
@@ -82,7 +83,19 @@ def masking(attempts: Sequence[Attempt]) -> Show:
         found = (values.get(name) for c in changes for name in secret[c.table] for values in (c.before, c.after))
         masker.learn(islice(filter(None, found), _MOST_SECRETS))
 
+    @cache
+    def shower(table: Table) -> Callable[[str, str | None], Any]:
+        alone = value_shower(table)
+
+        @cache  # most values are shown more than once
+        def show_value(name: str, text: str | None) -> Any:
+            value = alone(name, text)
+            return masker.text(value) if type(value) is str else masker.data(value)
+
+        return show_value
+
     def show(table: Table, values: Values) -> dict[str, Any]:
-        return {name: masker.data(value) for name, value in shown(table, values).items()}
+        show_value = shower(table)
+        return {name: show_value(name, text) for name, text in values.items()}
 
     return show

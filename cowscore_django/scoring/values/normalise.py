@@ -20,6 +20,7 @@ from cowscore_django.scoring.inputs.attempt import Step
 from cowscore_django.scoring.inputs.clock import DATE, MOMENT
 from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.inputs.rules import Layout, ProductRules
+from cowscore_django.scoring.inputs.traits import Traits
 from cowscore_django.scoring.values.origins import (
     UUID,
     Origins,
@@ -83,19 +84,19 @@ class Normaliser:
         """The row's values, normalised. Those that the session did not write are left as they are."""
         if version not in self._normalised:
             values: dict[str, Normalised] = dict(version.values)
+            traits = self.outcome.attempt.traits.get(row.layout.name)
             for column, plain_text in self._candidate_columns(row.layout):
                 text = version.values.get(column.name)
-                if plain := self._plain(row, column.name, text):
+                if text and traits and traits.plain and (plain := self._plain(row, traits, column.name, text)):
                     values[column.name] = plain
                 elif text and not (plain_text and _is_prose(text)) and (step := row.writer(version, column.name)):
                     values[column.name] = self._value(row, version, column, text, step)
             self._normalised[version] = values
         return self._normalised[version]
 
-    def _plain(self, row: Row, name: str, text: str | None) -> Normalised:
+    def _plain(self, row: Row, traits: Traits, name: str, text: str) -> Normalised:
         """An encrypted value is compared by what it reads as, unless the host made that up."""
-        traits = self.outcome.attempt.traits.get(row.layout.name)
-        if not (text and traits and traits.plain and (plain := traits.plain_of(name, text))):
+        if not (plain := traits.plain_of(name, text)):
             return None
         made_up = name in row.layout.random and not row.existed and not row.versions[0].step.mentions_field(name)
         return self._tagged(text, f"{excuses.ENCRYPTED} {plain}", *([excuses.GENERATED] if made_up else []))

@@ -77,13 +77,20 @@ def is_host_numbered(outcome: Outcome, row: Row, column: str, step: Step) -> boo
     Whether the host gave a new row the next number, as for issue WEB-8. Not for rows that one request creates
     together: their numbers record the order that the agent asked for.
     """
-    is_counter = _COUNTER.fullmatch(column) or is_named(column, row.layout.rules.products.counters)
-    if not is_counter or step.mentions_field(column) or excuses.NEXT_NUMBER in row.layout.rules.off:
+    if (
+        not _is_counter(row.layout, column)
+        or step.mentions_field(column)
+        or excuses.NEXT_NUMBER in row.layout.rules.off
+    ):
         return False
     if not step.method and column not in row.layout.traits.locked:
         return False
     alone = outcome.births[step.number, row.layout.name] == 1
     return alone and not re.search(rf"\b{row.image.values.get(column)}\b", step.text)
+
+
+def _is_counter(layout: Layout, column: str) -> bool:
+    return bool(_COUNTER.fullmatch(column)) or is_named(column, layout.rules.products.counters)
 
 
 def is_named(name: str, patterns: Sequence[str]) -> bool:
@@ -175,12 +182,15 @@ class Origins:
     @cached_property
     def _uncompared(self) -> set[tuple[str, str | None]]:
         found: set[tuple[str, str | None]] = set()
+        counters: dict[Layout, list[str]] = {}
         for row in self.outcome.rows:
             layout, step = row.layout, row.versions[0].step
+            if layout not in counters:
+                counters[layout] = [name for name in layout.compared if _is_counter(layout, name)]
             names = {*layout.skipped, *layout.modes, *layout.comparators}
             if not row.existed:
                 names.update(layout.random, layout.traits.paths)
-                names.update(name for name in layout.compared if is_host_numbered(self.outcome, row, name, step))
+                names.update(name for name in counters[layout] if is_host_numbered(self.outcome, row, name, step))
             found.update((layout.field(name), version.values.get(name)) for version in row.versions for name in names)
         return found
 
