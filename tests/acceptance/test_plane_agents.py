@@ -77,6 +77,7 @@ def test_planes_mcp_server_runs_the_suite(host, bare, mock):  # noqa: F811
     assert all(each["tool"] for each in report["endpoints"])
     assert sum(each["impact"] for each in report["endpoints"]) == pytest.approx(20 - report["passed"])
     assert 0 < report["passed"] < 20
+    assert [each["impact"] for each in report["endpoints"] if each["tool"] == "project"] == [0]  # it found a way round
 
 
 def test_a_work_item_made_through_the_wrapper_is_promoted(host, bare):

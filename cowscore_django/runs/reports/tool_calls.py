@@ -15,7 +15,7 @@ class ToolCall:
     action: str  # of a tool that does several things
     error: str | None
     operations: list[Operation] = field(default_factory=list)
-    recovered: bool = False  # a later call of the same tool and action succeeded
+    recovered: bool = False  # a later call of the same tool and action succeeded, or the score saw a way round
 
     @property
     def cause(self) -> str:
@@ -39,7 +39,8 @@ def tool_calls(transcript: list[dict[str, Any]], operations: list[Operation]) ->
     calls = list(_calls(transcript, by_label))
     worked: set[tuple[str, str]] = set()
     for call in reversed(calls):
-        call.recovered = (call.tool, call.action) in worked
+        recoveries = {operation["recovery"] for operation in call.operations if operation["cause"]}
+        call.recovered = (call.tool, call.action) in worked or recoveries == {"recovered"}
         worked.update([(call.tool, call.action)] if not call.cause else [])
     return calls
 
