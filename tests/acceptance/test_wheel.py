@@ -44,7 +44,7 @@ for module in pkgutil.walk_packages(cowscore_django.__path__, "cowscore_django."
     try:
         importlib.import_module(module.name)
     except ModuleNotFoundError as error:
-        assert error.name in ("openai", "pytest", "plane"), (module.name, error)
+        assert error.name in ("openai", "mcp", "inspect_ai", "pytest", "plane"), (module.name, error)
 """
 ADD_GROUP = "/admin/auth/group/add/"
 

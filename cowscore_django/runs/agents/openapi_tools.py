@@ -14,6 +14,9 @@ SYSTEM_PROMPT = (
     "`execute` to call them; you are signed in already. Change only what the task asks for, and check that each change "
     "took effect. When you have finished, reply with a short answer and call no tool."
 )
+_NOTHING_FOUND = (
+    "No endpoint matches. This searches the documentation, not the data: try a kind of thing and what to do with it."
+)
 _METHODS = ["GET", "POST", "PUT", "PATCH", "DELETE"]
 
 
@@ -52,7 +55,7 @@ class OpenApiTools(Tools):
             raise BadCall("`query` must be text.")
         found = self._index.search(query)
         self._note({"kind": "search", "query": query, "results": [f"{e['method']} {e['path']}" for e in found]})
-        return "\n".join(json.dumps(e, separators=(",", ":")) for e in found) or "No endpoint matches. Try other words."
+        return "\n".join(json.dumps(e, separators=(",", ":")) for e in found) or _NOTHING_FOUND
 
     def execute(self, arguments: dict[str, Any], label: str) -> str:
         method, path = str(arguments.get("method")).upper(), arguments.get("path")
