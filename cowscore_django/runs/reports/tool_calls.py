@@ -28,7 +28,8 @@ class ToolCall:
 
 def cause_of(operation: Operation) -> str:
     """Behind a tool, the agent does not choose the address, so a wrong one is the tool's fault."""
-    misdirected = any(finding["kind"] == "unknown_endpoint" for finding in operation["findings"])
+    kinds = {finding["kind"] for finding in operation["findings"]}
+    misdirected = "unknown_endpoint" in kinds and "forbidden" not in kinds  # else the call itself was the mistake
     return "tool_surface" if misdirected else str(operation["cause"])
 
 
