@@ -87,7 +87,7 @@ def test_the_transcript(db, server):
     run(server, tag, agent=f'printf %s {shlex.quote(blocks(MANUAL, "json")[0])} > "$COWSCORE_TRANSCRIPT"')
     trial = Trial.objects.get(run__label=tag)
     assert (trial.input_tokens, trial.output_tokens) == (1200, 80)
-    assert [step["kind"] for step in trial.transcript] == ["search", "request", "message"]
+    assert [step["kind"] for step in trial.transcript] == ["search", "request", "tool", "message"]
 
 
 def test_the_workers(follow, site, launch, tmp_path):
