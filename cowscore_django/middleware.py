@@ -1,7 +1,6 @@
 """The way in. A request that names a session runs inside it or is refused; any other passes straight through."""
 
 from collections.abc import Callable
-from dataclasses import replace
 from typing import Any
 
 from asgiref.sync import async_to_sync, iscoroutinefunction, markcoroutinefunction, sync_to_async
@@ -10,9 +9,8 @@ from django.http.response import HttpResponseBase
 from django.utils.module_loading import import_string
 
 from cowscore_django.api import control, handler
-from cowscore_django.api.browser import cookie
-from cowscore_django.api.refusals import refusal
-from cowscore_django.api.routing import NamedSession, concerns_us, named_session
+from cowscore_django.api.browser import cookie, login
+from cowscore_django.api.routing import NamedSession, concerns_us, is_admins_logout, named_session
 from cowscore_django.conf import config, is_session_server
 from cowscore_django.context import current, deliberate, note_serving_production, outside
 from cowscore_django.errors import BadRequest, CowscoreError, SessionRequired
@@ -56,7 +54,7 @@ class AgentSessionMiddleware:
                 receiving.lock_down()
             return self._route(request, get_response)
         except CowscoreError as error:
-            response = refusal(error)
+            response = handler.refuse(request, None, error)
             if isinstance(error, BadRequest) and cookie.NAME in request.COOKIES and not cookie.session_id(request):
                 cookie.clear_cookie(response)
             return response
@@ -82,6 +80,9 @@ class AgentSessionMiddleware:
                 return control.serve(request, request.path_info.removeprefix(settings.url_prefix))
         if self._sessions_only:
             raise SessionRequired("This server runs sessions only. Send a session's id in X-Agent-Session-Id.")
+        if cookie.NAME in request.COOKIES and is_admins_logout(request):
+            login.forget(response := get_response(request))  # the one made inside the recording ends too
+            return response
         if settings.require_session and import_string(settings.require_session)(request):
             raise SessionRequired("This client must work inside a session. Send its id in X-Agent-Session-Id.")
         return None
@@ -92,10 +93,6 @@ def _forward(request: HttpRequest, named: NamedSession, path_info: str) -> HttpR
 
     try:
         require_enabled()
-    except CowscoreError as error:
-        return handler.refuse(named, error)
-    try:
         return forward(request, named.session_id, path_info)
     except CowscoreError as error:
-        # The recording cookie stays: the server may be back soon, and without it the next click would be real.
-        return handler.refuse(replace(named, by_cookie=False), error)
+        return handler.refuse(request, named, error)

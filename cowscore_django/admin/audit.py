@@ -16,6 +16,7 @@ from django.views.decorators.http import require_safe
 
 from cowscore_django import context
 from cowscore_django.admin.audit_export import FORMATS, omitted
+from cowscore_django.admin.backlog import catch_up_a_little
 from cowscore_django.admin.pages import ReadOnlyAdmin, page_of
 from cowscore_django.admin.shown_rows import shown_row
 from cowscore_django.models import AuditEntry, Session
@@ -80,8 +81,6 @@ class AuditAdmin(ReadOnlyAdmin):
             def guarded(request: HttpRequest, **arguments: Any) -> Any:
                 if not self.has_view_permission(request):
                     raise PermissionDenied
-                if any("\0" in value for _, values in request.GET.lists() for value in values):
-                    return HttpResponseBadRequest("A filter cannot hold a NUL character.")
                 return view(request, **arguments)
 
             return self.admin_site.admin_view(require_safe(guarded))
@@ -93,7 +92,7 @@ class AuditAdmin(ReadOnlyAdmin):
         ]
 
     def listing(self, request: HttpRequest) -> HttpResponse:
-        audit.catch_up()
+        catch_up_a_little(request, Session.objects.all())
         return self.changelist_view(request, {"title": "Audit"})
 
     def export(self, request: HttpRequest, kind: str) -> HttpResponseBase:

@@ -1,10 +1,14 @@
 """Filters for the lists. Their choices come from recent sessions, so they cost the same however many there are."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.contrib import admin
+from django.contrib.admin.options import IncorrectLookupParameters
 from django.db.models import QuerySet
 from django.http import HttpRequest
+from django.template.defaultfilters import pluralize
+from django.utils import timezone
 
 from cowscore_django.models import Session, Task
 
@@ -16,14 +20,18 @@ class _Recent(admin.SimpleListFilter):
     field: str
 
     def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        seen = dict.fromkeys(
-            filter(None, [self.value(), *Session.objects.values_list(self.field, flat=True)[:_RECENT]])
-        )
-        return [(name, name) for name in sorted(list(seen)[:_MOST_CHOICES])]
+        recent = list(self.sessions(request, model_admin).values_list(self.field, flat=True)[:_RECENT])
+        seen = list(dict.fromkeys(filter(None, [self.value(), *recent])))
+        if len(seen) > _MOST_CHOICES or len(recent) == _RECENT:
+            self.title = f"{self.title} (the latest; search for others)"
+        return [(name, name) for name in sorted(seen[:_MOST_CHOICES])]
+
+    def sessions(self, request: HttpRequest, model_admin: Any) -> QuerySet[Any]:
+        return Session.objects.exclude(role=Session.Role.SETUP)
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         name = self.value()
-        return queryset.filter(**{self.field: name.replace("\0", "")}) if name else queryset
+        return queryset.filter(**{self.field: name}) if name else queryset
 
 
 class AgentFilter(_Recent):
@@ -33,6 +41,30 @@ class AgentFilter(_Recent):
 class TaskFilter(_Recent):
     title = parameter_name = "task"
     field = "task__slug"
+
+
+class QueueAgentFilter(_Recent):
+    title = parameter_name = "agent"
+    field = "session__agent"
+
+    def sessions(self, request: HttpRequest, model_admin: Any) -> QuerySet[Any]:
+        queue: QuerySet[Any] = model_admin.get_queryset(request).order_by("-session__created_at")
+        return queue
+
+
+class AgeFilter(admin.SimpleListFilter):
+    title, parameter_name = "age", "older_than"
+
+    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
+        return [(str(days), f"Older than {days} day{pluralize(days)}") for days in (1, 7, 30, 90)]
+
+    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
+        if (days := self.value()) is None:
+            return queryset
+        try:
+            return queryset.filter(created_at__lt=timezone.now() - timedelta(days=float(days)))
+        except (ValueError, OverflowError) as error:
+            raise IncorrectLookupParameters(error) from error
 
 
 class ResultFilter(admin.SimpleListFilter):
@@ -60,7 +92,7 @@ class TagFilter(admin.SimpleListFilter):
 
     def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
         tag = self.value()
-        return queryset.filter(tags__contains=[tag.replace("\0", "")]) if tag else queryset
+        return queryset.filter(tags__contains=[tag]) if tag else queryset
 
 
 class RoleFilter(admin.ChoicesFieldListFilter):

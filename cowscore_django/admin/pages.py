@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 from django.contrib import admin, messages
 from django.contrib.admin.utils import unquote
-from django.core.exceptions import PermissionDenied
+from django.contrib.admin.views.main import ChangeList
+from django.core.exceptions import BadRequest, PermissionDenied
 from django.core.paginator import Page, Paginator
 from django.db.models import Model
 from django.http import HttpRequest, HttpResponse
@@ -32,6 +33,11 @@ class ReadOnlyAdmin(_ModelAdmin):
 
     def has_change_permission(self, request: HttpRequest, obj: Model | None = None) -> bool:
         return False
+
+    def get_changelist_instance(self, request: HttpRequest) -> ChangeList:
+        if any("\0" in key + "".join(values) for key, values in request.GET.lists()):
+            raise BadRequest("A search or filter cannot hold a NUL character.")
+        return super().get_changelist_instance(request)
 
     def url(self, name: str, *args: object) -> str:
         """The address of a view on this admin site, whatever the host has named the site."""

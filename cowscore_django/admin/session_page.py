@@ -3,7 +3,7 @@
 from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import Exists, OuterRef, QuerySet
 from django.http import HttpRequest
 from django.shortcuts import get_object_or_404
 from django.template.defaultfilters import pluralize
@@ -11,7 +11,7 @@ from django.urls import reverse
 
 from cowscore_django.admin import access, timeline
 from cowscore_django.admin.pages import page_of
-from cowscore_django.models import ComparedRow, Operation, OperationScore, Score, Session, Trial
+from cowscore_django.models import ComparedRow, Operation, OperationScore, Reference, Score, Session, Trial
 from cowscore_django.protocols import interpret, request_of
 from cowscore_django.scoring.report.texts import figure
 from cowscore_django.scoring.storage.bookkeeping import suspects_in
@@ -32,9 +32,31 @@ def listed(sessions: QuerySet[Session]) -> QuerySet[Session]:
     )
 
 
+def with_standing(sessions: QuerySet[Session]) -> QuerySet[Session]:
+    """For `as_reference`."""
+    rows = Reference.objects.filter(session=OuterRef("pk"))
+    return sessions.annotate(is_marked=Exists(rows), is_current=Exists(rows.filter(retired_at=None, failure="")))
+
+
+def as_reference(session: Any) -> tuple[str, str] | None:
+    """The text and colour of a badge, for a session that is or was a reference."""
+    if session.role != Session.Role.REFERENCE:
+        if session.is_current:
+            return "adopted as reference", "info"
+        return ("former reference", "quiet") if session.is_marked else None
+    if session.status == Session.Status.OPEN:
+        return "recording", "info"
+    if session.is_marked and not session.is_current:
+        return "former reference", "quiet"
+    has_failed = hasattr(session, "score") and not session.score.passed
+    if session.task_id and session.status in ADOPTABLE and not has_failed:
+        return "reference in use", "info"
+    return "reference", "quiet"
+
+
 def load(pk: UUID) -> Session:
     sessions = Session.objects.select_related("task", "score").defer("findings", "task__definition")
-    return get_object_or_404(sessions, pk=pk)
+    return get_object_or_404(with_standing(sessions), pk=pk)
 
 
 def title(session: Session) -> str:
@@ -50,6 +72,7 @@ def context(request: HttpRequest, session: Session) -> dict[str, Any]:
     shown = {
         "session": session,
         "score": score,
+        "as_reference": as_reference(session),
         "may": access.abilities(request),
         "prompt": session.frozen_task.get("prompt") or (session.task.prompt if session.task else ""),
         "adoptable": session.status in ADOPTABLE or (session.status == "errored" and bool(session.operation_count)),

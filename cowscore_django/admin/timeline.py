@@ -49,6 +49,10 @@ class TimelineItem:
         return bool(refused) or (self.operation.status_code or 0) >= 400
 
     @property
+    def actor(self) -> str:
+        return self.operation.actor_name or self.operation.actor
+
+    @property
     def arguments(self) -> str:
         arguments = self.exchange.arguments
         return json.dumps(arguments, ensure_ascii=False)[:200] if arguments else ""

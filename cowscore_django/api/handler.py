@@ -5,13 +5,12 @@ import re
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
-from cowscore_django.api.browser import cookie
 from cowscore_django.api.links import Links
 from cowscore_django.api.refusals import refusal
-from cowscore_django.api.routing import HEADER, NamedSession
+from cowscore_django.api.routing import HEADER, NamedSession, StalePage
 from cowscore_django.conf import config
 from cowscore_django.context import Active
-from cowscore_django.errors import Conflict, CowscoreError, Disabled, NotOpen, UnknownSession
+from cowscore_django.errors import CowscoreError
 from cowscore_django.reruns import recorder
 from cowscore_django.sessions import operations
 from cowscore_django.sessions.http import request_log, serving
@@ -25,18 +24,22 @@ def serve(request: HttpRequest, named: NamedSession, get_response: View) -> Http
     try:
         response = _run(request, named, get_response)
     except CowscoreError as error:
-        return refuse(named, error)
+        return refuse(request, named, error)
     response[HEADER] = str(named.session_id)
     if _SHAREABLE.search(response.get("Cache-Control", "")) or "Expires" in response:
         response["Cache-Control"] = "private, no-store"  # or a shared cache would serve it to production
     return response
 
 
-def refuse(named: NamedSession, error: CowscoreError) -> HttpResponseBase:
+def refuse(request: HttpRequest, named: NamedSession | None, error: CowscoreError) -> HttpResponseBase:
     response = refusal(error)
-    response[HEADER] = str(named.session_id)
-    if named.by_cookie and isinstance(error, UnknownSession | NotOpen | Conflict | Disabled):
-        cookie.clear_cookie(response)
+    if named:
+        response[HEADER] = str(named.session_id)
+    if named.by_cookie if named else isinstance(error, StalePage):
+        from cowscore_django.api.browser import refusal_page
+
+        if refusal_page.is_wanted(request):
+            refusal_page.show(request, response, error, named.session_id if named else None)
     return response
 
 
@@ -57,7 +60,7 @@ def _run(request: HttpRequest, named: NamedSession, get_response: View) -> HttpR
             return serving.serve(active, kept, get_response)
         return recorder.serve_and_record(active, kept, get_response)
 
-    response = operations.run(named.session_id, work)
+    response = operations.run(named.session_id, work, by_id=not named.by_cookie)
     if links:
         links.add_to(response)
     if named.by_cookie:

@@ -28,6 +28,7 @@ class Lease:
     size: int
     setup_id: uuid.UUID | None
     is_setup: bool
+    is_in_browser: bool
     spent: bool = False  # appending an operation hands it back
 
 
@@ -40,7 +41,7 @@ def take(session_id: uuid.UUID, version_held: int = -1, holder: str = "") -> Ite
             raise Busy("Another request of this session is still running. Nothing of this one was kept.")
         time.sleep(pause)
         pause = min(pause * 1.5, 0.05)
-    lease = Lease(session_id, token, *row[:5])
+    lease = Lease(session_id, token, *row[:6])
     _renewer.add(lease)
     try:
         yield lease

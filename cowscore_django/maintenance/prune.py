@@ -27,7 +27,7 @@ def prunable(days: float) -> QuerySet[Session]:
 
 def awaiting_review(sessions: QuerySet[Session]) -> set[UUID]:
     """Those of them that are in the review queue."""
-    audit.catch_up()
+    _catch_up(sessions)
     waiting = sessions.filter(review__waiting__gt=0, status__in=UNDECIDED, role=Session.Role.AGENT)
     waiting = waiting.filter(trial=None, is_evaluation=None)
     return set(waiting.values_list("pk", flat=True))
@@ -35,7 +35,7 @@ def awaiting_review(sessions: QuerySet[Session]) -> set[UUID]:
 
 def delete_sessions(sessions: QuerySet[Session]) -> list[UUID]:
     """A transaction for each, so that none is long. Returns those that it deleted: one that is in use stays."""
-    audit.catch_up()
+    _catch_up(sessions)
     deleted = []
     for session_id, status in list(sessions.values_list("pk", "status")):
         with transaction.atomic():
@@ -51,3 +51,8 @@ def delete_sessions(sessions: QuerySet[Session]) -> list[UUID]:
         if status == Session.Status.OPEN:
             tell_holders(session_id)
     return deleted
+
+
+def _catch_up(sessions: QuerySet[Session]) -> None:
+    for session_id in audit.behind(sessions):
+        audit.read(session_id)

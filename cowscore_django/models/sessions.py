@@ -36,6 +36,7 @@ class Session(models.Model):
     # NULL rather than a default, so that a worker that is still on older code can open sessions during an upgrade.
     prompt = models.TextField(null=True, blank=True)  # noqa: DJ001 (what the agent was asked, if not a task's prompt)
     requested_by = models.CharField(max_length=200, null=True, blank=True)  # noqa: DJ001
+    recorded_by = models.TextField(null=True, editable=False)  # noqa: DJ001 (who records it in a browser)
     is_evaluation = models.BooleanField(null=True, editable=False)  # as a run's trial, it never waits for review
     transcript = models.JSONField(null=True, editable=False)  # masked: the tool calls of `cowscore mcp`
     status = models.CharField(max_length=20, choices=Status.choices, default=Status.OPEN)

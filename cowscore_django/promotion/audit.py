@@ -3,9 +3,11 @@
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
+from uuid import UUID
 
 from django.db import transaction
-from django.db.models import F, Q
+from django.db.models import F, Q, QuerySet
+from django.db.models.functions import Now
 from django.utils.text import Truncator
 
 from cowscore_django.errors import BadRequest
@@ -49,23 +51,33 @@ class Decider:
 
 def catch_up(session: Session | None = None) -> None:
     """Bring the audit and the review queue up to date with the journal, of one session or of all."""
-    behind = Session.objects.filter(Q(review=None, operation_count__gt=0) | Q(review__audited__lt=F("operation_count")))
-    behind = behind.exclude(role=Session.Role.SETUP)
-    for pk in (behind.filter(pk=session.pk) if session else behind).values_list("pk", flat=True):
-        with transaction.atomic():
-            Review.objects.bulk_create([Review(session_id=pk)], ignore_conflicts=True)
-            seen = Review.objects.select_for_update().get(pk=pk).audited
-            if not (fresh := Session.objects.filter(pk=pk).first()):  # pruned meanwhile
-                transaction.set_rollback(True)
-                continue
-            work = Work(fresh)
-            new = [s for s in work.steps.values() if s.number > seen and (s.substantial or s.operation.decision)]
-            # A session that is open, or has expired, has noted no names.
-            names = _names(work, work.steps.values(), live=fresh.status in ("open", "expired"))
-            AuditEntry.objects.bulk_create(
-                _entry(work, step, Event.ATTEMPTED if step.rejected else Event.DID, Decider(), names) for step in new
-            )
-            digest(work)
+    for session_id in behind(Session.objects.filter(pk=session.pk) if session else Session.objects.all()):
+        read(session_id)
+
+
+def behind(sessions: QuerySet[Session], most: int | None = None) -> list[UUID]:
+    """Those that have operations which the audit has not seen, newest first."""
+    unread = sessions.filter(Q(review=None, operation_count__gt=0) | Q(review__audited__lt=F("operation_count")))
+    unread = unread.exclude(role=Session.Role.SETUP)
+    # By an expression, or PostgreSQL would walk the whole index row by row in the hope of an early match.
+    return list(unread.order_by(Now() - F("created_at")).values_list("pk", flat=True)[:most])
+
+
+def read(session_id: UUID) -> None:
+    with transaction.atomic():
+        Review.objects.bulk_create([Review(session_id=session_id)], ignore_conflicts=True)
+        seen = Review.objects.select_for_update().get(pk=session_id).audited
+        if not (fresh := Session.objects.filter(pk=session_id).first()):  # pruned meanwhile
+            transaction.set_rollback(True)
+            return
+        work = Work(fresh)
+        new = [s for s in work.steps.values() if s.number > seen and (s.substantial or s.operation.decision)]
+        # A session that is open, or has expired, has noted no names.
+        names = _names(work, work.steps.values(), live=fresh.status in ("open", "expired"))
+        AuditEntry.objects.bulk_create(
+            _entry(work, step, Event.ATTEMPTED if step.rejected else Event.DID, Decider(), names) for step in new
+        )
+        digest(work)
 
 
 def digest(work: Work) -> None:

@@ -9,7 +9,16 @@ from uuid import UUID
 from cowscore_django import effects, policies
 from cowscore_django.conf import config
 from cowscore_django.context import Active, Draft, EffectDraft, current, within
-from cowscore_django.errors import BadRequest, Busy, Conflict, CowscoreError, OverLimit, Rejected, Unsupported
+from cowscore_django.errors import (
+    BadRequest,
+    Busy,
+    Conflict,
+    CowscoreError,
+    OffLimits,
+    OverLimit,
+    Rejected,
+    Unsupported,
+)
 from cowscore_django.isolation import rebuild, threads
 from cowscore_django.isolation.connection.autocommit import gave_way
 from cowscore_django.isolation.connection.wrapper import SessionDatabase
@@ -29,9 +38,14 @@ class _GaveWay(Busy):
         self.why = why
 
 
-def run(session_id: UUID, work: Callable[[Active], _T]) -> _T:
-    """Call `work` as the session's next operation, and again from the start whenever it has to give way."""
+def run(session_id: UUID, work: Callable[[Active], _T], by_id: bool = False) -> _T:
+    """
+    Call `work` as the session's next operation, and again from the start whenever it has to give way. `by_id`: the
+    caller has shown only that it knows the id, which anyone who may view sessions does.
+    """
     with next_turn(session_id) as turn:
+        if by_id and turn.is_in_browser:
+            raise OffLimits("This session is a person's recording. Only the browser that started it can work in it.")
 
         def once(retries: Retries) -> _T:
             with attempt(turn, retries) as active:

@@ -22,7 +22,7 @@ def content_policy(get_response):
     def middleware(request):
         response = get_response(request)
         ours = request.path.startswith("/admin/")
-        response["Content-Security-Policy"] = "default-src 'self'" if ours else "default-src 'none'"
+        response.setdefault("Content-Security-Policy", "default-src 'self'" if ours else "default-src 'none'")
         return response
 
     return middleware
@@ -36,3 +36,4 @@ MIDDLEWARE = [
     f"{__name__}.content_policy",
     *MIDDLEWARE[1:],
 ]
+ROOT_URLCONF = "tests.admin.strict_urls"

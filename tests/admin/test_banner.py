@@ -2,6 +2,7 @@
 
 import asyncio
 import gzip
+from datetime import timedelta
 
 import pytest
 from django.http import HttpResponse, JsonResponse, StreamingHttpResponse
@@ -14,12 +15,13 @@ from cowscore_django.models import Session, Task
 PAGE = b"<!doctype html><body><script>'</body>'</script>caf\xe9</BODY></html>"
 MARK = b'id="cowscore-banner"'
 STYLESHEET = "http://testserver/static/cowscore/banner.css"
+SCRIPT = "http://testserver/static/cowscore/recording.js"
 
 
 @pytest.fixture
 def session(staff):
     task = Task.objects.create(slug="banner", prompt="<b>Crème</b>")
-    return Session.objects.create(task=task, role="reference", expires_at=timezone.now())
+    return Session.objects.create(task=task, role="reference", expires_at=timezone.now() + timedelta(hours=1))
 
 
 @pytest.fixture
@@ -72,7 +74,6 @@ def test_streams(bannered):
     [
         (JsonResponse({"html": "<body></body>"}), "document"),
         (HttpResponse(b"<li>a fragment</li>"), "empty"),
-        (HttpResponse(PAGE), "iframe"),
         (HttpResponse(PAGE, status=302), "document"),
         (HttpResponse(PAGE, headers={"Content-Disposition": "attachment"}), "document"),
         (HttpResponse(PAGE, headers={"Content-Encoding": "br"}), "document"),
@@ -83,12 +84,23 @@ def test_what_is_not_a_page_is_left_alone(bannered, response, destination):
     assert bannered(response, sec_fetch_dest=destination).content == before
 
 
+def test_a_frame_gets_the_script_alone(bannered):
+    content = bannered(HttpResponse(PAGE), sec_fetch_dest="iframe").content
+    assert (b"recording.js" in content, MARK in content) == (True, False)
+
+
 @pytest.mark.parametrize(
     ("policy", "widened"),
     [
-        ("default-src 'none'; form-action 'none'", f"default-src 'none'; form-action 'self'; style-src {STYLESHEET}"),
+        (
+            "default-src 'none'; form-action 'none'",
+            f"default-src 'none'; form-action 'self'; style-src {STYLESHEET}; script-src {SCRIPT}",
+        ),
         ("style-src 'unsafe-inline';", f"style-src 'unsafe-inline' {STYLESHEET}"),
-        ("script-src 'self', default-src a", f"script-src 'self', default-src a; style-src a {STYLESHEET}"),
+        (
+            "script-src 'self', default-src a",
+            f"script-src 'self' {SCRIPT}, default-src a; style-src a {STYLESHEET}; script-src a {SCRIPT}",
+        ),
     ],
 )
 def test_a_content_security_policy_lets_through_only_the_banner(bannered, policy, widened):

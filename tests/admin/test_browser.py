@@ -5,10 +5,6 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from cowscore_django.models import Session
-from devtools.services.stack import PASSWORD
-from tests.admin import stories
-
 
 def test_from_the_list_to_the_step_that_went_wrong(story, page):
     page.goto(f"/admin/cowscore/session/?task={story.task.slug}")
@@ -41,59 +37,3 @@ def test_pages_fit_a_phone_and_load_nothing_from_elsewhere(story, new_page, serv
     assert all(url.startswith(server.url) for url in responses)
     shade = page.locator(".cow-verdict").evaluate("e => getComputedStyle(e).backgroundColor")
     assert (float(re.findall(r"[\d.]+", shade)[1]) < 0.5) == (scheme == "dark")
-
-
-@pytest.fixture(scope="module")
-def strict(module_launch):
-    return module_launch.server(settings="tests.admin.strict_site")
-
-
-def start_recording(page, task):
-    page.goto(f"/admin/cowscore/task/{task.pk}/change/")
-    page.get_by_role("button", name="Record a reference").click()
-    return page.locator("#cowscore-banner")
-
-
-@pytest.mark.parametrize("host", ["strict", pytest.param("asgi_server", marks=pytest.mark.slow)])
-def test_record_a_reference(request, host, new_page, unchanged, worker):
-    page = new_page(server=request.getfixturevalue(host))
-    task = stories.new_task(more="    answer: {icontains: duplicate}")
-    with unchanged():
-        banner = start_recording(page, task)
-        expect(banner).to_contain_text(task.slug)
-        expect(banner).to_have_css("position", "fixed")
-        page.get_by_role("link", name="WEB-14").click()
-        page.get_by_label("Comment").fill("Recorded in a browser.")
-        page.get_by_role("button", name="Add comment").click()
-        expect(page.locator("main")).to_contain_text("Recorded in a browser.")
-        banner.get_by_label("Your answer").fill("It is a duplicate.")
-        banner.get_by_role("button", name="Finish").click()
-
-        expect(page.locator(".messagelist")).to_contain_text("The reference is recorded.")
-        expect(page.get_by_text("in use")).to_be_visible()
-        page.goto("/issues/14/")
-        expect(banner).to_have_count(0)
-        expect(page.locator("main")).not_to_contain_text("Recorded in a browser.")
-    session = Session.objects.get(task=task)
-    assert (session.role, session.answer) == ("reference", "It is a duplicate.")
-    assert session.operations.filter(changes__model="tracker.Comment").exists()
-
-
-def test_the_admins_login_outlives_another_made_while_recording(page, unchanged):
-    task = stories.new_task()
-    with unchanged():
-        banner = start_recording(page, task)
-        page.get_by_role("button", name="Log out").click()
-        page.get_by_label("Username").fill("tester")
-        page.get_by_label("Password").fill(PASSWORD)
-        page.get_by_role("button", name="Log in").click()
-        expect(page.locator("nav form")).to_contain_text("tester")
-
-        page.goto(f"/admin/cowscore/task/{task.pk}/change/")
-        expect(page.get_by_text("This browser is recording")).to_be_visible()
-        page.get_by_role("link", name="Go to the site").click()
-        banner.get_by_role("button", name="Discard").click()
-        expect(page.locator(".messagelist")).to_contain_text("The recording is discarded.")
-        page.goto("/")
-        expect(page.locator("nav form")).to_contain_text("admin")
-    assert Session.objects.get(task=task).status == "discarded"

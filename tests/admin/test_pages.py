@@ -48,7 +48,7 @@ def test_the_list_filters_and_searches(story, staff):
     assert found(client, q=f"{slug} RECKLESS") == {story.reckless}
     assert found(client, q=story.sloppy) == found(client, q=story.sloppy[:8]) == {story.sloppy}
     assert found(client, q=f"{slug} /api/issues/bulk-") == {story.reckless}
-    assert found(client, agent="no\0body") == set()
+    assert found(client, agent="nobody") == set()
 
 
 def test_a_list_cannot_be_filtered_by_a_column_that_is_masked(staff):

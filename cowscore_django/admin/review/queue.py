@@ -1,38 +1,27 @@
 """The review queue, and the addresses of the review pages."""
 
-from typing import Any
 from uuid import UUID
 
 from django.contrib import admin
 from django.core.exceptions import PermissionDenied
 from django.db import transaction
 from django.db.models import Exists, Model, OuterRef, Q, QuerySet
-from django.http import Http404, HttpRequest, HttpResponse, HttpResponseBadRequest
+from django.http import Http404, HttpRequest, HttpResponse
 from django.template.loader import render_to_string
 from django.urls import URLPattern, path
 from django.views.decorators.http import require_http_methods, require_safe
 
 from cowscore_django import context
+from cowscore_django.admin.backlog import catch_up_a_little
+from cowscore_django.admin.filters import QueueAgentFilter
 from cowscore_django.admin.pages import ReadOnlyAdmin
 from cowscore_django.admin.review.page import ReviewPage
 from cowscore_django.errors import UnknownSession
 from cowscore_django.models import Release, Review, Session
-from cowscore_django.promotion import audit, previews
+from cowscore_django.promotion import previews
 from cowscore_django.promotion.promote import UNDECIDED
 from cowscore_django.sessions import get_session
 from cowscore_django.sessions.lifecycle import expire_overdue
-
-
-class QueueAgentFilter(admin.SimpleListFilter):
-    title = parameter_name = "agent"
-
-    def lookups(self, request: HttpRequest, model_admin: Any) -> list[tuple[str, str]]:
-        agents = model_admin.get_queryset(request).values_list("session__agent", flat=True)
-        return [(agent, agent) for agent in agents.order_by("session__agent").distinct() if agent]
-
-    def queryset(self, request: HttpRequest, queryset: QuerySet[Any]) -> QuerySet[Any]:
-        name = self.value()
-        return queryset.filter(session__agent=name.replace("\0", "")) if name else queryset
 
 
 class ReviewAdmin(ReadOnlyAdmin):
@@ -45,6 +34,7 @@ class ReviewAdmin(ReadOnlyAdmin):
     )
     ordering = ("-session__created_at",)
     list_per_page = 50
+    show_full_result_count = False
     actions = None
 
     class Media:
@@ -78,12 +68,13 @@ class ReviewAdmin(ReadOnlyAdmin):
     def queue(self, request: HttpRequest) -> HttpResponse:
         if not self.has_view_permission(request):
             raise PermissionDenied
-        if any("\0" in text for text in request.GET.getlist("q")):
-            return HttpResponseBadRequest("A search cannot hold a NUL character.")
         expire_overdue()
-        audit.catch_up()
+        real = Session.objects.filter(role=Session.Role.AGENT, status__in=UNDECIDED, is_evaluation=None, trial=None)
+        catch_up_a_little(request, real)
         response = self.changelist_view(request, {"title": "Review queue"})
-        if listed := getattr(response, "context_data", {}).get("cl"):  # it is rendered after we return
+        listed = getattr(response, "context_data", {}).get("cl")  # it is rendered after we return
+        # With a backlog, every load would spend its whole budget on checks. There they wait for the button.
+        if listed and (not listed.multi_page or request.method == "POST"):
             previews.check_some(review for review in listed.result_list if _undecided(review))
         return response
 

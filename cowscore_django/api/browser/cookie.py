@@ -6,6 +6,7 @@ from django.conf import settings
 from django.http import HttpRequest
 from django.http.response import HttpResponseBase
 
+from cowscore_django.api.browser import login, marks
 from cowscore_django.errors import BadRequest
 from cowscore_django.models import Session
 
@@ -23,10 +24,14 @@ def set_cookie(response: HttpResponseBase, session: Session) -> None:
         httponly=True,
         samesite="Lax",
     )
+    domain, secure = settings.SESSION_COOKIE_DOMAIN, settings.SESSION_COOKIE_SECURE
+    response.set_cookie(marks.NAME, str(session.pk), domain=domain, secure=secure, samesite="Lax")
 
 
 def clear_cookie(response: HttpResponseBase) -> None:
-    response.delete_cookie(NAME, domain=settings.SESSION_COOKIE_DOMAIN, samesite="Lax")
+    for name in (NAME, marks.NAME):
+        response.delete_cookie(name, domain=settings.SESSION_COOKIE_DOMAIN, samesite="Lax")
+    login.forget(response)
 
 
 def session_id(request: HttpRequest) -> UUID | None:

@@ -33,3 +33,7 @@ def swap_out(response: HttpResponseBase, session_id: UUID | str) -> None:
 
 def forget(response: HttpResponseBase) -> None:
     response.delete_cookie(_NAME, domain=settings.SESSION_COOKIE_DOMAIN)
+
+
+def is_swapped(request: HttpRequest, session_id: UUID | str) -> bool:
+    return request.COOKIES.get(_NAME, "").startswith(f"{session_id}:")
