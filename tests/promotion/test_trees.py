@@ -3,13 +3,15 @@
 import os
 import random
 from concurrent.futures import ThreadPoolExecutor
+from importlib.util import find_spec
 
 import pytest
 
 from tests.promotion.depot_site import kinds
 from tests.promotion.test_races import until_someone_waits_for
 
-MODELS = ["Mptt", "Sorted", "Path", "Nested", "Adjacent", "Ltree"]
+LTREE = pytest.param("Ltree", marks=pytest.mark.skipif(not find_spec("treebeard.ltree"), reason="needs treebeard 5"))
+MODELS = ["Mptt", "Sorted", "Path", "Nested", "Adjacent", LTREE]
 SEEDS = range(int(os.environ.get("TREE_SEEDS", 1)))
 
 
@@ -36,7 +38,7 @@ def test_a_new_tree_takes_the_next_free_id(depot, model):
     assert {(each["field"], each["was"], each["now"]) for each in promotion["recomputed"]} == {("tree_id", 1, 2)}
 
 
-@pytest.mark.parametrize("model", ["Sorted", "Path", "Adjacent", "Ltree"])
+@pytest.mark.parametrize("model", ["Sorted", "Path", "Adjacent", LTREE])
 def test_two_roots_in_one_place_are_refused(depot, model):
     assert kinds(depot.race(add(model, "a"), add(model, "x"))) == ["tree"]
     assert outline(depot, model) == ["x"]

@@ -34,9 +34,11 @@ def connect(server: str, given: dict[str, str], base_url: str, note: Note) -> It
         env = mcp_servers.environment(mcp_servers.own_environment(), given, base_url)
         where = StdioServerParameters(command=program, args=arguments, env=env)
     failure = None
+    # A result that breaks its own schema should still reach the model. The SDK for Python 3.10 has no such choice.
+    lenient: dict[str, Any] = {"validate_tool_results": False} if hasattr(Client, "validate_tool_results") else {}
     with start_blocking_portal() as portal, ExitStack() as stack:
         try:
-            client = stack.enter_context(portal.wrap_async_context_manager(Client(where, validate_tool_results=False)))
+            client = stack.enter_context(portal.wrap_async_context_manager(Client(where, **lenient)))
             tools = McpTools(portal, client, note)
         except Exception as error:
             failure = ProviderFault(f"{mcp_servers.NOT_STARTED}, or list its tools: {_cause(error)}")

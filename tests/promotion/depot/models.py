@@ -5,11 +5,15 @@ from django.contrib.contenttypes.models import ContentType
 from django.db import models
 from mptt.models import MPTTModel
 from treebeard.al_tree import AL_Node
-from treebeard.ltree import LT_Node
 from treebeard.mp_tree import MP_Node
 from treebeard.ns_tree import NS_Node
 
 from tests.promotion.salted import SaltedField
+
+try:
+    from treebeard.ltree import LT_Node
+except ImportError:  # the last treebeard for Django 4.2 has none, and its tests are skipped
+    LT_Node = MP_Node
 
 
 class Named(models.Model):
