@@ -25,6 +25,7 @@ from devtools.services.site import Server, Site
 HOT, COLD = (1, 2, 3, 4, 5), (21, 22, 23, 24, 25)
 SESSIONS, PEOPLE, WORKERS, POOL_SIZE = 30, 4, 2, 8
 PERSON_PAUSE = 0.15  # mean seconds between one's requests
+NICE = 10
 ROUNDS, ROUND_SECONDS = 6, 15
 HELD = "SELECT count(*) FROM pg_stat_activity WHERE application_name = 'cowscore-session'"
 
@@ -132,10 +133,18 @@ def percentile(values: Sequence[float], which: int) -> float:
 def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks.contention")
     parser.add_argument("--pause", type=float, default=5, help="mean seconds between an agent's writes (default: 5)")
-    pause = parser.parse_args().pause
+    parser.add_argument("--session-server", action="store_true", help="forward to one, at a lower CPU priority")
+    options = parser.parse_args()
+    pause, threads = options.pause, ["--threads=8", "--keep-alive=60"]
     with Services() as services:
         site = services.evalsite().variant(cowscore={"POOL_SIZE": POOL_SIZE}, env={"EVALSITE_EAGER_TASKS": "1"})
-        server = site.serve(workers=WORKERS, options=["--threads=8", "--keep-alive=60"])
+        front, processes = site, WORKERS
+        if options.session_server:
+            behind = site.serve_sessions(options=threads)
+            [pid], processes = behind.worker_pids(), 1
+            os.setpriority(os.PRIO_PROCESS, pid, NICE)  # its threads start later, and inherit that
+            front = site.variant({"SESSION_SERVER": behind.url})
+        server = front.serve(workers=WORKERS, options=threads)
         load, kinds = Load(server, pause), {"alone": (), "same rows": HOT, "other rows": COLD}
         load.round(HOT)  # warm up
         latencies: dict[str, list[float]] = {kind: [] for kind in kinds}
@@ -143,6 +152,8 @@ def main() -> None:
             for kind, issues in kinds.items():
                 latencies[kind] += load.round(issues)
         server.stop()
+        if options.session_server:
+            behind.stop()
 
         alone = percentile(latencies["alone"], 99)
         for kind, values in latencies.items():
@@ -151,7 +162,7 @@ def main() -> None:
         [(deadlocks,)] = site.database.query("SELECT sum(deadlocks) FROM pg_stat_database")
         print(f"production's errors: {load.errors}; deadlocks: {deadlocks}")
         print(f"sessions: {load.session_requests} writes, {load.session_errors} errors, {load.wrong_sessions} wrong")
-        print(f"held connections: at most {load.most_held} of {WORKERS * POOL_SIZE}")
+        print(f"held connections: at most {load.most_held} of {processes * POOL_SIZE}")
         behind = {"idle": waits(site, "idle", 15), "busy": busy_waits(site, 8), "frozen": waits(site, "frozen", 8)}
         for kind, values in behind.items():
             print(f"wait when {kind}: median {percentile(values, 50):.0f} ms, most {max(values) * 1000:.0f} ms")

@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -74,6 +74,13 @@ class Stage:
         site = self.site(contender, rows or self.sizes.small).variant(cowscore=cowscore)
         self._servers.append(site.serve(workers=1, options=["--timeout=600"]))
         return Client(self._servers[-1])
+
+    def serve_through(self, count: int, options: Sequence[str] = ()) -> list[Client]:
+        """Two of production's workers, and that many session servers behind them."""
+        site = self.site(OURS, self.sizes.small)
+        behind = [site.serve_sessions(options=["--timeout=600", *options]) for _ in range(count)]
+        self._servers += behind
+        return [self.serve(OURS, SESSION_SERVER=[server.url for server in behind]) for _ in range(2)]
 
     def stop_servers(self) -> None:
         while self._servers:

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 
 import httpx
 
 from benchmarks.measures.scoring import record, score
 from benchmarks.stage import OURS, Stage
-from benchmarks.timing import Finding, duration, expect
+from benchmarks.timing import Finding, duration, expect, interleave, ratio
 from devtools.services.stack import PASSWORD
 
 COPIES = """
@@ -59,6 +60,12 @@ def pages(stage: Stage) -> Iterator[Finding]:
     site.database.query("ANALYZE cowscore_session, cowscore_review")
     for name, address in LISTS.items():
         yield _finding(f"{name}, {count:,} sessions", _load(stage, browser, address), few[name])
+
+    def show(address: str, n: int) -> int:
+        return browser.get(f"/admin/cowscore/{address}").raise_for_status().status_code
+
+    times = interleave({name: partial(show, LISTS[name]) for name in ("reviews", "sessions")}, stage.sizes.of(9))
+    yield ratio(f"review queue / sessions, {count:,} sessions", times["reviews"], times["sessions"], at_most=3)
     for name, address in OF_A_SESSION.items():
         much, little = (_load(stage, browser, address.format(found.session)) for found in (large, small))
         yield _finding(f"{name}, {large.rows:,} rows", much, little)

@@ -14,9 +14,30 @@ def long_session(stage: Stage) -> Iterator[Finding]:
     yield _old_against_young(stage, "rebuilt", stage.serve(OURS), stage.serve(OURS, HOLD_SECONDS=0))
 
 
-def _old_against_young(stage: Stage, what: str, ageing: Client, timed: Client) -> Finding:
-    rows, age, rounds, calls = (stage.sizes.of(count) for count in (50, 1000, 5, 48))
-    sessions = {"old": ageing.opened()}
+_LOG_EVERY_UPDATE = """
+    CREATE TABLE item_log (id bigserial PRIMARY KEY, item uuid, stock int, at timestamptz DEFAULT clock_timestamp());
+    CREATE FUNCTION log_item() RETURNS trigger LANGUAGE plpgsql
+    AS $$ BEGIN INSERT INTO item_log (item, stock) VALUES (NEW.id, NEW.stock); RETURN NULL; END $$;
+    CREATE TRIGGER log_item AFTER UPDATE ON host_item FOR EACH ROW EXECUTE FUNCTION log_item()
+"""
+
+
+def logged_session(stage: Stage) -> Iterator[Finding]:
+    """The same where a trigger logs every update, rebuilt each time: from operation 500 / from operation 50."""
+    site = stage.site(OURS, stage.sizes.small)
+    site.database.query(_LOG_EVERY_UPDATE)
+    site.manage("migrate", "--skip-checks")  # captures the new table
+    yield _old_against_young(stage, "rebuilt", stage.serve(OURS), stage.serve(OURS, HOLD_SECONDS=0), 500, (5, 8))
+    expect(site.database.query("SELECT count(*) FROM item_log"), [(0,)], "production's log")
+    stage.stop_servers()
+    site.database.query("DROP FUNCTION log_item CASCADE; DROP TABLE item_log")
+
+
+def _old_against_young(
+    stage: Stage, what: str, ageing: Client, timed: Client, operations: int = 1000, timing: tuple[int, int] = (5, 48)
+) -> Finding:
+    rows, age, rounds, calls = (stage.sizes.of(count) for count in (50, operations, *timing))
+    warm_up, sessions = min(rows, calls), {"old": ageing.opened()}
 
     def update(name: str, n: int, through: Client = timed) -> None:  # rows of its own, or they would wait in turn
         expect(sessions[name].on(through).do("update_one", n=n % rows + rows * (name == "old")), 1, "rows updated")
@@ -31,8 +52,8 @@ def _old_against_young(stage: Stage, what: str, ageing: Client, timed: Client) -
     before = ageing.do("read_one", n=rows)[1]
     for n in range(age):
         update("old", n, ageing)
-    times = interleave({name: partial(update, name) for name in ("old", "young")}, rounds, calls, start_young, rows)
-    added = sum(n % rows == 0 for count in (age, rows + rounds * calls) for n in range(count))
+    times = interleave({name: partial(update, name) for name in ("old", "young")}, rounds, calls, start_young, warm_up)
+    added = sum(n % rows == 0 for count in (age, warm_up + rounds * calls) for n in range(count))
     expect(sessions["old"].on(timed).do("read_one", n=rows)[1], before + added, "the first row's stock")
     for session in sessions.values():
         session.finish()

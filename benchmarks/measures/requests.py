@@ -36,10 +36,12 @@ def outside(stage: Stage) -> Iterator[Finding]:
     """Requests that name no session, with cowscore / without. Plain against a second plain server is the noise."""
     sizes = stage.sizes
     clients = {OURS: stage.serve(OURS), PLAIN: stage.serve(PLAIN), "twin": stage.serve(PLAIN)}
+    read(session := clients[OURS].opened(), 0)  # the gate goes in at a process's first operation
+    session.finish()
     for what in ("read", "one-row write"):
         contenders = {name: partial(REQUESTS[what], client) for name, client in clients.items()}
         times = interleave(contenders, sizes.of(30), sizes.of(25), warm_up=sizes.of(50))
-        yield ratio(what, times[OURS], times[PLAIN], at_most=1.02)
+        yield ratio(what, times[OURS], times[PLAIN], at_most=1.01)
         yield ratio(f"{what}, plain / plain", times["twin"], times[PLAIN])
 
     batches = sizes.of(100)
@@ -53,6 +55,7 @@ def outside(stage: Stage) -> Iterator[Finding]:
     yield ratio(f"update of {100 * batches:,} rows", times[OURS], times[PLAIN], at_most=1.05)
 
     with stage.logging(*(clients[name].server.site for name in (OURS, PLAIN))):
+        stage.stop_servers()  # or the first one's watcher could be counted
         ours, plain = (_statements(stage, stage.serve(name)) for name in (OURS, PLAIN))
     expect(plain > 0, True, "statements in PostgreSQL's log")
     yield Finding("added queries", str(ours - plain), detail=f"{ours} / {plain}", target="0", met=ours == plain)
@@ -69,7 +72,7 @@ def held(stage: Stage) -> Iterator[Finding]:
     """In a session that stays on one worker and has changed a row / plain."""
     for rows in sorted({stage.sizes.small, stage.sizes.large}):
         ours, plain = [stage.serve(OURS, rows)], [stage.serve(PLAIN, rows)]
-        for what, target in (("read", 1.3), ("one-row write", 1.5), ("write with a task", None)):
+        for what, target in (("read", 1.12), ("one-row write", 1.3), ("write with a task", None)):
             yield _in_session(stage, f"{what}, {rows:,} rows", REQUESTS[what], ours, plain, target, changed=1)
         stage.stop_servers()
 
@@ -79,6 +82,42 @@ def moving(stage: Stage) -> Iterator[Finding]:
     ours, plain = ([stage.serve(name), stage.serve(name)] for name in (OURS, PLAIN))
     for what, target in (("read", 2), ("one-row write", 2), ("write with a task", None)):
         yield _in_session(stage, what, REQUESTS[what], ours, plain, target, changed=100)
+
+
+def cheap(stage: Stage) -> Iterator[Finding]:
+    """A view that only reads one row, in a session that has changed nothing / plain."""
+    ours, plain, inside = stage.serve(OURS), stage.serve(PLAIN), list[Client]()
+
+    def start() -> None:
+        if inside:
+            inside[0].finish()
+        inside[:] = [ours.opened()]
+
+    contenders = {OURS: lambda n: inside[0].do("read_one", n=n)[0], PLAIN: lambda n: plain.do("read_one", n=n)[0]}
+    calls = stage.sizes.of(100)
+    times = interleave(contenders, stage.sizes.of(10), calls, start, warm_up=calls)
+    expect(_counts(inside[0]), (calls, 0), "the session's operations and changes")
+    inside[0].finish()
+    yield ratio("read a row by key", times[OURS], times[PLAIN], at_most=1.6)
+
+
+def forwarded(stage: Stage) -> Iterator[Finding]:
+    """As `moving`, but the two workers forward to two session servers."""
+    ours, plain = stage.serve_through(2), [stage.serve(PLAIN), stage.serve(PLAIN)]
+    for what, target in (("read", None), ("one-row write", 1.8)):
+        yield _in_session(stage, what, REQUESTS[what], ours, plain, target, changed=100)
+
+    database, batches, calls = ours[0].server.site.database, stage.sizes.of(90), stage.sizes.of(200)
+    session = ours[0].opened()
+    expect(session.do("update_batches", n=0, batches=batches), 100 * batches, "rows updated")
+    stock = ours[0].do("read_one", n=1)[1]
+    [(start,)] = database.query("SELECT pg_current_wal_insert_lsn()")
+    for n in range(calls):
+        expect(session.on(ours[n % 2]).do("read_one", n=1)[1], stock + 1, "the session's own change")
+    [(written,)] = database.query("SELECT pg_current_wal_insert_lsn() - %s::pg_lsn", [start])
+    session.finish()
+    each, what = written / calls / 1000, f"WAL for a read in a session of {100 * batches:,} rows"
+    yield Finding(what, f"{each:.1f} kB", detail=f"mean of {calls}", target="< 10 kB", met=each < 10)
 
 
 def _in_session(

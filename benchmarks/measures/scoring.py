@@ -57,7 +57,7 @@ def against_the_peer(stage: Stage) -> Iterator[Finding]:
     times = interleave(contenders, 2, warm_up=0)
     for name, what in (("unstored", "the scores, as the peer returns them"), (OURS, "with our row comparison, stored")):
         if PEER in times:
-            yield ratio(what, times[PEER], times[name], at_least=200)
+            yield ratio(what, times[PEER], times[name], at_least=250)
         else:
             yield Finding(what, duration(times[name]))
 

@@ -119,7 +119,7 @@ class NetWriter:
             self._fire_deferred_triggers()
         if last_resort:
             self._write_unexplained(log, reconciler)
-        for _ in range(_MOST_CORRECTION_ROUNDS):
+        for number in range(_MOST_CORRECTION_ROUNDS):
             reconciler.observe(log.read(self.columns))
             self.tables = reconciler.tables | self.tables
             gap = reconciler.gap()
@@ -130,12 +130,22 @@ class NetWriter:
             fixes = [row for row in fixes if self._first_try(row, corrected)]
             if not fixes:
                 break
+            # A trigger's log grows with the session. Where no trigger can answer its rows, they go in last, and are not
+            # read back.
+            quiet = not any(row.table not in self.relations or self.relations[row.table].triggered for row in fixes)
+            first = (
+                [row for row in fixes if row.action != "insert"] if quiet and number < 2 and not last_resort else fixes
+            )
             try:
                 with self._savepoint():
-                    write(self.driver, self.tables, fixes)
+                    if not first:
+                        log.stop()
+                    write(self.driver, self.tables, first or fixes)
             except DataRefused:  # an audit table that forbids edits, say
                 if not last_resort:
                     raise
+                break
+            if not first:
                 break
         reconciler.observe(log.read(self.columns))
         self._require_done(reconciler, last_resort)

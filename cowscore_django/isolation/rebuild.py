@@ -24,9 +24,12 @@ _TAKE_TURN = "SET LOCAL lock_timeout = '2s'; SELECT pg_advisory_lock(hashtext('c
 
 
 @contextmanager
-def transaction(session_id: UUID, version: int, retries: Retries, setup_id: UUID | None) -> Iterator[HeldConnection]:
+def transaction(
+    session_id: UUID, version: int, retries: Retries, setup_id: UUID | None, is_empty: bool
+) -> Iterator[HeldConnection]:
     """
-    A connection whose transaction shows the session as of operation number `version`.
+    A connection whose transaction shows the session as of operation number `version`. `is_empty`: it is known to have
+    no changes and no set-up.
 
     It is rolled back afterwards, unless the block journalled an operation (and so raised `held.version`) and the pool
     finds it worth holding for the next request.
@@ -35,7 +38,7 @@ def transaction(session_id: UUID, version: int, retries: Retries, setup_id: UUID
     while True:
         held = connections.take(session_id, retries.deadline)
         try:
-            why = _prepare(held, session_id, version, retries, setup_id)
+            why = _prepare(held, session_id, version, retries, setup_id, is_empty)
             if not why:
                 yield held
                 return
@@ -47,7 +50,9 @@ def transaction(session_id: UUID, version: int, retries: Retries, setup_id: UUID
             raise gave_way(why)
 
 
-def _prepare(held: HeldConnection, session_id: UUID, version: int, retries: Retries, setup_id: UUID | None) -> str:
+def _prepare(
+    held: HeldConnection, session_id: UUID, version: int, retries: Retries, setup_id: UUID | None, is_empty: bool
+) -> str:
     """Resume or rebuild the transaction. Returns "" on success, or the reason for a failure that is worth a retry."""
     timeouts = retries.timeouts(pool.get().watcher.deadlock_timeout)
     fresh = time.monotonic() - held.began_at < config().hold_seconds
@@ -66,9 +71,12 @@ def _prepare(held: HeldConnection, session_id: UUID, version: int, retries: Retr
             held.release_after_request = True
             with suppress(psycopg.errors.LockNotAvailable):
                 execute(held.driver, _TAKE_TURN)
-        held.begin(session_id, timeouts)
-        replay(held, session_id, version, setup_id)
-        held.start_capture()
+        if is_empty:
+            held.begin_empty(session_id, timeouts)
+        else:
+            held.begin(session_id, timeouts)
+            replay(held, session_id, version, setup_id)
+            held.start_capture()
     except (psycopg.Error, Conflict) as error:
         if why := why_lost(held, error):
             return why

@@ -6,6 +6,7 @@ A seal is a fingerprint of that key, a nonce and the ciphertext. It opens only f
 
 import os
 from collections.abc import Iterable
+from functools import lru_cache
 from typing import Any
 from uuid import UUID
 
@@ -19,6 +20,7 @@ from cowscore_django.reruns.recording import Recording
 
 _FINGERPRINT = 4
 _NONCE = 12
+_AT_ONCE = 1000
 
 
 def seal(recording: Recording, session_id: UUID, number: int) -> bytes:
@@ -39,7 +41,11 @@ def replace(operation: Operation, recording: Recording) -> None:
 
 
 def forget(session_ids: Iterable[UUID]) -> None:
-    SealedRequest.objects.filter(operation__session__in=session_ids).only("pk").delete()
+    """In plain steps: as one statement of many joins, this took minutes while PostgreSQL thought the tables empty."""
+    ids = list(session_ids)
+    for start in range(0, len(ids), _AT_ONCE):
+        operations = Operation.objects.filter(session__in=ids[start : start + _AT_ONCE])
+        SealedRequest.objects.filter(operation__in=operations).only("pk").delete()
 
 
 def renew() -> int:
@@ -68,12 +74,14 @@ def _open(sealed: bytes, session_id: UUID, number: int) -> Recording | None:
     return None
 
 
+@lru_cache(maxsize=8)
 def _cipher(secret: str | bytes) -> Any:
     from cryptography.hazmat.primitives.ciphers.aead import AESGCM  # here, to spare workers that serve no session
 
     return AESGCM(_derived(secret, "key"))
 
 
+@lru_cache(maxsize=8)
 def _fingerprint(secret: str | bytes) -> bytes:
     return _derived(secret, "fingerprint")[:_FINGERPRINT]
 

@@ -110,7 +110,7 @@ def setting_up(task: Task) -> Iterator[Session]:
         reason = "It is a task's set-up, and so is never promoted."
         Session.objects.filter(pk=session.pk).update(status=Status.DISCARDED, reason=reason, finished_at=timezone.now())
         Checkpoint.objects.filter(session=session).delete()
-        SealedRequest.objects.filter(operation__session=session).only("pk").delete()
+        SealedRequest.objects.filter(operation__in=session.operations.all()).only("pk").delete()
         _let_go(session)
         _reloaded(session)
 

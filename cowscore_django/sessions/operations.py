@@ -100,7 +100,9 @@ class _RebuildConflict(Conflict):
 
 
 @contextmanager
-def entered(session_id: UUID, version: int, retries: Retries, setup_id: UUID | None) -> Iterator[SessionDatabase]:
+def entered(
+    session_id: UUID, version: int, retries: Retries, setup_id: UUID | None, is_empty: bool = False
+) -> Iterator[SessionDatabase]:
     """
     Yield a `SessionDatabase` that shows the session's data as of operation number `version`.
 
@@ -111,7 +113,7 @@ def entered(session_id: UUID, version: int, retries: Retries, setup_id: UUID | N
     database, why = None, ""
     effects.gate.arm()
     try:
-        with pool.get().in_use(), rebuild.transaction(session_id, version, retries, setup_id) as held:
+        with pool.get().in_use(), rebuild.transaction(session_id, version, retries, setup_id, is_empty) as held:
             draft = Draft(session_id, version + 1, datetime.now(timezone.utc), attempts=retries.attempt)
             draft.setup_id, draft.effects = setup_id, list(retries.sent)
             database = SessionDatabase(held, draft, retries.retries_nowait)
@@ -136,7 +138,8 @@ def entered(session_id: UUID, version: int, retries: Retries, setup_id: UUID | N
 @contextmanager
 def attempt(turn: Lease, retries: Retries) -> Iterator[Active]:
     """Journals the operation on the way out. One that we refuse is journalled as undone, and then raises."""
-    with entered(turn.session_id, turn.operations, retries, turn.setup_id) as database:
+    is_empty = not (turn.changes or turn.setup_id)
+    with entered(turn.session_id, turn.operations, retries, turn.setup_id, is_empty) as database:
         draft, held = database.active.draft, database.held
         draft.is_setup = turn.is_setup
         with within(database.active):

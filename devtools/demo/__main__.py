@@ -1,13 +1,25 @@
 import contextlib
+import os
+import shlex
 import signal
 import sys
+from pathlib import Path
 
 from rich.console import Console
 
-from devtools import SetupError
+from devtools import ROOT, SetupError
 from devtools.demo.story import Story
-from devtools.services import Services
+from devtools.services import Services, Site
 from devtools.services.stack import PASSWORD
+
+
+def _write_manage(site: Site) -> Path:
+    """A script that runs `manage.py` on the demo's own database. It goes with the rest."""
+    own = (f"{name}={value}" for name, value in site.environ.items() if os.environ.get(name) != value)
+    script = site.workspace.path / "manage"
+    script.touch(0o700)
+    script.write_text(f'#!/bin/sh\nexec {shlex.join(["env", *own, str(site.python), str(ROOT / "manage.py")])} "$@"\n')
+    return script
 
 
 def main() -> None:
@@ -25,6 +37,7 @@ def main() -> None:
             console.print(f"  runs          {url}/admin/cowscore/run/")
             console.print(f"  review queue  {url}/admin/cowscore/review/")
             console.print(f"  the tracker   {url}/")
+            console.print(f"  its manage.py {_write_manage(story.server.site)} cowscore list", soft_wrap=True)
             console.print(f"\nLog in as admin, with the password {PASSWORD}. Ctrl-C stops and removes everything.")
             with contextlib.suppress(KeyboardInterrupt):
                 while True:

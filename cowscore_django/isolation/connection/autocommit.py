@@ -158,8 +158,8 @@ class SharedConnection:
 
     def _commit(self, transaction: _Transaction, undo: str) -> None:
         """Do what COMMIT would: check the deferred constraints and undo SET LOCAL. Then move the savepoint up."""
-        checks = f"{_CHECK_CONSTRAINTS}; {self.held.restore_modes}; "
         try:
+            checks = f"{_CHECK_CONSTRAINTS}; {self.held.restore_modes}; "
             execute(self.held.driver, f"{checks}{self._restoring(transaction)}RELEASE cowscore; SAVEPOINT cowscore")
         except psycopg.Error as error:
             if error.sqlstate == "42704":  # a constraint was dropped since the transaction began

@@ -54,7 +54,7 @@ class HeldConnection:
         self.release_after_request = False  # because someone has waited for its locks, say
         self.lost = ""  # why the transaction is gone, or about to go
         self.timeouts: Timeouts | None = None
-        self.restore_modes = ""
+        self._restore_modes = ""
 
     @property
     def status(self) -> TransactionStatus:
@@ -62,20 +62,34 @@ class HeldConnection:
             return TransactionStatus(self.driver.pgconn.transaction_status)
 
     def begin(self, session_id: UUID, timeouts: Timeouts, isolation: str = "READ COMMITTED") -> None:
-        self.session_id, self.timeouts = session_id, timeouts
-        begin = _SQL["begin"].format(isolation=isolation)
-        self.began_at = self.heard_at = time.monotonic()
-        cursor = execute(self.driver, f"{begin}; {_set_timeouts(timeouts)}; EXECUTE cowscore_immediate")
-        [(immediate,)] = results(cursor)[-1]
-        self.restore_modes = "SET CONSTRAINTS ALL DEFERRED"
-        if immediate:  # quoted by the server
-            self.restore_modes += f"; SET CONSTRAINTS {immediate} IMMEDIATE"
+        cursor = execute(self.driver, f"{self._begin(session_id, timeouts, isolation)}; EXECUTE cowscore_immediate")
+        self._note_modes(*results(cursor)[-1][0])
 
     def start_capture(self) -> None:
         """Once the session's earlier changes are in place. Sets the savepoint that stands for the last commit."""
-        room = max(2 * int(config().limits.rows) - 1, 1)  # rows that were rolled back count too
-        cursor = execute(self.driver, f"EXECUTE cowscore_start({room}); {self.restore_modes}; SAVEPOINT cowscore")
-        [(self.log.mark, *_)] = cursor
+        [(self.log.mark, *_)] = execute(self.driver, f"{_start()}; {self.restore_modes}; SAVEPOINT cowscore")
+
+    def begin_empty(self, session_id: UUID, timeouts: Timeouts) -> None:
+        """Both of those in one round trip, for a session that has nothing to rebuild."""
+        begin = self._begin(session_id, timeouts, "READ COMMITTED")
+        [(self.log.mark, *_)] = results(execute(self.driver, f"{begin}; {_start()}; SAVEPOINT cowscore"))[-1]
+
+    def _begin(self, session_id: UUID, timeouts: Timeouts, isolation: str) -> str:
+        self.session_id, self.timeouts = session_id, timeouts
+        self.began_at = self.heard_at = time.monotonic()
+        return f"{_SQL['begin'].format(isolation=isolation)}; {_set_timeouts(timeouts)}"
+
+    @property
+    def restore_modes(self) -> str:
+        """SQL that puts each constraint back in its initial mode. A transaction that only reads never looks them up."""
+        if not self._restore_modes:
+            self._note_modes(*execute(self.driver, "EXECUTE cowscore_immediate").fetchall()[0])
+        return self._restore_modes
+
+    def _note_modes(self, immediate: str | None) -> None:
+        self._restore_modes = "SET CONSTRAINTS ALL DEFERRED"
+        if immediate:  # quoted by the server
+            self._restore_modes += f"; SET CONSTRAINTS {immediate} IMMEDIATE"
 
     def resume(self, timeouts: Timeouts) -> None:
         if timeouts != self.timeouts:
@@ -121,6 +135,11 @@ class HeldConnection:
     def close(self) -> None:
         with self._interrupting:
             psycopg.Connection.close(self.driver)
+
+
+def _start() -> str:
+    room = max(2 * int(config().limits.rows) - 1, 1)  # rows that were rolled back count too
+    return f"EXECUTE cowscore_start({room})"
 
 
 def _set_timeouts(timeouts: Timeouts) -> str:

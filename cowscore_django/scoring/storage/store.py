@@ -103,8 +103,8 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
         score.save()
         ComparedRow.objects.filter(score=score).delete()
         _store_rows(score, rows)
-        OperationScore.objects.filter(operation__session=session).delete()
         ids = dict(Operation.objects.filter(session=session).values_list("number", "id"))
+        OperationScore.objects.filter(operation__in=ids.values()).delete()
         judged = (OperationScore(operation_id=ids[n], **vars(j)) for n, j in assessment.result.operations.items())
         OperationScore.objects.bulk_create(judged, batch_size=_BATCH)
         session.status = status
