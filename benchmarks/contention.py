@@ -140,10 +140,10 @@ def main() -> None:
         site = services.evalsite().variant(cowscore={"POOL_SIZE": POOL_SIZE}, env={"EVALSITE_EAGER_TASKS": "1"})
         front, processes = site, WORKERS
         if options.session_server:
-            behind = site.serve_sessions(options=threads)
-            [pid], processes = behind.worker_pids(), 1
+            sessions = site.serve_sessions(options=threads)
+            [pid], processes = sessions.worker_pids(), 1
             os.setpriority(os.PRIO_PROCESS, pid, NICE)  # its threads start later, and inherit that
-            front = site.variant({"SESSION_SERVER": behind.url})
+            front = site.variant({"SESSION_SERVER": sessions.url})
         server = front.serve(workers=WORKERS, options=threads)
         load, kinds = Load(server, pause), {"alone": (), "same rows": HOT, "other rows": COLD}
         load.round(HOT)  # warm up
@@ -153,7 +153,7 @@ def main() -> None:
                 latencies[kind] += load.round(issues)
         server.stop()
         if options.session_server:
-            behind.stop()
+            sessions.stop()
 
         alone = percentile(latencies["alone"], 99)
         for kind, values in latencies.items():

@@ -184,12 +184,12 @@ def _journal_connection() -> Iterator[Driver]:
 def on_journal(work: Callable[[Driver], _T]) -> _T:
     """Call `work` on a pooled connection in autocommit, and again if that turns out dead: it must bear repeating."""
     for remaining in reversed(range(JOURNAL_CONNECTIONS + 1)):
-        driver = None
+        driver, pool = None, _pool  # a watcher that has lost its connection closes the pool
         try:
             with _journal_connection() as driver:
                 return work(driver)
         except psycopg.OperationalError as error:
-            if not (remaining and driver and driver.closed):
+            if not (remaining and (pool is not _pool or (driver and driver.closed))):
                 raise Busy("The database is not answering. Nothing of the request was kept.") from error
     raise AssertionError("unreachable")
 

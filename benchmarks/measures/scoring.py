@@ -22,10 +22,13 @@ class Recorded:
 
 
 def record(stage: Stage, contender: str, operations: int, rows_each: int) -> Recorded:
-    """A reference, and an agent that does the same in the opposite order and slips in every fifth operation."""
+    """
+    A reference, and an agent that does the same in the opposite order and slips in every fifth operation. Their
+    requests are not kept, so the journals are what is scored, as with the peer.
+    """
 
     def make() -> Recorded:
-        client, slug, ids = stage.serve(contender), f"steps-{operations}-{rows_each}", []
+        client, slug, ids = stage.serve(contender, RERUN=False), f"steps-{operations}-{rows_each}", []
         if contender == OURS:
             load(client, slug)
         for role, order in (("reference", 1), ("agent", -1)):

@@ -27,7 +27,7 @@ SELECT json_build_object(
     'schema', n.nspname,
     'relname', c.relname,
     'row_security', c.relrowsecurity,
-    'own_type', $1::oid::regclass::text,
+    'own_type', (SELECT format('%s.%I', relnamespace::regnamespace, relname) FROM pg_class WHERE oid = $1),
     'virtual', ARRAY(SELECT json_build_array(a.attname, pg_get_expr(d.adbin, d.adrelid), format_type(a.atttypid, a.atttypmod))
                      FROM pg_attribute a JOIN pg_attrdef d ON (d.adrelid, d.adnum) = (a.attrelid, a.attnum)
                      WHERE a.attrelid = $1::oid AND a.attgenerated = 'v'),

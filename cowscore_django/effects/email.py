@@ -47,16 +47,21 @@ class EmailAdapter(Adapter):
 
     def release(self, payload: bytes) -> None:
         kept = pickle.loads(payload)
-        recipe = kept["backend"]
-        if "alias" in recipe:
-            backend = import_string("django.core.mail.mailers")[recipe["alias"]]
-        elif getattr(settings, "MAILERS", None) and not (recipe["args"] or recipe["kwargs"]):
-            backend = import_string("django.core.mail.mailers")["default"]  # held before the host moved to MAILERS
-        else:
-            backend = import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
+        backend = _backend(kept["backend"])
         if getattr(backend, "timeout", False) is None:  # Django's default, with which smtplib waits for ever
             backend.timeout = _SECONDS
         backend.send_messages([pickle.loads(kept["message"])])
+
+
+def _backend(recipe: dict[str, Any]) -> Any:
+    if "alias" not in recipe:
+        try:
+            return import_string(recipe["path"])(*recipe["args"], **recipe["kwargs"])
+        except AttributeError:
+            # It was held before the host moved to MAILERS, and reads the settings that have gone.
+            if not getattr(settings, "MAILERS", None) or any((*recipe["args"], *recipe["kwargs"].values())):
+                raise
+    return import_string("django.core.mail.mailers")[recipe.get("alias", "default")]
 
 
 def _guard_smtplib(smtplib: Any) -> None:

@@ -75,9 +75,8 @@ def _swapped(text: str, swaps: Mapping[str, str]) -> str:
                 return b64encode(f"{kind}:{swaps[key]}".encode()).decode()
         return found[0]
 
-    whole = "|".join(map(re.escape, swaps))
-    return re.sub(
-        rf"(?:(?<![\w.-])|(?<=%2F))(?:{whole})(?![\w-]|\.\d)",
-        lambda key: swaps[key[0]],
-        _GLOBAL_ID.sub(global_id, text),
-    )
+    text = _GLOBAL_ID.sub(global_id, text)
+    # Only those that occur: compiling thousands of keys for each request took minutes.
+    if not (whole := "|".join(re.escape(old) for old in swaps if old in text)):
+        return text
+    return re.sub(rf"(?:(?<![\w.-])|(?<=%2F))(?:{whole})(?![\w-]|\.\d)", lambda key: swaps[key[0]], text)

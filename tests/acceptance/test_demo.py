@@ -73,6 +73,11 @@ def test_a_mass_delete_is_rejected_and_the_real_data_is_unchanged(demo):
     assert before == after
 
 
+def test_a_command_runs_on_the_demos_own_site(demo):
+    command = re.search(r"its manage.py (.*)", demo.text)[1].split()
+    assert "careful-cleaner" in subprocess.run(command, capture_output=True, text=True, check=True).stdout
+
+
 def test_the_admin_is_up_with_good_work_waiting_until_ctrl_c(demo):
     user, password = re.search(r"Log in as (\w+), with the password (\w+)", demo.text).groups()
     with client(demo.url) as person:

@@ -2,6 +2,7 @@
 
 import time
 
+import django
 import pytest
 from django.core import mail
 from django.core.mail.backends.smtp import EmailBackend
@@ -27,7 +28,9 @@ def smtp():
 @pytest.fixture
 def session(smtp):
     def send():
-        backend = EmailBackend(host="127.0.0.1", port=smtp.port)
+        names = ("username", "password", "use_tls", "use_ssl", "ssl_keyfile", "ssl_certfile")
+        unset = dict.fromkeys(names, "") | {"timeout": 30} if django.VERSION >= (6, 1) else {}  # it has no defaults
+        backend = EmailBackend(host="127.0.0.1", port=smtp.port, **unset)
         backend.send_messages([mail.EmailMessage("Hi", "", to=[f"{name}@example.com"]) for name in "ab"])
 
     session = finished(send)

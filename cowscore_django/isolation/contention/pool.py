@@ -18,6 +18,7 @@ from cowscore_django.isolation.contention.watcher import Watcher
 _SUBTRANSACTIONS = 48
 _IDLE_SECONDS = 60
 _DRAIN_SECONDS = 1.0
+_RESTART_SECONDS = 0.2
 _ALL_IN_USE = "Every connection for sessions is in use (POOL_SIZE, MAX_CONNECTIONS). Nothing of the request was kept."
 
 
@@ -49,6 +50,15 @@ class Pool:
 
     def take(self, session_id: UUID, deadline: float) -> HeldConnection:
         """The connection that holds this session, or else an empty one, a new one, or the longest idle."""
+        try:
+            return self._take(session_id, deadline)
+        except Busy as error:
+            if not isinstance(error.__cause__, psycopg.OperationalError):
+                raise
+        time.sleep(_RESTART_SECONDS)  # the watcher may have lost its connection, and not have noticed yet
+        return self._take(session_id, deadline)
+
+    def _take(self, session_id: UUID, deadline: float) -> HeldConnection:
         self.watcher.ensure_running()
         with self.changed:
             while True:
