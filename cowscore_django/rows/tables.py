@@ -36,6 +36,14 @@ class Table:
         """A table is a cache's key for every row that goes by, so this must not walk its columns."""
         return hash((self.name, len(self.columns)))
 
+    def __eq__(self, other: object) -> bool:
+        """Nor must this: each reading of a session makes new, equal tables."""
+        return isinstance(other, Table) and self._text == other._text
+
+    @cached_property
+    def _text(self) -> str:
+        return repr(self)
+
     @cached_property
     def by_name(self) -> Mapping[str, Column]:
         return {column.name: column for column in self.columns}

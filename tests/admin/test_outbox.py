@@ -6,6 +6,7 @@ import django
 import pytest
 from django.core import mail
 from django.core.mail.backends.smtp import EmailBackend
+from django.test import override_settings
 
 from cowscore_django import promote_session
 from cowscore_django.models import AuditEntry, Release
@@ -27,14 +28,16 @@ def smtp():
 
 @pytest.fixture
 def session(smtp):
+    address = {"host": "127.0.0.1", "port": smtp.port}
+    mailers = {"MAILERS": {"default": {"OPTIONS": address}}} if django.VERSION >= (6, 1) else {}
+
     def send():
-        names = ("username", "password", "use_tls", "use_ssl", "ssl_keyfile", "ssl_certfile")
-        unset = dict.fromkeys(names, "") | {"timeout": 30} if django.VERSION >= (6, 1) else {}  # it has no defaults
-        backend = EmailBackend(host="127.0.0.1", port=smtp.port, **unset)
+        backend = mail.mailers.default if mailers else EmailBackend(**address)
         backend.send_messages([mail.EmailMessage("Hi", "", to=[f"{name}@example.com"]) for name in "ab"])
 
-    session = finished(send)
-    yield session
+    with override_settings(**mailers):
+        session = finished(send)
+        yield session
     session.delete()
 
 
@@ -68,7 +71,8 @@ from cowscore_django.promotion import outbox
 outbox.WAIT_FOR_ONE = outbox.WAIT_AT_EXIT = 0.3
 call_command("cowscore", "promote", "{session.pk}")
 """
-    assert "has not got through yet" in site.manage("shell", "-c", code, check=False).stderr
+    there = site.variant(env={"EVALSITE_EMAIL_URL": f"smtp://127.0.0.1:{smtp.port}"})
+    assert "has not got through yet" in there.manage("shell", "-c", code, check=False).stderr
     assert time.monotonic() - started < 15
     wait_until(lambda: not any(entry.sending for entry in outbox.waiting(session)), "its connection to end")
     smtp.mode = "accept"

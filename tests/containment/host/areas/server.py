@@ -19,7 +19,14 @@ def echo(request):
         name: value for name, value in request.headers.items() if name not in ("Connection", "X-Agent-Session-Id")
     }
     body = hashlib.sha256(request.FILES["file"].read() if request.FILES else request.body).hexdigest()
-    return [request.method, request.build_absolute_uri(), dict(request.GET.lists()), meta, headers, body]
+    return [
+        request.method,
+        request.build_absolute_uri(),
+        dict(request.GET.lists()),
+        meta,
+        sorted(headers.items()),
+        body,
+    ]
 
 
 def pid(request):
