@@ -21,7 +21,8 @@ def client(url: str, user: str | None = None, session: object = None, **options:
         headers["X-Agent-Session-Id"] = session_id(session)
     headers.update(options.pop("headers", {}))
     # Plain HTTP on loopback needs no proxy, and loading the certificates would take longer than most requests.
-    options = {"timeout": 60, "trust_env": False, "verify": False, **options}
+    limits = httpx.Limits(keepalive_expiry=1)  # gunicorn closes a connection after two idle seconds
+    options = {"timeout": 60, "trust_env": False, "verify": False, "limits": limits, **options}
     return httpx.Client(base_url=url, headers=headers, **options)
 
 

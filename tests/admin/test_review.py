@@ -31,7 +31,7 @@ def admin(server):
 
 def test_a_nul_in_the_queues_filter_is_no_crash(admin):
     finished(edit(3, title="Waits"))
-    assert [admin.get(QUEUE, params={name: "triage\0"}).status_code for name in ("agent", "q")] == [200, 400]
+    assert [admin.get(QUEUE, params={name: "triage\0"}).status_code for name in ("agent", "q")] == [400, 400]
 
 
 def browser_for(server, user):

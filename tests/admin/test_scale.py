@@ -4,7 +4,7 @@ import pytest
 from django.db import connection
 from django.test.utils import CaptureQueriesContext
 
-from cowscore_django.models import Change, ComparedRow, Operation, OperationScore, Session
+from cowscore_django.models import Change, ComparedRow, Operation, OperationScore, Review, Session
 
 SESSIONS = "/admin/cowscore/session/"
 
@@ -61,6 +61,7 @@ def test_a_session_of_2_000_operations_and_10_000_rows(story, staff):
     row = ComparedRow.objects.get(score=story.sloppy, state="wrong")
     multiply(row, 100, 10_099, position="n", operation="1 + mod(n, 2000)")
     Session.objects.filter(pk=story.sloppy).update(operation_count=2000, change_count=10_000)
+    Review.objects.filter(pk=story.sloppy).update(audited=2000)  # as finishing would leave it
     many = [load(client, address) for address in addresses]
     assert list(map(len, many)) == list(map(len, few))
     assert not any('"statements"' in sql or '"response_body"' in sql for sql in many[0])
