@@ -20,6 +20,8 @@ from cowscore_django.rows.values import split_row
 
 _SQL = queries(__file__)
 _LONGEST_CONTEXT = 4096
+# Or each write would read all of pg_class and pg_trigger. A scan that is forbidden looks costly enough to compile.
+_BY_KEY = "SET LOCAL enable_seqscan = off; SET LOCAL jit = off"
 
 # For a held connection, which runs these after every operation that may have written.
 SET_UP = ";\n".join(
@@ -111,7 +113,8 @@ class Log:
 
         `own_settings` is SQL that sets aside the host's time-out and search path. It is undone afterwards.
         """
-        begin, end = f"SAVEPOINT cowscore_read; {own_settings}", "ROLLBACK TO cowscore_read; RELEASE cowscore_read"
+        begin = f"SAVEPOINT cowscore_read; {own_settings}; {_BY_KEY}"
+        end = "ROLLBACK TO cowscore_read; RELEASE cowscore_read"
         reads = (
             f"EXECUTE cowscore_unseen; EXECUTE cowscore_entries({self.mark:d}); EXECUTE cowscore_shapes({self.mark:d})"
         )
