@@ -8,6 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 import psycopg
 import pytest
 
+from cowscore_django.isolation.contention import watcher
 from tests.lab.host import Visitor, eventually, held
 
 PAY = "UPDATE lab_account SET balance = balance + 1 WHERE id = {}"
@@ -94,6 +95,7 @@ def test_a_frozen_worker_holds_nobody_up_even_with_no_other_watcher(launch, seed
 
 def test_another_process_ends_a_frozen_workers_running_statement(launch, single, production, background):
     Visitor(single).sql("SELECT 1")  # starts its watcher
+    time.sleep(watcher._DOZE_AFTER)  # which is then at its slowest
     server = launch.server(single.site)
     visitor, [pid] = Visitor(server), server.worker_pids()
     background(visitor.post, PAY.format(6), "SELECT pg_sleep(60)")

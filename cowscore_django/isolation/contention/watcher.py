@@ -22,6 +22,7 @@ _SQL = queries(__file__)
 
 _POLL = 0.01  # while this process has a transaction open
 _SLOW_POLL = 0.1  # otherwise, on behalf of processes that may be frozen
+_DOZE_AFTER = 2.0  # seconds in which this process needed no session, and no session blocked anyone
 _STALE = 0.5
 _COOL_DOWN = 2.0  # after production had to wait, hold nothing between requests for this long
 _QUIT_AFTER = 120.0
@@ -53,7 +54,7 @@ class Watcher:
         self._stopping = False
         self.budget: Budget | None = None
         self._polled_at = self._needed_at = self._started_at = self._counted_at = 0.0
-        self._crowded_at = self._refused_at = -math.inf
+        self._crowded_at = self._refused_at = self._blocked_at = -math.inf
         self._production_waited_at = -_COOL_DOWN
 
     def ensure_running(self) -> None:
@@ -153,7 +154,9 @@ class Watcher:
         """Wait for the next poll, and listen meanwhile for other processes' NOTIFY."""
         self._woken.clear()
         if not any(held.busy or held.session_id for held in self._pool.members):
-            self._woken.wait(_SLOW_POLL)
+            # Each poll takes the GIL from production's requests. A wait is still seen before it has to be ended.
+            quiet = time.monotonic() - max(self._needed_at, self._blocked_at, self._crowded_at) > _DOZE_AFTER
+            self._woken.wait(max(_SLOW_POLL, 0.4 * self.deadlock_timeout * quiet))
         # Another process has taken a session over, or closed it, or needs connections.
         for notice in list(driver.notifies(timeout=_POLL, stop_after=1)):
             session, _, sender = notice.payload.partition(" ")
@@ -179,7 +182,7 @@ class Watcher:
         mine = {held.pid: held for held in list(self._pool.members)}
         query = f"EXECUTE cowscore_blockers('{{{','.join(map(str, mine))}}}')"
         for pid, by_production, waited in execute(driver, query).fetchall():
-            held = mine.get(pid)
+            held, self._blocked_at = mine.get(pid), time.monotonic()
             if by_production:
                 self._production_waited_at = time.monotonic()
             if held and self._pool.drop_if_idle(held):
