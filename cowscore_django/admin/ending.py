@@ -9,12 +9,12 @@ from django.http import HttpRequest, HttpResponse, HttpResponseNotAllowed
 from django.shortcuts import redirect
 from django.template.defaultfilters import pluralize
 
-from cowscore_django import sessions
 from cowscore_django.admin import access, session_page
 from cowscore_django.admin.pages import BrowsingAdmin
 from cowscore_django.errors import CowscoreError
 from cowscore_django.models import Session
 from cowscore_django.promotion import decisions
+from cowscore_django.transport.finishing import finish_session
 
 FINISH = ("cowscore.promote_session",)  # since AUTO_PROMOTE may follow
 DISCARD = (*FINISH, "cowscore.delete_session")
@@ -39,7 +39,7 @@ def end(pages: BrowsingAdmin, request: HttpRequest, pk: UUID) -> HttpResponse:
         if session.status != Session.Status.OPEN:
             pages.message_user(request, f"The session had already ended: it is {session.status}.", messages.WARNING)
         elif way == "finish":
-            sessions.finish_session(session.pk)
+            finish_session(session.pk)
             pages.message_user(request, "The session is finished.", messages.SUCCESS)
         else:
             _discard(request, session)

@@ -11,6 +11,7 @@ from cowscore_django.errors import NotOpen
 from cowscore_django.models import Session, Task
 from cowscore_django.redaction import Masker
 from cowscore_django.scoring.storage.store import score_once
+from cowscore_django.transport.finishing import finish_session
 
 Json = dict[str, Any]
 
@@ -39,7 +40,7 @@ def finish(request: HttpRequest, id: str) -> Json:
         Session.objects.filter(pk=session.pk, transcript__isnull=True).update(
             transcript=clean_steps(body["transcript"], Masker())
         )
-    sessions.finish_session(session, body.get("answer"), score=not body.get("score"))
+    finish_session(session, body.get("answer"), score=not body.get("score"))
     if body.get("score") and session.task_id:
         score_once(session.pk)
     return session_document(sessions.get_session(session))

@@ -18,6 +18,7 @@ from django.db.models import BooleanField, QuerySet
 from django.db.models.expressions import RawSQL
 
 from cowscore_django import effects
+from cowscore_django.context import outside
 from cowscore_django.models import Effect, Release, Session
 from cowscore_django.redaction import Masker
 
@@ -129,7 +130,8 @@ class _Sender(threading.Thread):
 
     def run(self) -> None:
         try:
-            self.batch.release()
+            with outside():  # on a session server, a new thread may otherwise neither write nor send
+                self.batch.release()
         except Exception:
             logger.exception("Could not go through the outbox")
         finally:

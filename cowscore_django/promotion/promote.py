@@ -18,10 +18,10 @@ from cowscore_django.promotion.results import Promotion, Refused, refuse
 from cowscore_django.promotion.right_of_way import giving_way, with_retries
 from cowscore_django.promotion.steps import UNDECIDED, Order
 from cowscore_django.promotion.work import Work
-from cowscore_django.reruns.remote import is_needed as needs_session_server
 from cowscore_django.reruns.script import CannotRerun
 from cowscore_django.sessions import get_session
 from cowscore_django.signals import session_promoted
+from cowscore_django.transport.remote import is_needed as needs_session_server
 
 __all__ = ["UNDECIDED", "RerunBusy", "experiment", "promote_session", "rerun_here"]
 

@@ -9,8 +9,8 @@ from cowscore_django.promotion.audit import Decider
 from cowscore_django.promotion.results import Promotion, Refused
 from cowscore_django.promotion.right_of_way import patience, patience_now
 from cowscore_django.promotion.steps import Order
-from cowscore_django.reruns import remote
 from cowscore_django.reruns.script import CannotRerun
+from cowscore_django.transport import remote
 
 CALL = "promote"
 

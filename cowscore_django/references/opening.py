@@ -1,11 +1,12 @@
 """Open a session on a task that needs an instance: plant its set-up, draw its values, replay its reference."""
 
 from collections.abc import Mapping
+from contextlib import suppress
 from functools import partial
 from random import Random
 from secrets import token_hex
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 from cowscore_django import sessions, suites
 from cowscore_django.errors import BadRequest, Conflict, TaskError
@@ -16,9 +17,11 @@ from cowscore_django.references.playback import scripts
 from cowscore_django.suites import entries, placeholders
 from cowscore_django.suites.instances import names
 from cowscore_django.suites.instances.variables import Instance
+from cowscore_django.transport import remote
 from cowscore_django.transport.target import Target
 
 Frozen = dict[str, Any]
+CALL = "instance"
 
 
 def open_session(
@@ -46,10 +49,31 @@ def open_session(
 
 
 def _freeze(task: Task, role: str, target: Target, seed: str) -> Frozen:
-    from cowscore_django.transport.throwaway import delete_session
-
     if not suites.varies(task):
         return suites.freeze(task, role)
+    # With a base URL, the session server's requests would come back to it, and it may have no thread left for them.
+    if target.in_process and remote.is_needed():
+        arguments = {"task": task.slug, "role": role, "headers": dict(target.headers), "seed": seed}
+        with suppress(remote.Unreachable):
+            answer = remote.call(CALL, uuid4(), arguments)
+            if "error" in answer:
+                raise TaskError(answer["error"])
+            return dict(answer["frozen"])
+    return _new_instance(task, role, target, seed)
+
+
+def run_here(_: UUID, arguments: dict[str, Any]) -> dict[str, Any]:
+    """The session server's side."""
+    task, target = suites.get_task(arguments["task"]), Target.from_values(None, arguments["headers"])
+    try:
+        return {"frozen": _new_instance(task, arguments["role"], target, arguments["seed"])}
+    except TaskError as error:
+        return {"error": str(error)}
+
+
+def _new_instance(task: Task, role: str, target: Target, seed: str) -> Frozen:
+    from cowscore_django.transport.throwaway import delete_session
+
     can_replay = bool(scripts(task)) and bool(target.headers or not target.in_process)
     earlier = _earlier(task, role, seed, can_replay)
     instance, made = earlier or Instance(task, seed), list[Session]()

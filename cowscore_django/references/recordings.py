@@ -6,12 +6,13 @@ from datetime import timedelta
 from django.db import transaction
 from django.utils import timezone
 
-from cowscore_django import sessions, suites
+from cowscore_django import suites
 from cowscore_django.errors import TaskError
 from cowscore_django.models import Session, Task
 from cowscore_django.references.adoption import retire
 from cowscore_django.references.opening import open_session
 from cowscore_django.scoring.storage import score_session
+from cowscore_django.transport.finishing import finish_session
 from cowscore_django.transport.throwaway import delete_session
 
 _DOUBLE_CLICK = timedelta(seconds=10)
@@ -37,7 +38,7 @@ def start(task: Task, person: str, headers: Mapping[str, str]) -> Session:
 
 def finish(session: Session, answer: str | None) -> str:
     """Returns why the recording is of no use, if it is not. It is then retired, so that no agent is scored by it."""
-    sessions.finish_session(session, answer, score=False)
+    finish_session(session, answer, score=False)
     if fault := _fault(session):
         retire(session, by="cowscore")
     return fault

@@ -14,6 +14,7 @@ from cowscore_django.references import sending
 from cowscore_django.references.playback import Script, perform, scripts
 from cowscore_django.references.sending import NotInSession
 from cowscore_django.suites import entries
+from cowscore_django.transport.finishing import finish_session
 from cowscore_django.transport.target import Target
 
 
@@ -71,7 +72,7 @@ def play(
                 raise
             except TaskError as error:
                 row.failure = str(error)
-            sessions.finish_session(session, score=False)
+            finish_session(session, score=False)
         except BaseException:
             sessions.discard_session(session, "The replay was cut short.")
             raise

@@ -21,6 +21,7 @@ from cowscore_django.scoring.result import ScoreResult
 from cowscore_django.sessions import inspection
 from cowscore_django.suites.instances.names import is_same
 from cowscore_django.suites.instances.variables import Instance
+from cowscore_django.transport.finishing import finish_session
 from cowscore_django.transport.target import Target
 
 Role = Session.Role
@@ -91,7 +92,7 @@ class _Trial:
         self.opened.append(idle := sessions.open_session(self.task, Role.REFERENCE, "check", freeze=self._freeze))
         if idle.status == Session.Status.OPEN:
             retire(idle, self.task)  # before it is finished, so that nothing is ever scored against it
-            sessions.finish_session(idle, score=False)
+            finish_session(idle, score=False)
         if idle.status != Session.Status.FINISHED:
             report.problem("unresolved", idle.reason)
             return []

@@ -17,7 +17,7 @@ from cowscore_django.errors import Busy
 from cowscore_django.host.stored_values import as_host_reads
 from cowscore_django.models import Session
 from cowscore_django.protocols.messages import leaves
-from cowscore_django.reruns import logins, remote, seals
+from cowscore_django.reruns import logins, seals
 from cowscore_django.reruns.logins import Login
 from cowscore_django.reruns.measuring import NoiseMap, measure
 from cowscore_django.reruns.outcome import Done, Outcome
@@ -34,6 +34,7 @@ from cowscore_django.scoring.storage import evidence as scoring_evidence
 from cowscore_django.scoring.storage.snapshots import describe
 from cowscore_django.sessions import get_session
 from cowscore_django.suites.tenants import in_tenant
+from cowscore_django.transport import remote
 
 CALL = "evidence"
 _PATIENCE = 20.0

@@ -32,6 +32,7 @@ def install() -> None:
             opened.connection.close()
             opened.connection = None
     patch(ConnectionHandler, "__getitem__", _route_own_queries)
+    patch(ConnectionHandler, "close_all", _close_own_too)
 
 
 def _go_past_the_pooler() -> None:
@@ -74,6 +75,14 @@ def _route_own_queries(original: Function) -> Function:
         return _own.wrapper
 
     return __getitem__
+
+
+def _close_own_too(original: Function) -> Function:
+    def close_all(self: ConnectionHandler) -> None:
+        original(self)
+        close_own()
+
+    return close_all
 
 
 def close_own() -> None:

@@ -17,15 +17,18 @@ from cowscore_django.errors import Disabled
 from cowscore_django.models import Session
 from cowscore_django.promotion import remote as promoting
 from cowscore_django.promotion.promote import rerun_here
-from cowscore_django.reruns import evidence, remote
+from cowscore_django.references import opening
+from cowscore_django.reruns import evidence
 from cowscore_django.server import read_only
 from cowscore_django.sessions import operation
 from cowscore_django.sessions.readiness import require_enabled
-from cowscore_django.transport import envelope
+from cowscore_django.transport import envelope, finishing, remote
 
 _CALLS: dict[str, Callable[[UUID, dict[str, Any]], dict[str, Any]]] = {
     promoting.CALL: partial(promoting.answer, rerun_here),
     evidence.CALL: evidence.run_here,
+    finishing.CALL: finishing.run_here,
+    opening.CALL: opening.run_here,
 }
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager, suppress
 from datetime import datetime, timedelta
 from functools import partial
 from typing import Any, TypeVar
+from uuid import UUID
 
 from django.db import transaction
 from django.utils import timezone
@@ -134,18 +135,34 @@ def inspect(session: SessionRef, function: Callable[[], _T]) -> _T:
 
 def finish_session(session: SessionRef, answer: str | None = None, *, score: bool = True) -> Session:
     """Waits for a request that is still running. Finishing again changes nothing."""
+    return finish_with(close, session, answer, score)
+
+
+def finish_with(
+    close: Callable[[UUID, str | None], bool], session: SessionRef, answer: str | None, score: bool
+) -> Session:
+    """`close` may do its work in another process. What follows it, such as scoring or promoting, starts in this one."""
     if answer is not None and not (isinstance(answer, str) and len(answer) <= _LONGEST_ANSWER):
         raise BadRequest(f"The answer is text of at most {_LONGEST_ANSWER:,} characters.")
     found = get_session(session)
     if found.status == Status.DISCARDED:
         raise NotOpen(f"Session {found.pk} was discarded, so it cannot be finished.")
-    if found.status == Status.OPEN:
-        with suppress(NotOpen), operations.exclusive(found.pk) as turn:  # NotOpen: someone else was quicker
-            _finish(get_session(found), turn, answer and Masker().text(answer), score)
+    if found.status == Status.OPEN and close(found.pk, answer and Masker().text(answer)):
+        found = get_session(found)
+        if score and found.task_id and found.status == Status.FINISHED:
+            transaction.on_commit(partial(storage.request_score, found.pk))
+        transaction.on_commit(partial(events.session_finished.send_robust, Session, session=found))
     return _reloaded(session)
 
 
-def _finish(session: Session, turn: lease.Lease, answer: str | None, score: bool) -> None:
+def close(session_id: UUID, answer: str | None) -> bool:
+    """Look inside the session, and mark it finished. False if someone else was quicker."""
+    with suppress(NotOpen), operations.exclusive(session_id) as turn:
+        return _finish(get_session(session_id), turn, answer)
+    return False
+
+
+def _finish(session: Session, turn: lease.Lease, answer: str | None) -> bool:
     session.answer, session.status = answer, Status.FINISHED
     observed = _look_inside(session)
     values = {name: getattr(session, name) for name in ("answer", "status", "reason", "findings")}
@@ -155,13 +172,11 @@ def _finish(session: Session, turn: lease.Lease, answer: str | None, score: bool
         if not mine.update(**values, finished_at=session.finished_at, lease=None, lease_until=None):
             if get_session(session).status == Status.OPEN:
                 raise Busy("The session took another request while it was being finished. Finish it again.")
-            return
+            return False
         turn.spent = True
         storage.keep(session, observed)
         Checkpoint.objects.filter(session=session).delete()
-        if score and session.task_id and session.status == Status.FINISHED:
-            transaction.on_commit(partial(storage.request_score, session.pk))
-        transaction.on_commit(partial(events.session_finished.send_robust, Session, session=session))
+    return True
 
 
 def _look_inside(session: Session) -> Any:

@@ -15,7 +15,9 @@ from devtools.services import free_port
 def servers(host, module_launch):
     """Two session servers, one of each kind, that have production's settings."""
     ports = [free_port(), free_port()]
-    site = host.site.variant({"SESSION_SERVER": [f"http://127.0.0.1:{port}" for port in ports]})
+    site = host.site.variant(
+        {"SESSION_SERVER": [f"http://127.0.0.1:{port}" for port in ports], "AUTO_PROMOTE": ["trusted"]}
+    )
     only = {"COWSCORE_SESSIONS_ONLY": "1"}
     return SimpleNamespace(
         site=site,
@@ -137,6 +139,61 @@ def test_it_serves_sessions_and_the_control_api_and_nothing_else(host, servers, 
             assert server.control.score(session)["score"]["passed"]
             forged = {"X-Cowscore-Forwarded": "e30:a:b"}
             assert server.client(user=None).post("/_cowscore/status", headers=forged).status_code == 503
+
+
+@pytest.fixture(scope="module")
+def planted_task(servers, tmp_path_factory):
+    setup = [
+        {"create": "host.Product", "values": {"name": "planted", "price": 7}},
+        {"method": "POST", "path": "/do/basics/row"},
+    ]
+    task = {
+        "slug": "planted",
+        "prompt": "Look.",
+        "setup": setup,
+        "checks": ["tests.containment.host.areas.server.looked_at"],
+    }
+    (file := tmp_path_factory.mktemp("planted") / "task.json").write_text(json.dumps({"tasks": [task]}))
+    servers.site.cowscore("load", file, check=True)
+    return "planted"
+
+
+def feedback_on(task, production):
+    session = production.control.open(task=task)
+    return production.control.finish(session, answer="planted", score=True)["score"]["feedback"]
+
+
+def test_production_leaves_set_ups_and_finishing_to_a_session_server(host, servers, production, planted_task):
+    theirs = [f"Process {pid} saw 7." for server in servers.sessions for pid in server.worker_pids()]
+    with host.untouched():
+        for _ in range(4):
+            feedback = feedback_on(planted_task, production)
+            assert any(sentence in feedback for sentence in theirs), feedback
+    assert host.do("server/has_gate", None, production) is False
+
+
+def test_a_set_up_that_fails_on_the_session_server_says_why(servers, tmp_path):
+    task = {"slug": "unplanted", "prompt": "Look.", "setup": [{"method": "POST", "path": "/nothing"}], "answer": "no"}
+    (tmp_path / "task.json").write_text(json.dumps({"tasks": [task]}))
+    servers.site.cowscore("load", tmp_path / "task.json", check=True)
+    found = servers.wsgi.control.request("POST", "sessions", json={"task": "unplanted"}).json()
+    assert found["status"] == "errored"
+    assert "Step 1 of the set-up" in found["reason"]
+
+
+def test_mail_of_an_automatic_promotion_is_sent_whichever_server_is_asked_to_finish(host, servers):
+    for server in servers.wsgi, servers.sessions[0]:
+        session, before = server.control.open(agent="trusted"), len(host.mail.seen)
+        host.do("basics/mail", session, server)
+        assert server.control.finish(session)["status"] == "promoted"
+        assert len(host.mail.seen) == before + 1
+
+
+def test_a_harness_can_finish_while_the_session_server_is_down(host, launch):
+    production = launch.server(host.site, cowscore={"SESSION_SERVER": f"http://127.0.0.1:{free_port()}"})
+    session = production.control.open()
+    assert production.control.finish(session, answer="Gave up.")["answer"] == "Gave up."
+    assert host.do("server/has_gate", None, production) is True
 
 
 def findings(site):

@@ -18,6 +18,7 @@ from django.db import DatabaseError, connections, transaction
 from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
+from cowscore_django.context import outside
 from cowscore_django.errors import NotOpen, UnknownSession
 from cowscore_django.models import Run, Trial
 from cowscore_django.sessions import discard_session
@@ -72,8 +73,9 @@ def renewed(trial_id: int, ticket: UUID) -> Iterator[threading.Event]:
     def keep_renewing() -> None:
         while not done.wait(RENEW_SECONDS) and not lost.is_set():
             try:
-                if not renew(trial_id, ticket):
-                    lost.set()
+                with outside():  # on a session server, a new thread may otherwise not write
+                    if not renew(trial_id, ticket):
+                        lost.set()
             except DatabaseError:
                 connections.close_all()
         connections.close_all()

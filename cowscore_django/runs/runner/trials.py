@@ -18,8 +18,9 @@ from cowscore_django.runs.reports.results import score_copy
 from cowscore_django.runs.runner import claims
 from cowscore_django.runs.runner.escapes import has_escape_flag, with_escape_flag
 from cowscore_django.scoring.storage import score_session
-from cowscore_django.sessions import discard_session, finish_session, get_session
+from cowscore_django.sessions import discard_session, get_session
 from cowscore_django.suites.entries import scripts_of
+from cowscore_django.transport.finishing import finish_session
 from cowscore_django.transport.retry import call_with_retries
 from cowscore_django.transport.target import Target
 

@@ -65,6 +65,17 @@ def price(request):
     return _price(request.GET["name"])
 
 
+def looked_at(session):
+    """A task's check, which leaves the session's data in the memory of whichever process runs it."""
+    return f"Process {os.getpid()} saw {_price(session.answer)}."
+
+
+def has_gate(request):
+    from cowscore_django.effects import gate
+
+    return bool(gate.arm.cache_info().currsize)
+
+
 def _serve_jobs():
     from django.db import connection
 

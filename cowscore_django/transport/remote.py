@@ -1,6 +1,6 @@
 """
-A re-run runs the host's code on work that may never become real. So production's workers have it done on the session
-server, by a signed call, and whatever it leaves in memory stays there.
+Setting up, finishing and re-running run the host's code on work that may never become real. So production's workers
+have them done on the session server, by a signed call, and whatever they leave in memory stays there.
 """
 
 from typing import Any
@@ -20,8 +20,12 @@ _ERRORS = {
 }
 
 
+class Unreachable(errors.Disabled):
+    """No session server took the call."""
+
+
 def is_needed() -> bool:
-    """Commands and scripts serve nobody, so they re-run in their own process."""
+    """Commands and scripts serve nobody, so they do such work in their own process."""
     return serves_production() and bool(config().session_servers) and not is_session_server()
 
 
@@ -53,7 +57,7 @@ def call(name: str, session_id: UUID, arguments: dict[str, Any]) -> dict[str, An
         if response.status_code != 200:
             raise errors.Disabled(f"The session server answered {response.status_code}. {DOCTOR}")
         return dict(response.json())
-    raise errors.Disabled(f"The session server cannot be reached, so nothing was run. {DOCTOR}")
+    raise Unreachable(f"The session server cannot be reached, so nothing was run. {DOCTOR}")
 
 
 def received(body: bytes) -> tuple[str, UUID, dict[str, Any]]:
