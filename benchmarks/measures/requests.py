@@ -36,12 +36,15 @@ def outside(stage: Stage) -> Iterator[Finding]:
     """Requests that name no session, with cowscore / without. Plain against a second plain server is the noise."""
     sizes = stage.sizes
     clients = {OURS: stage.serve(OURS), PLAIN: stage.serve(PLAIN), "twin": stage.serve(PLAIN)}
-    read(session := clients[OURS].opened(), 0)  # the gate goes in at a process's first operation
-    session.finish()
+    clients["forwards"] = stage.serve_through(1)[0]
+    for name in (OURS, "forwards"):
+        read(session := clients[name].opened(), 0)  # the gate goes in at a process's first operation
+        session.finish()
     for what in ("read", "one-row write"):
         contenders = {name: partial(REQUESTS[what], client) for name, client in clients.items()}
         times = interleave(contenders, sizes.of(30), sizes.of(25), warm_up=sizes.of(50))
         yield ratio(what, times[OURS], times[PLAIN], at_most=1.01)
+        yield ratio(f"{what}, on a worker that forwards", times["forwards"], times[PLAIN], at_most=1.01)
         yield ratio(f"{what}, plain / plain", times["twin"], times[PLAIN])
 
     batches = sizes.of(100)
