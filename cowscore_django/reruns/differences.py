@@ -55,4 +55,5 @@ class Comparison:
     def digest(self, *subject: object) -> str:
         """The same for any run that differs in the same way, apart from noise and RECOMPUTED fields."""
         marks = sorted(json.dumps(mark, default=str, sort_keys=True) for mark in self.marks)
-        return salted_hmac("cowscore.digest", json.dumps([subject, marks], default=str)).hexdigest()[:16]
+        text = json.dumps([subject, marks], default=str)
+        return salted_hmac("cowscore.digest", text, algorithm="sha1").hexdigest()[:16]

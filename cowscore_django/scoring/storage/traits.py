@@ -71,7 +71,8 @@ def _plain_values(table: Table, changes: Sequence[RowChange]) -> dict[str, dict[
         for text in {side.get(name) for change in changes for side in (change.before, change.after, change.context)}:
             if text and (value := as_host_reads(table, name, text)) not in (None, text) and isinstance(value, _PLAIN):
                 spelt = json.dumps(value, sort_keys=True, default=str)
-                found.setdefault(name, {})[digest(text)] = salted_hmac("cowscore.plain", spelt).hexdigest()[:24]
+                mark = salted_hmac("cowscore.plain", spelt, algorithm="sha1")  # stored, so it can never change
+                found.setdefault(name, {})[digest(text)] = mark.hexdigest()[:24]
     return found
 
 
