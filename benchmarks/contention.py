@@ -14,6 +14,7 @@ import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 from typing import Any
 
 import httpx
@@ -38,10 +39,10 @@ def repeat(step: Callable[[random.Random], None], pause: float, until: float) ->
 
 
 class Load:
-    def __init__(self, server: Server, agent_pause: float) -> None:
+    def __init__(self, server: Server, for_agents: Server, agent_pause: float) -> None:
         self.server, self.agent_pause = server, agent_pause
         self.people = [server.client("developer") for _ in range(PEOPLE)]
-        self.agents = [server.client() for _ in range(SESSIONS)]
+        self.agents = [for_agents.client() for _ in range(SESSIONS)]
         self.errors = self.session_requests = self.session_errors = self.wrong_sessions = self.most_held = 0
 
     def round(self, issues: Sequence[int]) -> list[float]:
@@ -126,6 +127,13 @@ def timed_update(production: psycopg.Connection[Any]) -> float:
     return time.perf_counter() - started
 
 
+def lower_priority(pid: int) -> None:
+    os.setpriority(os.PRIO_PROCESS, pid, NICE)  # its threads start later, and inherit that
+    # Linux may first divide the processor between terminal sessions, and each of our servers has its own.
+    if (group := Path(f"/proc/{pid}/autogroup")).exists():
+        group.write_text(str(NICE))
+
+
 def percentile(values: Sequence[float], which: int) -> float:
     return statistics.quantiles(values, n=100, method="inclusive")[which - 1] * 1000
 
@@ -134,7 +142,10 @@ def main() -> None:
     parser = argparse.ArgumentParser(prog="benchmarks.contention")
     parser.add_argument("--pause", type=float, default=5, help="mean seconds between an agent's writes (default: 5)")
     parser.add_argument("--session-server", action="store_true", help="forward to one, at a lower CPU priority")
+    parser.add_argument("--direct", action="store_true", help="agents reach that server as through a proxy")
     options = parser.parse_args()
+    if options.direct and not options.session_server:
+        parser.error("--direct needs --session-server")
     pause, threads = options.pause, ["--threads=8", "--keep-alive=60"]
     with Services() as services:
         site = services.evalsite().variant(cowscore={"POOL_SIZE": POOL_SIZE}, env={"EVALSITE_EAGER_TASKS": "1"})
@@ -142,10 +153,11 @@ def main() -> None:
         if options.session_server:
             sessions = site.serve_sessions(options=threads)
             [pid], processes = sessions.worker_pids(), 1
-            os.setpriority(os.PRIO_PROCESS, pid, NICE)  # its threads start later, and inherit that
+            lower_priority(pid)
             front = site.variant({"SESSION_SERVER": sessions.url})
         server = front.serve(workers=WORKERS, options=threads)
-        load, kinds = Load(server, pause), {"alone": (), "same rows": HOT, "other rows": COLD}
+        load = Load(server, sessions if options.direct else server, pause)
+        kinds = {"alone": (), "same rows": HOT, "other rows": COLD}
         load.round(HOT)  # warm up
         latencies: dict[str, list[float]] = {kind: [] for kind in kinds}
         for _ in range(ROUNDS):
