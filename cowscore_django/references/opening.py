@@ -39,7 +39,8 @@ def open_session(
     If the task cannot be resolved on today's data, the session is `errored` from the start, with the reason.
 
     `prompt` and `requested_by` tell the reviewer what the agent was asked, and by whom. The requests of a task's
-    `setup` are sent with `headers`, to `base_url` or else in this process. An equal `seed` draws equal `vars`.
+    `setup` are sent with `headers`, to `base_url` or else in this process or its session server.
+    An equal `seed` draws equal `vars`.
     """
     if not isinstance(seed, str | int | None) or not str(seed).isprintable() or len(str(seed)) > 300:
         raise BadRequest("The seed is a number, or text of at most 300 characters.")

@@ -6,14 +6,14 @@ from importlib.metadata import version
 from typing import Any
 from uuid import UUID
 
-from django.db import DatabaseError, transaction
+from django.db import DatabaseError, OperationalError, transaction
 from django.http import HttpRequest, HttpResponse, JsonResponse
 from django.urls import get_resolver
 
 from cowscore_django.conf import config, is_session_server
 from cowscore_django.context import outside
 from cowscore_django.effects import gate
-from cowscore_django.errors import Disabled
+from cowscore_django.errors import Busy, Disabled
 from cowscore_django.models import Session
 from cowscore_django.promotion import remote as promoting
 from cowscore_django.promotion.promote import rerun_here
@@ -51,8 +51,11 @@ def unwrap(request: HttpRequest) -> HttpResponse | None:
         return JsonResponse(_status(content["session"]))
     if path == envelope.CALL and content.get("call") == envelope.CALL:
         name, session_id, arguments = remote.received(request.body)
-        with outside():
-            return JsonResponse(_CALLS[name](session_id, arguments))
+        try:
+            with outside():
+                return JsonResponse(_CALLS[name](session_id, arguments))
+        except OperationalError as error:
+            raise Busy("The database is not answering.") from error
     if not path.startswith(f"{envelope.FORWARDED}/") or "meta" not in content:
         raise Disabled("The session server has another URL_PREFIX or version of cowscore than production.")
     envelope.restore(request, content, path.removeprefix(envelope.FORWARDED))

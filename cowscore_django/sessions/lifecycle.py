@@ -149,9 +149,10 @@ def finish_with(
         raise NotOpen(f"Session {found.pk} was discarded, so it cannot be finished.")
     if found.status == Status.OPEN and close(found.pk, answer and Masker().text(answer)):
         found = get_session(found)
-        if score and found.task_id and found.status == Status.FINISHED:
-            transaction.on_commit(partial(storage.request_score, found.pk))
-        transaction.on_commit(partial(events.session_finished.send_robust, Session, session=found))
+        with transaction.atomic(savepoint=False):  # with autocommit off, `on_commit` needs a block
+            if score and found.task_id and found.status == Status.FINISHED:
+                transaction.on_commit(partial(storage.request_score, found.pk))
+            transaction.on_commit(partial(events.session_finished.send_robust, Session, session=found))
     return _reloaded(session)
 
 

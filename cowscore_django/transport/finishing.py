@@ -1,6 +1,6 @@
 """Finishing runs the host's code on a session's data: a task's checks, and the names of rows."""
 
-from contextlib import suppress
+import logging
 from typing import Any
 from uuid import UUID
 
@@ -10,7 +10,10 @@ from cowscore_django.models.ids import SessionRef
 from cowscore_django.sessions import lifecycle
 from cowscore_django.transport import remote
 
+logger = logging.getLogger("cowscore")
+
 CALL = "finish"
+_CLOSED = (Session.Status.FINISHED, Session.Status.CONFLICTED, Session.Status.ERRORED)
 
 
 def finish_session(session: SessionRef, answer: str | None = None, *, score: bool = True) -> Session:
@@ -20,8 +23,12 @@ def finish_session(session: SessionRef, answer: str | None = None, *, score: boo
 
 def _close(session_id: UUID, answer: str | None) -> bool:
     if config().enabled and remote.is_needed():
-        with suppress(remote.Unreachable):  # a harness can still wind up its sessions
+        try:
             return bool(remote.call(CALL, session_id, {"answer": answer})["closed"])
+        except remote.Unreachable:  # a harness can still wind up its sessions
+            logger.warning("No session server can be reached, so session %s is finished here.", session_id)
+        except remote.BrokeOff:  # if it did close the session, scoring and review must still follow
+            return lifecycle.close(session_id, answer) or lifecycle.get_session(session_id).status in _CLOSED
     return lifecycle.close(session_id, answer)
 
 

@@ -9,6 +9,7 @@ from functools import cache
 import httpx
 from django.core.handlers.wsgi import WSGIHandler
 
+from cowscore_django.context import outside
 from cowscore_django.errors import BadRequest
 from cowscore_django.protocols.rest import READ_METHODS
 from cowscore_django.transport.headers import ERROR_HEADER, SESSION_HEADER
@@ -109,7 +110,8 @@ class _InProcess(httpx.WSGITransport):
 
 def _transport_for(target: Target) -> httpx.BaseTransport:
     if target.in_process:
-        return _InProcess(WSGIHandler(), raise_app_exceptions=False)
+        with outside():  # or loading the middleware would mark a script as one of production's workers
+            return _InProcess(WSGIHandler(), raise_app_exceptions=False)
     # Each request gets a new connection. If the server closed a reused one, we could not tell whether a write had run.
     return httpx.HTTPTransport(verify=_ssl_context(), limits=httpx.Limits(max_keepalive_connections=0))
 

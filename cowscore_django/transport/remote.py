@@ -16,12 +16,25 @@ _SALT = "cowscore.call"
 _VALID_SECONDS = 120
 _ERRORS = {
     error.code: error
-    for error in (errors.BadRequest, errors.Busy, errors.Conflict, errors.NotOpen, errors.UnknownSession)
+    for error in (
+        errors.BadRequest,
+        errors.Busy,
+        errors.Conflict,
+        errors.NotOpen,
+        errors.OverLimit,
+        errors.UnknownSession,
+        errors.UnknownTask,
+        errors.Unsupported,
+    )
 }
 
 
 class Unreachable(errors.Disabled):
     """No session server took the call."""
+
+
+class BrokeOff(errors.Disabled):
+    """One took it, and its answer did not arrive."""
 
 
 def is_needed() -> bool:
@@ -49,7 +62,7 @@ def call(name: str, session_id: UUID, arguments: dict[str, Any]) -> dict[str, An
         except CONNECT_ERRORS:
             continue
         except httpx.HTTPError as error:
-            raise errors.Disabled(
+            raise BrokeOff(
                 "The session server broke off without an answer. It did all that was asked, or nothing: look again."
             ) from error
         if code := error_code(response):

@@ -1,6 +1,8 @@
 """Production forwards, and runs no agent's request."""
 
 import json
+import threading
+from http.server import BaseHTTPRequestHandler, HTTPServer
 from types import SimpleNamespace
 
 import httpx
@@ -194,6 +196,44 @@ def test_a_harness_can_finish_while_the_session_server_is_down(host, launch):
     session = production.control.open()
     assert production.control.finish(session, answer="Gave up.")["answer"] == "Gave up."
     assert host.do("server/has_gate", None, production) is True
+
+
+def test_review_follows_a_finish_whose_answer_was_lost(host, servers, launch):
+    """The session server's address leads to a relay that passes the call on, and hangs up."""
+
+    class Relay(BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            answers.append(
+                httpx.post(
+                    servers.sessions[0].url + self.path, content=body, headers=dict(self.headers), trust_env=False
+                )
+            )
+
+    answers = []
+    with HTTPServer(("127.0.0.1", 0), Relay) as relay:
+        production = launch.server(servers.site, cowscore={"SESSION_SERVER": f"http://127.0.0.1:{relay.server_port}"})
+        session = production.control.open(agent="trusted")
+        host.do("basics/row", session, servers.wsgi)
+        threading.Thread(target=relay.handle_request, daemon=True).start()
+        assert production.control.finish(session)["status"] == "promoted"
+    assert [answer.json() for answer in answers] == [{"closed": True}]
+
+
+def test_a_script_plants_and_finishes_in_its_own_process_with_autocommit_off_too(servers, planted_task):
+    script = (
+        "import django, os; django.setup()\n"
+        "from cowscore_django import finish_session, open_session, score_session\n"
+        "from cowscore_django.transport import remote\n"
+        f"session = open_session({planted_task!r})\n"
+        "assert not remote.is_needed()\n"
+        "django.db.transaction.set_autocommit(False)\n"
+        "finish_session(session, 'planted')\n"
+        "django.db.transaction.commit()\n"
+        "assert f'Process {os.getpid()} saw 7.' in score_session(session).feedback\n"
+    )
+    done = servers.site.run("-c", script)
+    assert done.returncode == 0, done.stderr
 
 
 def findings(site):

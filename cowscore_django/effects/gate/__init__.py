@@ -18,7 +18,7 @@ _HANDLERS: dict[str, Callable[..., None]] = files.EVENTS | programs.EVENTS | soc
 
 @cache
 def arm() -> None:
-    """Called for a process's first operation, since an audit hook cannot be removed. Workers that forward get none."""
+    """Called for a process's first operation, since an audit hook cannot be removed. Forwarding needs none."""
     files.temporary_folder()
     sys.addaudithook(_audit)
     sockets.install()

@@ -19,7 +19,7 @@ from django.db.models import F, QuerySet
 from django.db.models.functions import Now
 
 from cowscore_django.context import outside
-from cowscore_django.errors import NotOpen, UnknownSession
+from cowscore_django.errors import Busy, NotOpen, UnknownSession
 from cowscore_django.models import Run, Trial
 from cowscore_django.sessions import discard_session
 
@@ -76,7 +76,7 @@ def renewed(trial_id: int, ticket: UUID) -> Iterator[threading.Event]:
                 with outside():  # on a session server, a new thread may otherwise not write
                     if not renew(trial_id, ticket):
                         lost.set()
-            except DatabaseError:
+            except (DatabaseError, Busy):
                 connections.close_all()
         connections.close_all()
 

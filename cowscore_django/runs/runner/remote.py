@@ -1,7 +1,7 @@
 """
 The host's half of a remote run. The console script runs the agent, and all else happens here, as for a local one.
 
-It takes no address and no command from its caller: a task's own requests are served in this process.
+It takes no address and no command from its caller: a task's own requests are served by this deployment.
 """
 
 from collections.abc import Mapping

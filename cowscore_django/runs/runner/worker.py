@@ -9,6 +9,8 @@ from uuid import UUID
 
 from celery import shared_task
 
+from cowscore_django.context import note_serving_production
+
 if TYPE_CHECKING:
     from cowscore_django.models import Run
     from cowscore_django.runs.agents.launcher import AgentLauncher
@@ -18,6 +20,7 @@ if TYPE_CHECKING:
 def trial_task(trial_id: int, ticket: str) -> None:
     from cowscore_django.runs.runner.trials import run_trial
 
+    note_serving_production()
     run_trial(trial_id, UUID(ticket), _launcher)
 
 
