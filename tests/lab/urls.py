@@ -10,7 +10,7 @@ from django.db.backends.signals import connection_created
 from django.http import HttpResponse, JsonResponse, StreamingHttpResponse
 from django.urls import path
 
-from tests.lab import stunts
+from tests.lab import side_commits, stunts
 from tests.lab.models import Book, Shelf
 from tests.lab.operations import OPERATIONS, Dice, caught, new_book, sql
 
@@ -90,6 +90,11 @@ def stunt(request, name):
 
 
 @transaction.non_atomic_requests
+def side_commit(request, name):
+    return answer(getattr(side_commits, name)())
+
+
+@transaction.non_atomic_requests
 def falsy(request):
     class Empty(HttpResponse):
         def __len__(self):
@@ -113,4 +118,5 @@ urlpatterns = [
     path("state", state),
     path("sql", run_sql),
     path("stunt/<name>", stunt),
+    path("side/<name>", side_commit),
 ]

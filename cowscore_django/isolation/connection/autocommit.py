@@ -7,7 +7,7 @@ and move it up; to roll back is to return to it. A plain read therefore costs no
 
 import threading
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -17,6 +17,7 @@ from cowscore_django.database import execute
 from cowscore_django.driver import TransactionStatus, psycopg, sql
 from cowscore_django.errors import Busy, Unsupported
 from cowscore_django.isolation.connection.held import HeldConnection
+from cowscore_django.isolation.connection.side_commits import LAST_ENTRY, SideCommits
 from cowscore_django.isolation.connection.sql_rules import SqlTraits, classify
 from cowscore_django.limits import too_many_rows
 
@@ -60,6 +61,7 @@ class _Transaction:
     virtual: "VirtualConnection"
     wrote: bool = False
     savepoints: int = 0
+    since: int = 0  # for a nested one: the capture log's last entry when it began
     settings: dict[str, str | None] = field(default_factory=dict)  # what SET LOCAL replaced
 
 
@@ -79,6 +81,7 @@ class SharedConnection:
         self.ended = False
         self.turn = threading.Condition()  # held by the thread that is using the connection
         self.transactions: list[_Transaction] = []
+        self._side_commits = SideCommits(held)
         self._retry_nowait = retry_nowait
         self._main_thread = threading.get_ident()
 
@@ -125,12 +128,13 @@ class SharedConnection:
 
     def push(self, virtual: "VirtualConnection") -> _Transaction:
         """Begin an emulated transaction. The outermost needs no savepoint: the one at the last commit serves."""
+        transaction = _Transaction(virtual)
         if self.transactions:
-            execute(self.held.driver, "SAVEPOINT cowscore")
+            [(transaction.since,)] = execute(self.held.driver, f"{LAST_ENTRY}; SAVEPOINT cowscore")
         else:
             self.recover()
-        self.transactions.append(_Transaction(virtual))
-        return self.transactions[-1]
+        self.transactions.append(transaction)
+        return transaction
 
     def recover(self) -> None:
         """Fetching from a server-side cursor can fail outside any statement that we see."""
@@ -149,12 +153,26 @@ class SharedConnection:
         failed = self.held.status == TransactionStatus.INERROR
         if failed or (transaction.wrote and not commit):
             execute(self.held.driver, undo)
+            self.restore_side_commits()
         elif self.transactions:
             execute(self.held.driver, self._restoring(transaction) + "RELEASE cowscore")
             self.transactions[-1].wrote |= transaction.wrote
             self.transactions[-1].savepoints += transaction.savepoints + transaction.wrote
+            if transaction.wrote:
+                self._side_commits.note(transaction.since)
         elif transaction.wrote:
             self._commit(transaction, undo)
+
+    def restore_side_commits(self) -> None:
+        """After a rollback. One that rested on the rows which are now gone would have failed outside a session too."""
+        for lost in self._side_commits.take_lost():
+            transaction = self.push(VirtualConnection(self))
+            transaction.wrote = self.wrote = True
+            with suppress(psycopg.IntegrityError, psycopg.ProgrammingError):
+                try:
+                    self._side_commits.write_again(lost)
+                finally:
+                    self.pop(transaction, commit=True)
 
     def _commit(self, transaction: _Transaction, undo: str) -> None:
         """Do what COMMIT would: check the deferred constraints and undo SET LOCAL. Then move the savepoint up."""
@@ -166,11 +184,13 @@ class SharedConnection:
                 self.held.lost = "schema"
             elif not why_lost(self.held, error):
                 execute(self.held.driver, undo)
+                self.restore_side_commits()
             if not transaction.virtual.manual:
                 raise
             with self.statements.record("COMMIT"):  # so that the statement log shows where the error came from
                 raise
         self.held.subtransactions += 1 + transaction.savepoints
+        self._side_commits.forget()
 
     def _restoring(self, transaction: _Transaction) -> str:
         """SQL that puts back the settings which the transaction changed with SET LOCAL."""
@@ -211,6 +231,8 @@ class VirtualConnection:
                     if not traits.reads_only:
                         self._expect_write(shared.transactions[-1], traits)
                     yield
+                    if traits.rolls_back and shared.held.status == TransactionStatus.INTRANS:
+                        shared.restore_side_commits()
             except BaseException:
                 if not self.manual:
                     self.rollback()

@@ -66,8 +66,13 @@ class GuardedConnection(Driver):
             if virtual:
                 with virtual.statement(SqlTraits(reads_only=False, savepoints=1)):
                     pass  # only to count the savepoint that psycopg is about to make
-            with super().transaction(*args, **kwargs) as block:
-                yield block
+            try:
+                with super().transaction(*args, **kwargs) as block:
+                    yield block
+            finally:
+                if virtual:
+                    with virtual.statement(SqlTraits(rolls_back=True)):
+                        pass  # psycopg may have rolled it back
             if outermost:
                 outermost.commit()
         finally:

@@ -52,6 +52,7 @@ class SqlTraits:
     locks_tables: bool = False
     local_settings: tuple[str, ...] = ()
     needs_values: bool = False  # it calls set_config(): classify it again with its parameters filled in
+    rolls_back: bool = False  # to a savepoint
     bulky: bool = False  # psycopg may take long to quote its values
     skipped: bool = False  # only chooses an isolation level, which a savepoint cannot have
 
@@ -62,7 +63,7 @@ def classify(sql: str) -> SqlTraits:
 
 def _classify(sql: str) -> SqlTraits:
     bare, lowered = _bare(sql), sql.lower()
-    reads_only, savepoints, locks_tables, local = True, 0, False, []
+    reads_only, savepoints, locks_tables, rolls_back, local = True, 0, False, False, []
     for statement in bare.split(";"):
         words = re.findall(r"[\w$.]+", statement[:300] if statement[:300].strip() else statement)
         if not words:
@@ -73,6 +74,7 @@ def _classify(sql: str) -> SqlTraits:
         reads_only = reads_only and _HARMLESS.issuperset(_CALL.findall(statement))
         savepoints += verb == "savepoint"
         locks_tables |= verb == "lock"
+        rolls_back |= verb == "rollback"
         if words[:4] == ["set", "transaction", "isolation", "level"] and bare.strip(" \n;") == statement.strip():
             return SqlTraits(skipped=True)
         if setting := _SET.match(statement.replace("_q_", "")):
@@ -85,7 +87,9 @@ def _classify(sql: str) -> SqlTraits:
         _refuse_setting(name.lower())
         if is_local.lower() not in ("false", "f"):
             local.append(name)
-    return SqlTraits(reads_only, savepoints, locks_tables, tuple(local), needs_values=sets_config)
+    return SqlTraits(
+        reads_only, savepoints, locks_tables, tuple(local), needs_values=sets_config, rolls_back=rolls_back
+    )
 
 
 _classify_cached = lru_cache(maxsize=512)(_classify)
