@@ -17,7 +17,7 @@ from cowscore_django.admin.filters import QueueAgentFilter
 from cowscore_django.admin.pages import ReadOnlyAdmin
 from cowscore_django.admin.review.page import ReviewPage
 from cowscore_django.errors import UnknownSession
-from cowscore_django.models import Release, Review, Session
+from cowscore_django.models import Release, Review, Session, Trial
 from cowscore_django.promotion import previews
 from cowscore_django.promotion.promote import UNDECIDED
 from cowscore_django.sessions import get_session
@@ -61,8 +61,12 @@ class ReviewAdmin(ReadOnlyAdmin):
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Review]:
         reviews = Review.objects.annotate(unsent=Exists(Release.objects.filter(session=OuterRef("pk"))))
-        real = Q(session__role=Session.Role.AGENT, session__trial=None, session__is_evaluation=None)
-        found = reviews.filter(Q(real, waiting__gt=0, session__status__in=UNDECIDED) | Q(unsent=True))
+        # Written so that PostgreSQL can tell a long queue from a short one. It cannot estimate `session__trial=None`,
+        # or the outbox as a subquery, and then goes through every session.
+        in_run = Exists(Trial.objects.filter(session=OuterRef("pk")))
+        unsent = set(Release.objects.values_list("session", flat=True))
+        real = Q(~in_run, session__role=Session.Role.AGENT, session__is_evaluation=None)
+        found = reviews.filter(Q(real, waiting__gt=0, session__status__in=UNDECIDED) | Q(pk__in=unsent))
         return found.select_related("session__task", "session__score").defer("session__frozen_task", "session__schema")
 
     def queue(self, request: HttpRequest) -> HttpResponse:
