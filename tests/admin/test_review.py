@@ -213,3 +213,17 @@ def test_the_apps_own_refusal_and_a_changed_set_of_links_cannot_be_accepted(serv
     assert "narrow screens: labels since changed to bug, design, performance." in changed
     assert "The recorded rows are copied" in changed
     assert "Promote the new outcome" not in refused + changed
+
+
+@pytest.mark.slow
+def test_a_queue_of_several_pages_is_checked_at_the_press_of_a_button(page, request):
+    agent = uuid.uuid4().hex
+    request.addfinalizer(Session.objects.filter(agent=agent).delete)  # other tests expect one page
+    for number in range(51):
+        finished(edit(3, title=f"Title {number}"), agent=agent)
+    page.goto(f"{QUEUE}?q={agent}")
+    assert page.inner_text("#result_list").count("not checked") == 50
+    with page.expect_navigation():
+        page.get_by_role("button", name="Check this page for conflicts").click()
+    assert 0 < page.inner_text("#result_list").count("no conflict") <= previews.MOST_CHECKS
+    assert "51 sessions waiting" in page.inner_text(".paginator")
