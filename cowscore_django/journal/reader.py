@@ -1,12 +1,16 @@
 """Read a session's journal whole."""
 
-from dataclasses import dataclass, fields
+import json
+from dataclasses import dataclass
 from uuid import UUID
 
-from cowscore_django.models import Change, Operation, Session
+from django.db import connection
+
+from cowscore_django.database import queries
+from cowscore_django.models import Operation, Session
 from cowscore_django.rows.changes import RowChange
 
-_FIELDS = [field.name for field in fields(RowChange)]
+_SQL = queries(__file__)
 
 
 @dataclass(frozen=True)
@@ -17,17 +21,18 @@ class Entry:
 
 def read(session: Session) -> list[Entry]:
     """In order, rejected operations included. `session.tables` describes the tables that the changes name."""
-    operations = Operation.objects.filter(session=session.pk, number__lte=session.operation_count)
-    entries = {operation.pk: Entry(operation, []) for operation in operations}
-    changes = Change.objects.filter(operation__in=operations).order_by("position")
-    for operation_id, *values in changes.values_list("operation_id", *_FIELDS):
-        entries[operation_id].changes.append(RowChange(*values))
-    return list(entries.values())
+    operations = list(Operation.objects.filter(session=session.pk, number__lte=session.operation_count))
+    changes = _changes(session.pk)
+    return [Entry(operation, changes.get(operation.number, [])) for operation in operations]
 
 
 def changes_of(setup_id: UUID | None) -> list[RowChange]:
     """A set-up's changes, in order. None without one."""
-    if setup_id is None:
-        return []
-    changes = Change.objects.filter(operation__session=setup_id).order_by("operation__number", "position")
-    return [RowChange(*values) for values in changes.values_list(*_FIELDS)]
+    return [change for changes in _changes(setup_id).values() for change in changes] if setup_id else []
+
+
+def _changes(session_id: UUID) -> dict[int, list[RowChange]]:
+    """By operation number, in order."""
+    with connection.cursor() as cursor:
+        cursor.execute(_SQL["changes"], [session_id])
+        return {number: [RowChange(*row) for row in json.loads(text)] for number, text in cursor.fetchall()}
