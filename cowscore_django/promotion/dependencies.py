@@ -16,12 +16,12 @@ from cowscore_django.rows.tables import Table
 Cause = tuple[int, str]  # an operation's number, and what it did: (1, "created tracker.Label (id=9)")
 
 
-def dependencies(work: Work) -> dict[int, list[Need]]:
-    """The direct needs of every operation that is left. One that was promoted is needed by none."""
+def dependencies(work: Work, last: int) -> dict[int, list[Need]]:
+    """The direct needs of each operation that is left, up to number `last`. A promoted one is needed by none."""
     history = _History(work)
     found: dict[int, list[Need]] = {}
     for step in work.steps.values():
-        if step.pending:
+        if step.pending and step.number <= last:
             reasons: dict[int, str] = {}
             for number, reason in history.add(step):
                 if number != step.number:

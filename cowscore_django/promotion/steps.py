@@ -48,7 +48,7 @@ def choose(work: Work, order: Order) -> tuple[list[WorkStep], Promotion]:
     require_confirmed(steps, order)
     promotion = describe(Plan(work, steps), steps, order.dry_run, session.status)
     if order.numbers is not None:
-        promotion.missing = lacking(dependencies(work), promotion.operations)
+        promotion.missing = lacking(dependencies(work, max(order.numbers)), promotion.operations)
     if promotion.missing:
         raise Refused(promotion)
     return steps, promotion

@@ -56,7 +56,7 @@ class ReviewSheet:
 
     @cached_property
     def needs(self) -> dict[int, list[Need]]:
-        return dependencies(self.work) if self.offered else {}
+        return dependencies(self.work, max(self.offered)) if self.offered else {}
 
     @property
     def first_ticks(self) -> set[int]:
