@@ -24,6 +24,19 @@ def session_document(session: Session) -> dict[str, Any]:
     score = Score.objects.filter(session=session).first()
     if score and session.status == Session.Status.FINISHED:
         session.refresh_from_db(fields=["status"])
+    return {
+        **summary(session),
+        "prompt": session.asked,
+        "values": session.values,
+        "requested_by": session.requested_by,
+        "answer": session.answer,
+        "transcript": session.transcript,
+        "operations": _operations(session) if session.operation_count else [],
+        "score": score and score.as_json(),
+    }
+
+
+def _operations(session: Session) -> list[dict[str, Any]]:
     journal = Operation.objects.filter(session=session, number__lte=session.operation_count)
     operations = {op.pk: _operation(op) for op in journal.defer("statements").iterator(200)}
     for change in Change.objects.filter(operation__in=journal).defer("context"):
@@ -33,16 +46,7 @@ def session_document(session: Session) -> dict[str, Any]:
         operations[effect.operation_id]["effects"].append(described)
     for scored in OperationScore.objects.filter(operation__in=journal):
         operations[scored.operation_id]["score"] = scored.as_json()
-    return {
-        **summary(session),
-        "prompt": session.asked,
-        "values": session.values,
-        "requested_by": session.requested_by,
-        "answer": session.answer,
-        "transcript": session.transcript,
-        "operations": list(operations.values()),
-        "score": score and score.as_json(),
-    }
+    return list(operations.values())
 
 
 def _operation(operation: Operation) -> dict[str, Any]:
