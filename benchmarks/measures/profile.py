@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from functools import partial
 
 from benchmarks.client import Client
-from benchmarks.measures.requests import REQUESTS, Request, change_many, write_one_row
-from benchmarks.stage import OURS, Stage
+from benchmarks.measures.requests import REQUESTS, Request, change_many, read, write_one_row
+from benchmarks.stage import OURS, PLAIN, Stage
 from benchmarks.timing import Finding, duration, interleave
 
 BESIDE = r"cowscore_blockers|^ROLLBACK; |^$"  # the watcher's, on another thread
@@ -21,6 +21,7 @@ PARTS = {  # the first that matches
     "transaction": r"cowscore",
     "the host's SQL": r"",
 }
+FLOOR = {"an empty round trip": "SELECT", "a commit of one empty row": "INSERT INTO commits DEFAULT VALUES"}
 
 
 def profile(stage: Stage) -> Iterator[Finding]:
@@ -35,15 +36,21 @@ def profile(stage: Stage) -> Iterator[Finding]:
                 yield _parts(stage, f"{how}, {what}", REQUESTS[what], [session.on(w) for w in workers], calls)
                 session.finish()
 
-    with site.database.connect() as connection:
+    yield from _floor(stage.serve(PLAIN), calls)
+
+
+def _floor(plain: Client, calls: int) -> Iterator[Finding]:
+    """Each statement follows a request, as ours do. In a tight loop, on warm caches, it would take far less."""
+    with plain.server.site.database.connect() as connection:
         connection.execute("CREATE TABLE commits ()")
 
-        def commit(waits: str, n: int) -> None:
-            connection.execute(f"SET LOCAL synchronous_commit = {waits}; INSERT INTO commits DEFAULT VALUES")
+        def send(statement: str, n: int) -> None:
+            connection.execute(statement, prepare=True)
 
-        waiting, hasty = interleave({waits: partial(commit, waits) for waits in ("on", "off")}, 5, calls).values()
+        for what, statement in FLOOR.items():
+            [times] = interleave({what: partial(send, statement)}, calls, 1, partial(read, plain, 0)).values()
+            yield Finding(what, duration(times))
         connection.execute("DROP TABLE commits")
-    yield Finding("a commit's wait for the disk", duration([a - b for a, b in zip(waiting, hasty, strict=True)]))
 
 
 def _parts(stage: Stage, what: str, request: Request, clients: list[Client], calls: int) -> Finding:
