@@ -4,8 +4,8 @@ from importlib import import_module
 from django.apps import AppConfig
 from django.db.models.signals import post_migrate
 
-# These register system checks, signal receivers and the scorer's re-runs as they are imported.
-_REGISTERING = ("checks", "effects.checks", "policies.checks", "promotion.receivers", "reruns.evidence", "runs.checks")
+# These register system checks and signal receivers as they are imported.
+_REGISTERING = ("checks", "effects.checks", "policies.checks", "promotion.receivers", "runs.checks")
 # And these Celery tasks. A worker has imported Celery by now, and a host without it is spared the memory.
 _TASKS = ("tasks",)
 

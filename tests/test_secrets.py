@@ -32,6 +32,9 @@ RANDOM = "9f8Xq2LmA71bZc04kTy6Ue3w"
         ({"pem": "-----BEGIN RSA PRIVATE KEY-----\nMIIEow\n-----END RSA PRIVATE KEY-----"}, "MIIEow"),
         ({"key": "9944b09199c62bcf9418ad846dd0e4bbdfc6ee4b"}, "9944b0"),
         ({"stripe_key": "short"}, "short"),
+        *(({"note": start + RANDOM}, RANDOM) for start in ("sk_live_", "rk_test_", "whsec_", "ghp_", "xoxb-", "sk-")),
+        ({"note": f"a0eebc99-9c0b-4ef8-bb6d-6bb9bd380a11 sk-{RANDOM}"}, RANDOM),
+        ({"note": "2026-01-02 4242424242424242"}, "4242"),
     ],
 )
 def test_it_is_masked(value, secret):

@@ -96,10 +96,11 @@ def score(reference: str, session: str, store: bool) -> Any:
     from cowscore_django import score_session
     from cowscore_django.models import OperationScore, Session
     from cowscore_django.scoring import storage
+    from cowscore_django.scoring.storage.assessment import assess
 
     if not store:
         found = Session.objects.get(pk=session)
-        worked_out = storage.assess(found, storage.goal(found)).result
+        worked_out = assess(found, storage.goal(found)).result
         return {"paired": worked_out.figures.matched, "operations": len(worked_out.operations)}
     result = score_session(session)
     scored = OperationScore.objects.filter(operation__session=UUID(session))

@@ -4,6 +4,8 @@ import base64
 import re
 from contextlib import suppress
 
+UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
+
 _URL = re.compile(r"(?:\w+://[^/\s]+)?/(?:[^\s?#]*/)?([^/\s?#]+)/?(?:[?#]\S*)?")
 _BASE64 = re.compile(r"[\w+/-]{4,400}={0,2}", re.ASCII)
 _GLOBAL_ID = re.compile(r"[A-Za-z]\w*:([\w-]+)", re.ASCII)

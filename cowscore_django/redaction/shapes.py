@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 
+from cowscore_django.protocols.identifiers import UUID
 from cowscore_django.redaction.names import is_secret_name, is_secret_value, looks_random
 
 MASK = "********"
@@ -17,7 +18,8 @@ _SHAPES = [
         (":", r"(?<![\w.-])(?P<secret>[\w.-]{2,2000}:[0-9A-Za-z]{6}:[\w-]{43})(?![\w-])"),  # django.core.signing
         ("eyJ", r"(?<![\w-])(?P<secret>eyJ[\w-]{8,}\.[\w-]{2,}\.[\w-]{8,})"),  # a JSON web token
         ("-----", r"-----BEGIN [A-Z ]{0,20}PRIVATE KEY-----(?P<secret>[^-]+)"),
-        ("", r"(?<![\w-])(?P<secret>([sr]k_(live|test)_|whsec_|gh[pousr]_|xox[abprs]-|sk-)[\w-]{20,})"),  # API keys
+        ("_", r"(?<![\w-])(?P<secret>([sr]k_(live|test)|whsec|gh[pousr])_[\w-]{20,})"),  # API keys
+        ("-", r"(?<![\w-])(?P<secret>(xox[abprs]|sk)-[\w-]{20,})"),
     )
 ]
 _CARD = re.compile(
@@ -29,13 +31,14 @@ _QUOTED = re.compile(r'''(?<![\w-])([\w-]{3,60})("?\s{0,3}:\s{0,3})"(""(?:.*?)""
 _VARIABLE = re.compile(r"(?<![\w$])(\w{3,60})\s{0,3}:\s{0,3}\$(\w+)")
 _URL = re.compile(r"(?<![a-z])(https?://[^\s/]{1,300}/)([^\s\"'<>]+)")
 _PART = re.compile(r"[\w-]+")
-_UUID = re.compile(r"[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}", re.IGNORECASE)
 _MAY_HOLD_ONE = re.compile(r"[:=_-]|\d{4}|eyJ")
+# Keys and times are most of what passes that test, and none has one of the shapes.
+_HOLDS_NONE = re.compile(rf"{UUID.pattern}|\d{{4}}-\d\d-\d\d([T ]\d\d:\d\d:\d\d(\.\d{{1,6}})?(Z|\+00(:00)?)?)?")
 
 
 def mask(text: str, found: Callable[[str], object] = len) -> str:
     """`found` is called with each secret."""
-    if len(text) < 8 or not _MAY_HOLD_ONE.search(text):
+    if len(text) < 8 or not _MAY_HOLD_ONE.search(text) or _HOLDS_NONE.fullmatch(text):
         return text
 
     def hide(match: re.Match[str], group: int | str, secret: bool = True) -> str:
@@ -58,7 +61,7 @@ def mask_links(text: str) -> str:
     """Whoever has the link in an invitation, or a webhook's address, can use it. So its random parts are secrets."""
 
     def part(match: re.Match[str]) -> str:
-        return MASK if looks_random(match[0], 20) and not _UUID.fullmatch(match[0]) else match[0]
+        return MASK if looks_random(match[0], 20) and not UUID.fullmatch(match[0]) else match[0]
 
     return _URL.sub(lambda url: url[1] + _PART.sub(part, url[2]), text) if "://" in text else text
 

@@ -18,6 +18,7 @@ from cowscore_django.references.playback import Script, scripts
 from cowscore_django.scoring import storage
 from cowscore_django.scoring.inputs.goal import Breach, Goal, PinnedReference
 from cowscore_django.scoring.result import ScoreResult
+from cowscore_django.scoring.storage.assessment import assess
 from cowscore_django.sessions import inspection
 from cowscore_django.suites.instances.names import is_same
 from cowscore_django.suites.instances.variables import Instance
@@ -252,6 +253,6 @@ def _check_replays_agree(report: TaskReport, name: str, first: Session, second: 
 
 def _score(session: Session, goal: Goal, rerun: bool = False) -> ScoreResult:
     try:
-        return storage.assess(session, goal, may_ask=rerun).result
+        return assess(session, goal, may_ask=rerun).result
     except (ValueError, ImportError) as error:
         raise TaskError(f"Scoring failed with {type(error).__name__}. Check COMPARATORS.") from error

@@ -30,7 +30,6 @@ from cowscore_django.rows.values import decode
 from cowscore_django.scoring.inputs.attempt import Outgoing
 from cowscore_django.scoring.inputs.names import key_text
 from cowscore_django.scoring.matching.effects import outgoing
-from cowscore_django.scoring.storage import evidence as scoring_evidence
 from cowscore_django.scoring.storage.snapshots import describe
 from cowscore_django.sessions import get_session
 from cowscore_django.suites.tenants import in_tenant
@@ -42,10 +41,8 @@ _Recorded = tuple[list[Step], dict[int, Recording | None]]
 
 
 def run_again(session_id: UUID, keys: dict[str, Any]) -> dict[str, Any]:
+    """For the scorer. `keys` has, for each reference's id, the attempt's keys for that reference's new rows."""
     return remote.call(CALL, session_id, keys) if remote.is_needed() else run_here(session_id, keys)
-
-
-scoring_evidence.run_again = run_again
 
 
 def run_here(session_id: UUID, keys: dict[str, Any]) -> dict[str, Any]:

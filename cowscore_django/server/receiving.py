@@ -17,19 +17,10 @@ from cowscore_django.errors import Busy, Disabled
 from cowscore_django.models import Session
 from cowscore_django.promotion import remote as promoting
 from cowscore_django.promotion.promote import rerun_here
-from cowscore_django.references import opening
-from cowscore_django.reruns import evidence
 from cowscore_django.server import read_only
 from cowscore_django.sessions import operation
 from cowscore_django.sessions.readiness import require_enabled
 from cowscore_django.transport import envelope, finishing, remote
-
-_CALLS: dict[str, Callable[[UUID, dict[str, Any]], dict[str, Any]]] = {
-    promoting.CALL: partial(promoting.answer, rerun_here),
-    evidence.CALL: evidence.run_here,
-    finishing.CALL: finishing.run_here,
-    opening.CALL: opening.run_here,
-}
 
 
 @cache
@@ -53,13 +44,25 @@ def unwrap(request: HttpRequest) -> HttpResponse | None:
         name, session_id, arguments = remote.received(request.body)
         try:
             with outside():
-                return JsonResponse(_CALLS[name](session_id, arguments))
+                return JsonResponse(_calls()[name](session_id, arguments))
         except OperationalError as error:
             raise Busy("The database is not answering.") from error
     if not path.startswith(f"{envelope.FORWARDED}/") or "meta" not in content:
         raise Disabled("The session server has another URL_PREFIX or version of cowscore than production.")
     envelope.restore(request, content, path.removeprefix(envelope.FORWARDED))
     return None
+
+
+def _calls() -> dict[str, Callable[[UUID, dict[str, Any]], dict[str, Any]]]:
+    from cowscore_django.references import opening  # both import the scorer
+    from cowscore_django.reruns import evidence
+
+    return {
+        promoting.CALL: partial(promoting.answer, rerun_here),
+        evidence.CALL: evidence.run_here,
+        finishing.CALL: finishing.run_here,
+        opening.CALL: opening.run_here,
+    }
 
 
 def _status(session_id: str) -> dict[str, Any]:

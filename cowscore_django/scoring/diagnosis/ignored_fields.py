@@ -7,11 +7,10 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any
 
-from cowscore_django.protocols.identifiers import key_in
+from cowscore_django.protocols.identifiers import UUID, key_in
 from cowscore_django.protocols.messages import leaves
 from cowscore_django.scoring.inputs.attempt import Step, words
 from cowscore_django.scoring.inputs.rules import Layout, Layouts
-from cowscore_django.scoring.values.origins import UUID
 
 # Fields that steer a request rather than carry data: CSRF tokens, formset management fields, submit buttons.
 _CONTROL = re.compile(

@@ -1,9 +1,13 @@
-"""Feed a session's journal to `scoring`, and store the result."""
+"""
+Feed a session's journal to `scoring`, and store the result.
 
-from cowscore_django.scoring.storage.assessment import assess
+Every web worker imports this package, and few of them score. So only `assessment` imports the scorer itself, and that
+is imported for the first score.
+"""
+
 from cowscore_django.scoring.storage.dispatch import request_score
 from cowscore_django.scoring.storage.goals import goal
 from cowscore_django.scoring.storage.snapshots import keep, names_for, observe
 from cowscore_django.scoring.storage.store import score_session
 
-__all__ = ["assess", "goal", "keep", "names_for", "observe", "request_score", "score_session"]
+__all__ = ["goal", "keep", "names_for", "observe", "request_score", "score_session"]

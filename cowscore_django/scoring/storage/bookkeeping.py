@@ -1,6 +1,9 @@
 """Where a score meets bookkeeping that no setting names: the records of known packages, and the pointer to `learn`."""
 
+from __future__ import annotations
+
 from collections.abc import Sequence
+from typing import TYPE_CHECKING
 
 from cowscore_django.host.bookkeeping import has_placeholders, is_placeholder
 from cowscore_django.host.conventions import BOOKKEEPING, UPDATE_STAMP, is_named_as_log, row_digest
@@ -10,9 +13,11 @@ from cowscore_django.rows.selectors import Selectors
 from cowscore_django.rows.tables import Table
 from cowscore_django.scoring.inputs.attempt import Attempt
 from cowscore_django.scoring.inputs.goal import Goal
-from cowscore_django.scoring.inputs.outcome import Version
-from cowscore_django.scoring.matching.comparison import OutcomeComparison
-from cowscore_django.scoring.matching.items import Item
+
+if TYPE_CHECKING:
+    from cowscore_django.scoring.inputs.outcome import Version
+    from cowscore_django.scoring.matching.comparison import OutcomeComparison
+    from cowscore_django.scoring.matching.items import Item
 
 _HINT = "This may be the host's own bookkeeping, and no mistake"
 _MOST_NAMED = 4

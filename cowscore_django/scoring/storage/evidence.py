@@ -6,11 +6,12 @@ What that shows is stored with the snapshot, as JSON, so that a score stays a fu
 
 import json
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from datetime import datetime
 from typing import Any
-from uuid import UUID
+
+from django.utils.module_loading import import_string
 
 from cowscore_django.conf import config
 from cowscore_django.equality.noise import Noise
@@ -30,9 +31,7 @@ from cowscore_django.scoring.matching.comparison import OutcomeComparison
 from cowscore_django.scoring.storage.met import met_by_production
 
 Evidence = dict[str, Any]
-# Given an attempt's id, and for each reference's id the attempt's keys for its new rows. `reruns`, which is a layer
-# above this one, sets it.
-run_again: Callable[[UUID, dict[str, Any]], Evidence] | None = None
+_RUN_AGAIN = "cowscore_django.reruns.evidence.run_again"  # by name, since `reruns` is a layer above this one
 _MOST_RERUN = 3  # references, for one attempt
 
 
@@ -61,9 +60,9 @@ def gather(session: Session, comparisons: dict[str, OutcomeComparison]) -> Evide
             keys[reference_id] = [
                 [one.layout.name, *one.key.values(), *other.key.values()] for one, other in pairs if len(one.key) == 1
             ]
-    if run_again and config().rerun and excuses.RERUN not in config().rules_off:
+    if config().rerun and excuses.RERUN not in config().rules_off:
         try:
-            evidence |= run_again(session.pk, keys)
+            evidence |= import_string(_RUN_AGAIN)(session.pk, keys)
         except CowscoreError as error:
             evidence["problems"] = dict.fromkeys(keys, str(error))
     return dict(json.loads(json.dumps(evidence), object_pairs_hook=_in_stored_order))

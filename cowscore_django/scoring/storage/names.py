@@ -16,9 +16,9 @@ from cowscore_django.context import outside
 from cowscore_django.host.models import fields_by_column, model_for_table
 from cowscore_django.host.names import display_names
 from cowscore_django.host.secrets import is_secret
+from cowscore_django.protocols.identifiers import UUID
 from cowscore_django.rows.changes import RowChange
 from cowscore_django.rows.tables import Table
-from cowscore_django.scoring.values.origins import UUID
 
 logger = logging.getLogger("cowscore")
 

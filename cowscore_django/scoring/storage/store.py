@@ -5,7 +5,7 @@ import logging
 import math
 from dataclasses import replace
 from functools import partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
 from django.db import Error as DatabaseError
@@ -21,10 +21,12 @@ from cowscore_django.models import ComparedRow, Effect, Operation, OperationScor
 from cowscore_django.models.ids import SessionRef, session_id_of
 from cowscore_django.protocols.failures import failures
 from cowscore_django.scoring.inputs.goal import Goal, PinnedReference
-from cowscore_django.scoring.storage.assessment import Assessment, assess
 from cowscore_django.scoring.storage.goals import goal as goal_of
 from cowscore_django.scoring.storage.snapshots import observe, todays_settings
 from cowscore_django.signals import session_scored
+
+if TYPE_CHECKING:
+    from cowscore_django.scoring.storage.assessment import Assessment
 
 logger = logging.getLogger("cowscore")
 
@@ -61,6 +63,8 @@ def score_once(session_id: UUID | str) -> None:
 
 
 def grade(session: Session, *, again: bool = True, current_settings: bool = False) -> Score:
+    from cowscore_django.scoring.storage.assessment import assess
+
     if not again and (score := Score.objects.filter(session=session).first()):
         return score
     snapshot = _scorable(session)
@@ -90,7 +94,8 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
             session.status, session.reason = Status.ERRORED, reason
         raise TaskError(reason) from error
 
-    assessment.warnings.extend(map(str, uncontained.among(Effect.objects.filter(session=session))))
+    if any(step.effects for step in assessment.result.comparison.agent.attempt.steps):
+        assessment.warnings.extend(map(str, uncontained.among(Effect.objects.filter(session=session))))
     score = _score(session, assessment)
     score.custom = {name: _custom(name, path, session, score) for name, path in snapshot.settings["SCORERS"]}
     with transaction.atomic():
@@ -159,7 +164,7 @@ def _goal(session: Session, snapshot: Snapshot) -> Goal:
     return replace(goal, references=tuple(PinnedReference(**pinned) for pinned in snapshot.references))
 
 
-def _score(session: Session, assessment: Assessment) -> Score:
+def _score(session: Session, assessment: "Assessment") -> Score:
     result, reference = assessment.result, assessment.reference
     answer, passed, lines = result.comparison.goal.answer, result.passed, [result.feedback, *assessment.warnings]
     if session.role == Session.Role.REFERENCE:

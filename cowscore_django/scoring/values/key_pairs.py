@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass, field, replace
 
-from cowscore_django.scoring.values.origins import UUID
+from cowscore_django.protocols.identifiers import UUID
 
 _PIECES = re.compile(
     rf"({UUID.pattern}|(?<![0-9a-zA-Z])(?:[0-9a-f]{{32}}|[0-9a-fA-F]{{8}})(?![0-9a-zA-Z])|[0-9]{{1,18}})"

@@ -13,6 +13,7 @@ from decimal import Decimal
 from functools import cached_property
 from typing import Any, TypeAlias
 
+from cowscore_django.protocols.identifiers import UUID
 from cowscore_django.rows.tables import Column
 from cowscore_django.rows.values import decode
 from cowscore_django.scoring.inputs import excuses
@@ -22,7 +23,6 @@ from cowscore_django.scoring.inputs.outcome import Outcome, Row, Version
 from cowscore_django.scoring.inputs.rules import Layout, ProductRules
 from cowscore_django.scoring.inputs.traits import Traits
 from cowscore_django.scoring.values.origins import (
-    UUID,
     Origins,
     acting_user,
     block_keys,

@@ -7,13 +7,12 @@ from contextlib import suppress
 from functools import cached_property
 from typing import Any
 
+from cowscore_django.protocols.identifiers import UUID
 from cowscore_django.protocols.messages import leaves
 from cowscore_django.scoring.inputs import excuses
 from cowscore_django.scoring.inputs.attempt import MASK, Step, words
 from cowscore_django.scoring.inputs.outcome import Outcome, Row
 from cowscore_django.scoring.inputs.rules import Layout, ProductRules
-
-UUID = re.compile(r"[0-9a-fA-F]{8}(?:-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}")
 
 _AUDIT = re.compile(r"((last_)?(created|updated|modified|changed|edited|deleted)_by|creator|author|actor)(_id)?")
 _MAYBE_AUDIT = re.compile(r"(\w+_by|user|owner|history_user)(_id)?")
