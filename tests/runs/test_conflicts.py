@@ -9,7 +9,7 @@ from cowscore_django.runs.agents.definitions import Agent
 from cowscore_django.runs.reports.results import results_of
 from cowscore_django.runs.runner import claims, plans, scheduler
 from cowscore_django.runs.runner.trials import run_trial
-from cowscore_django.scoring.storage import store
+from cowscore_django.scoring.storage import assessment
 from cowscore_django.transport.target import Target
 from evalsite.tracker.models import Issue
 from tests.runs.driving import TOKEN, edit, load
@@ -56,7 +56,7 @@ def test_conflicts_that_only_scoring_finds_are_tried_a_few_times(server, monkeyp
     def assess(*_, **__):
         raise Undecidable("The price keeps moving.")
 
-    monkeypatch.setattr(store, "assess", assess)
+    monkeypatch.setattr(assessment, "assess", assess)
     task = edit(7, estimate=21) | {
         "reference": [{"method": "PATCH", "path": "/api/issues/7/", "json": {"estimate": 21}}]
     }
