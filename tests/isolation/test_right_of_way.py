@@ -57,6 +57,16 @@ def test_a_busy_session_is_cut_off_and_run_again(lab, production, background, pa
     assert "give way" not in lab.log
 
 
+def test_a_stray_cancel_runs_the_request_again_but_the_hosts_time_out_stands(lab, background):
+    visitor = Visitor(lab)
+    cancel = "SELECT pg_cancel_backend(pid) FROM pg_stat_activity WHERE wait_event = 'PgSleep' AND pid = ANY (%s)"
+    request = background(visitor.sql, PAY.format(2), "SELECT pg_sleep(1)", ACCOUNT.format(2))
+    eventually(lambda: lab.site.database.query(cancel, [held(lab.site.database)]))
+    assert request.result() == [["account 2", 1]]
+    timed_out = visitor.post("SET LOCAL statement_timeout = 50", "SELECT pg_sleep(1)", atomic=True)
+    assert timed_out.json()["result"] == ["OperationalError", "57014"]
+
+
 def test_production_waits_first_and_the_session_closes_the_cycle(lab, production, background):
     visitor = Visitor(lab)
     with production.transaction():
