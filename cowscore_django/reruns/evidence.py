@@ -41,7 +41,7 @@ _Recorded = tuple[list[Step], dict[int, Recording | None]]
 
 
 def run_again(session_id: UUID, keys: dict[str, Any]) -> dict[str, Any]:
-    """For the scorer. `keys` has, for each reference's id, the attempt's keys for that reference's new rows."""
+    """`run_here`, on the session server where there is one. The scorer calls this by name."""
     return remote.call(CALL, session_id, keys) if remote.is_needed() else run_here(session_id, keys)
 
 

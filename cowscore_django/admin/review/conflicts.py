@@ -6,7 +6,6 @@ from typing import Any
 
 from cowscore_django.admin.review.sheet import ReviewSheet
 from cowscore_django.host.models import model_for_label, table_name
-from cowscore_django.promotion.dependencies import dependencies
 from cowscore_django.promotion.results import Clash, Promotion, numbered
 
 _MOST_SHOWN = 200
@@ -79,9 +78,8 @@ class Findings:
     def without_conflicts(self) -> Alternative | None:
         """The choice less the operations in conflict, and less those that need them. None if that leaves nothing."""
         out = {number for clash in self.promotion.conflicts for number in clash.operations} & self._chosen
-        needs = dependencies(self._sheet.work, max(self._chosen)) if out else {}
         for number in sorted(self._chosen):  # an operation needs only earlier ones
-            if any(need.needs in out for need in needs.get(number, ())):
+            if any(need.needs in out for need in self._sheet.needs.get(number, ())):
                 out.add(number)
         return Alternative(_listed(self._chosen - out), numbered(out)) if out and self._chosen - out else None
 

@@ -51,8 +51,8 @@ def why_lost(held: HeldConnection, error: BaseException) -> str:
     if state == "55P03":
         timed_out = error.diag.source_function == "ProcessInterrupts"  # type: ignore[attr-defined]
         return "waited" if timed_out else "nowait"
-    # The watcher's cancel can land on the connection's next request. And if a lock is granted just as it times out,
-    # PostgreSQL may report that as a cancel. Only the message tells these from the host's own statement_timeout.
+    # The watcher's cancel can land on the connection's next request. Only the message tells it from the host's own
+    # statement_timeout.
     if state == "57014" and "user request" in str(error).partition("\n")[0]:
         return "waited"
     return "waited" if state in ("40P01", "40001") else ""

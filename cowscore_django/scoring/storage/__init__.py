@@ -1,8 +1,8 @@
 """
 Feed a session's journal to `scoring`, and store the result.
 
-Every web worker imports this package, and few of them score. So only `assessment` imports the scorer itself, and that
-is imported for the first score.
+Every web worker imports this package, and few of them score. So the scorer itself is reached only through
+`assessment`, which is imported for the first score.
 """
 
 from cowscore_django.scoring.storage.dispatch import request_score

@@ -94,8 +94,7 @@ def grade(session: Session, *, again: bool = True, current_settings: bool = Fals
             session.status, session.reason = Status.ERRORED, reason
         raise TaskError(reason) from error
 
-    if any(step.effects for step in assessment.result.comparison.agent.attempt.steps):
-        assessment.warnings.extend(map(str, uncontained.among(Effect.objects.filter(session=session))))
+    assessment.warnings.extend(map(str, uncontained.among(Effect.objects.filter(session=session))))
     score = _score(session, assessment)
     score.custom = {name: _custom(name, path, session, score) for name, path in snapshot.settings["SCORERS"]}
     with transaction.atomic():
