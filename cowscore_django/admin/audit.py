@@ -47,6 +47,12 @@ class RuleFilter(admin.SimpleListFilter):
         return queryset.filter(rulings__contains=[{"rule": self.value()}]) if self.value() else queryset
 
 
+class DateFilter(admin.DateFieldListFilter):
+    def __init__(self, *args: Any, **kwargs: Any) -> None:
+        super().__init__(*args, **kwargs)
+        self.title = "date"  # or the heading reads "By at"
+
+
 def _choices(names: Any, asked: str | None) -> list[tuple[str, str]]:
     """Always include the requested value, because the admin does not apply a filter that has no choices."""
     lists = AuditEntry.objects.order_by().annotate(names=names).values_list("names", flat=True).distinct()
@@ -56,7 +62,7 @@ def _choices(names: Any, asked: str | None) -> list[tuple[str, str]]:
 class AuditAdmin(ReadOnlyAdmin):
     change_list_template = "cowscore/admin/audit.html"
     list_display = ("at", "what", "who", "operation", "decided")
-    list_filter = ("event", "agent", ModelFilter, RuleFilter, "at")
+    list_filter = ("event", "agent", ModelFilter, RuleFilter, ("at", DateFilter))
     search_fields = (
         *("agent", "task", "actor", "reviewer", "requested_by", "request", "comment", "summary", "headline"),
         *("rulings", "session_id"),

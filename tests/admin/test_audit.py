@@ -53,6 +53,7 @@ def test_it_lists_who_did_attempted_and_approved_what_and_outlives_the_session(a
     assert exported(admin, session, rule="no such rule") == []
     page = admin.get(AUDIT, params={"session_id": session.pk, "rule": "deletes need a person"}).text
     assert ("night shift" in page, "delete one" in page, "clear out" in page) == (True, True, False)
+    assert "By date" in page
     for entry in AuditEntry.objects.filter(session_id=session.pk):
         page = admin.get(f"{AUDIT}{entry.pk}/").text
         assert "(pruned)" in page

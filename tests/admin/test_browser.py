@@ -5,6 +5,8 @@ import re
 import pytest
 from playwright.sync_api import expect
 
+from tests.admin import stories
+
 
 def test_from_the_list_to_the_step_that_went_wrong(story, page):
     page.goto(f"/admin/cowscore/session/?task={story.task.slug}")
@@ -31,7 +33,9 @@ def test_pages_fit_a_phone_and_load_nothing_from_elsewhere(story, new_page, serv
     responses = []
     page.on("request", lambda request: responses.append(request.url))
     session = f"session/{story.reckless}"
-    for address in (f"task/{story.task.pk}/change/", f"{session}/operations/7/?sql", f"{session}/change/"):
+    planted = stories.new_task(more="    setup: [{method: POST, path: /api/labels/, json: {name: drill}}]")
+    tasks = [f"task/{task.pk}/change/" for task in (story.task, planted)]
+    for address in (*tasks, f"{session}/operations/7/?sql", f"{session}/change/"):
         page.goto(f"/admin/cowscore/{address}")
         assert page.evaluate("document.documentElement.scrollWidth") <= 375, address
     assert all(url.startswith(server.url) for url in responses)
