@@ -116,8 +116,9 @@ def _text(value: Any) -> str:
 
 
 def _fixed_length(texts: set[str]) -> int:
+    """A number's length varies. A token can look like one by chance, so one sample that does not is enough."""
     lengths = {len(text) for text in texts}
-    alike = len(lengths) == 1 and all(text[:1].isalnum() and not text.replace(".", "").isdigit() for text in texts)
+    alike = len(lengths) == 1 and any(text[:1].isalnum() and not text.replace(".", "").isdigit() for text in texts)
     return lengths.pop() if alike else 0
 
 

@@ -1,8 +1,8 @@
 """What is read from a host's models."""
 
-import secrets
 import uuid
 from datetime import timedelta
+from itertools import cycle
 
 from django.db import models
 from django.test.utils import isolate_apps
@@ -20,9 +20,11 @@ def label_made_on_demand():
 
 @isolate_apps("evalsite.tracker")
 def test_defaults_are_told_apart_and_calling_them_leaves_no_trace(db, unchanged, monkeypatch):
+    codes = cycle(["9f86d081884c", "604182937155", "-a665a459204", "b5d4045c3f46"])  # by chance, one is a number
+
     class Invitation(models.Model):
         id = models.UUIDField(primary_key=True, default=uuid.uuid4)
-        code = models.TextField(default=lambda: secrets.token_hex(6))
+        code = models.TextField(default=lambda: next(codes))
         label = models.TextField(default=label_made_on_demand)
         seats = models.IntegerField(default=2)
         expires = models.DateTimeField(default=lambda: timezone.now() + timedelta(days=7))
