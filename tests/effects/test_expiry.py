@@ -33,10 +33,12 @@ def test_celery(step, monkeypatch, protocol):
 @pytest.mark.parametrize("as_time", [False, True])
 def test_huey(step, as_time):
     with step():
-        remind.schedule(delay=1, expires=datetime.now(timezone.utc) + timedelta(seconds=600) if as_time else 600)
-        first = datetime.now(timezone.utc).replace(tzinfo=None) + timedelta(seconds=600)
+        deadline = datetime.now(timezone.utc) + timedelta(seconds=600)
+        remind.schedule(delay=1, expires=deadline if as_time else 600)
+    time.sleep(0.2)  # the wait for approval
     step.release("task")
-    assert first < huey.dequeue().expires_resolved < first + timedelta(seconds=60)
+    gained = huey.dequeue().expires_resolved - deadline.replace(tzinfo=None)
+    assert timedelta(seconds=0.2) <= gained < timedelta(seconds=60)
 
 
 def test_dramatiq(step, monkeypatch):
